@@ -1,0 +1,28 @@
+"""The `ess` command. Each verb is a thin module, imported only when it runs."""
+
+from __future__ import annotations
+
+import io
+import sys
+
+import click
+
+from ess.cli.group import Verb, Verbs
+
+_VERBS = {
+    "regen": Verb("regen", "Tell an agent that regenerates code what changed.", extra="regen"),
+    "revise": Verb("revise", "Find instruction files that slip, and have them rewritten.", extra="revise"),
+}
+
+
+@click.group(cls=Verbs, verbs=_VERBS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ess")
+def main() -> None:
+    """Say what moved in a system specification, and what that puts back to owed.
+
+    Exit status: 0 answered, 1 input refused, 2 wrong usage, 4 a gate failed.
+    """
+    # Output is UTF-8 whatever the locale, so that reports are the same bytes everywhere.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,0 +1,38 @@
+"""What every verb does alike: its output formats, its exit statuses and its progress bar."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+REFUSED = 1
+GATE_FAILED = 4
+
+_Item = TypeVar("_Item")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def format_option(*more: str) -> Callable[[_Function], _Function]:
+    """`--format text|json`, and any further formats, as the argument `output_format`."""
+    choice = click.Choice(["text", "json", *more], case_sensitive=False)
+    return click.option(
+        "--format", "output_format", type=choice, default="text", show_default=True, help="How to print."
+    )
+
+
+def echo_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2, ensure_ascii=False))
+
+
+def progress(items: Iterable[_Item], description: str, total: int | None = None) -> Iterable[_Item]:
+    """The same items, behind a progress bar when standard error is a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, total=total, console=Console(stderr=True), transient=True)

@@ -1,0 +1,64 @@
+"""A click group that imports a verb only to run it, and turns our errors into exit statuses."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import click
+
+from ess.errors import EssError
+
+_INTERRUPTED = 130
+
+
+class Verb(NamedTuple):
+    module: str
+    """Under `ess.cli`. It defines `command`."""
+    summary: str
+    extra: str | None = None
+    hidden: bool = False
+
+
+class Verbs(click.Group):
+    def __init__(self, *args: Any, verbs: Mapping[str, Verb], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.verbs = verbs
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, verb in self.verbs.items() if not verb.hidden]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        verb = self.verbs.get(cmd_name)
+        if verb is None:
+            return None
+        try:
+            command: click.Command = importlib.import_module(f"ess.cli.{verb.module}").command
+        except ModuleNotFoundError as missing:
+            if verb.extra is None:
+                raise
+            if ctx.resilient_parsing:
+                return click.Command(cmd_name, short_help=verb.summary)
+            raise click.ClickException(missing_extra(verb.extra, missing)) from missing
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, self.verbs[name].summary) for name in self.list_commands(ctx)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EssError as problem:
+            raise click.ClickException(str(problem)) from problem
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+
+
+def missing_extra(extra: str, missing: ModuleNotFoundError) -> str:
+    return (
+        f"this needs the `{extra}` extra ({missing.name} is not installed); "
+        f'in a clone of ess, run: pip install ".[{extra}]"'
+    )
