@@ -41,7 +41,9 @@ def session(page):
             path = shlex.quote(title[1])
             script.append(f'mkdir -p "$(dirname {path})"; printf %s {shlex.quote(content)} > {path}')
         elif info == "console":
-            for command, output in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", content, re.M):
+            for command, output in re.findall(
+                r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", content, re.MULTILINE
+            ):
                 script.append(f"{command}\nstatus=$?; echo {END} $status; (exit $status)")
                 shown.append((command, output))
     return "\n".join(script), shown
@@ -62,7 +64,7 @@ def test_page_shows_what_really_happens(page, tmp_path, monkeypatch):
     printed = subprocess.run(
         ["bash", "-c", f"exec 2>&1 </dev/null\n{script}"], env=environment, capture_output=True, text=True
     ).stdout
-    results = re.findall(rf"(.*?){END} (\d+)\n", printed, re.S)
+    results = re.findall(rf"(.*?){END} (\d+)\n", printed, re.DOTALL)
     assert len(results) == len(shown), printed
     for index, ((command, expected), (output, status)) in enumerate(zip(shown, results, strict=True)):
         assert doctest.OutputChecker().check_output(expected, output, FLAGS), f"$ {command}\n{output}"
