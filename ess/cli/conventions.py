@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
+
+from ess import exact_json
 
 REFUSED = 1
 GATE_FAILED = 4
@@ -25,7 +26,7 @@ def format_option(*more: str) -> Callable[[_Function], _Function]:
 
 
 def echo_json(document: object) -> None:
-    click.echo(json.dumps(document, indent=2, ensure_ascii=False))
+    click.echo(exact_json.indented(document))
 
 
 def progress(items: Iterable[_Item], description: str, total: int | None = None) -> Iterable[_Item]:

@@ -1,0 +1,40 @@
+"""JSON whose numbers stay exact: a fraction is a `Decimal`, never a binary float."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+_encoder = msgspec.json.Encoder(decimal_format="number")
+_sorting_encoder = msgspec.json.Encoder(decimal_format="number", order="sorted")
+_decoder = msgspec.json.Decoder(float_hook=Decimal)
+
+
+def encode(document: object) -> bytes:
+    """Compact UTF-8, with keys in the order given."""
+    return _encoder.encode(document)
+
+
+def compact(document: object, *, sort_keys: bool = False) -> str:
+    return (_sorting_encoder if sort_keys else _encoder).encode(document).decode()
+
+
+def one_line(document: object) -> str:
+    """With a space after each comma and colon, for people."""
+    return msgspec.json.format(encode(document), indent=0).decode()
+
+
+def indented(document: object) -> str:
+    return msgspec.json.format(encode(document), indent=2).decode()
+
+
+def parse(text: str | bytes) -> Any:
+    """Raises `ValueError` for anything that is not one JSON document."""
+    try:
+        return _decoder.decode(text)
+    except (msgspec.DecodeError, ArithmeticError) as problem:
+        raise ValueError(str(problem)) from problem
+    except RecursionError:
+        raise ValueError("JSON is nested too deeply") from None

@@ -1,0 +1,1 @@
+"""The compiled model, and what it means. Nothing here reads or writes a file."""

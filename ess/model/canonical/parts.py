@@ -1,0 +1,138 @@
+"""The pieces that many declarations are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from ess import exact_json
+from ess.model.data import Carried, Literal, Value, fingerprint, is_number
+from ess.model.evaluation import TEXT_TESTS
+from ess.model.predicates import (
+    AllOf,
+    AnyOf,
+    Compare,
+    Constant,
+    Defined,
+    Invariant,
+    Not,
+    Offset,
+    OneOf,
+    Operand,
+    Predicate,
+    Quantified,
+    Truthy,
+)
+from ess.model.refs import local_name
+from ess.model.spelling import spell, spell_number
+from ess.model.types import UNNAMED, Field, ListOf, MapOf, Named, Naming, OptionalOf, Primitive, TypeRef
+
+Document: TypeAlias = dict[str, Any]
+
+
+def where_used(**entries: Any) -> Document:
+    """The entries that say something. Empty text and zero do."""
+    return {key: value for key, value in entries.items() if value or type(value) in (str, int)}
+
+
+def data(value: Value) -> Value:
+    """With its keys sorted and its numbers at their shortest."""
+    return exact_json.parse(fingerprint(value))
+
+
+def carried(entries: tuple[Carried, ...]) -> Document:
+    return {entry.key: data(entry.value) for entry in entries}
+
+
+def naming(named: Naming, name: str) -> Document:
+    if named is UNNAMED:
+        return {}
+    written = {"wire": named.wire, "display": named.display, "summary": named.summary, "code": named.code}
+    return where_used(**written | dict.fromkeys(named.spelled_out, local_name(name)))
+
+
+def type_ref(written: TypeRef) -> Document:
+    if isinstance(written, Named):
+        return {"kind": "declared", "name": written.name}
+    if isinstance(written, Primitive):
+        return {"kind": "primitive", "name": written.lower()}
+    if isinstance(written, OptionalOf | ListOf):
+        return {"kind": "list" if isinstance(written, ListOf) else "optional", "of": type_ref(written.of)}
+    if isinstance(written, MapOf):
+        key = written.key.lower() if isinstance(written.key, Primitive) else type_ref(written.key)
+        return {"kind": "map", "key": key, "value": type_ref(written.of)}
+    return {"kind": "carried", "key": written.key}
+
+
+def field(member: Field) -> Document:
+    written = {
+        "name": member.name,
+        "type_ref": type_ref(member.type),
+        "naming": naming(member.naming, member.name),
+    }
+    if member.presence is not None:
+        written["presence"] = member.presence
+    if member.example is not None:
+        written["example"] = data(member.example.value)
+    return written
+
+
+def fields(members: Iterable[Field]) -> list[Document]:
+    return [field(member) for member in members]
+
+
+def invariants(stated: Iterable[Invariant]) -> list[Value]:
+    return [predicate(each.predicate) if each.text is None else each.text for each in stated]
+
+
+def optional_predicate(stated: Predicate | None, key: str) -> Document:
+    return {} if stated is None else {key: predicate(stated)}
+
+
+def predicate(stated: Predicate) -> Value:
+    match stated:
+        case Compare():
+            return _comparison(stated)
+        case Constant(holds):
+            return holds
+        case Truthy() | Defined():
+            return spell(stated)
+        case OneOf(fact, values, negated):
+            return {str(fact): {"none_of" if negated else "any_of": [_listed(each.value) for each in values]}}
+        case Not(part):
+            return {"not": predicate(part)}
+        case AllOf(parts) | AnyOf(parts):
+            return {"all" if isinstance(stated, AllOf) else "any": [predicate(part) for part in parts]}
+        case Quantified(every, over, binder, body):
+            return {"forall" if every else "exists": {"in": str(over), "as": binder, "that": predicate(body)}}
+    return {"carried": stated.key}
+
+
+def _comparison(stated: Compare) -> Value:
+    right = stated.right
+    if stated.op not in TEXT_TESTS and not isinstance(right, Offset):
+        if isinstance(right, Literal):
+            return f"{stated.left} {stated.op} {_compared(right.value)}"
+        if len(right.path) > 1:
+            return f"{stated.left} {stated.op} {right}"
+    return {str(stated.left): {stated.op.value: _operand(right)}}
+
+
+def _operand(operand: Operand) -> Value:
+    if isinstance(operand, Offset):
+        return {"offset": {"fact": str(operand.fact), "add": operand.by}}
+    return operand.value if isinstance(operand, Literal) else {"fact": str(operand)}
+
+
+def _compared(value: Value) -> str:
+    if isinstance(value, str) and value and "." not in value:
+        return value
+    return spell_number(value) if is_number(value) else exact_json.compact(value)
+
+
+def _listed(value: Value) -> Value:
+    if not is_number(value):
+        return value
+    text = spell_number(value)
+    return Decimal(text if "." in text else f"{text}.0")

@@ -1,0 +1,74 @@
+"""What an outcome writes and emits. Whatever the specification leaves open comes out as `OPEN`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import MAX_PREC, Context
+
+from ess.model.calls import Call, Row
+from ess.model.commands import Act, Effect, Increment, Members, Outcome, Read, RelatedField, Source, Unwritten
+from ess.model.data import OPEN, Literal, Value, is_number, shortest
+from ess.model.evaluation import value_at
+from ess.model.members import STATE, Message
+from ess.model.system import Model
+
+EXACT = Context(prec=MAX_PREC)
+"""For sums, which the default context would round at 28 digits."""
+
+
+def resolve(source: Source, call: Call, subject: Row | None, target: tuple[str, ...]) -> Value:
+    """The value that `source` gives the field at `target`. All reads see the rows before the outcome."""
+    match source:
+        case Literal(value):
+            return value
+        case Read():
+            value = call.read(source, subject)
+            return (
+                resolve(source.otherwise, call, subject, target)
+                if value is None and source.otherwise
+                else value
+            )
+        case Members(sources):
+            return {name: resolve(each, call, subject, (*target, name)) for name, each in sources.items()}
+        case Increment(by):
+            prior = value_at(subject, target)
+            return shortest(EXACT.add(prior, by.value)) if is_number(prior) else OPEN
+        case RelatedField(via, entity, name):
+            identity = call.read(via, subject)
+            row = call.row(entity, identity)
+            return row[name] if row is not None else None if identity is None else OPEN
+        case Unwritten.CLEARED:
+            return None
+    return OPEN
+
+
+def payload(outcome: Outcome, message: Message, call: Call, subject: Row | None) -> dict[str, Value]:
+    """Every field of an event that the outcome emits, or of its error."""
+    sources: Mapping[str, Source] = outcome.payload.get(message.name, {})
+    return {
+        field.name: resolve(sources[field.name], call, subject, (field.name,))
+        if field.name in sources
+        else OPEN
+        for field in message.fields
+    }
+
+
+def row_after(
+    model: Model,
+    outcome: Outcome,
+    effect: Effect,
+    call: Call,
+    subject: Row | None,
+    new_identity: Value = None,
+) -> Row | None:
+    """The row as the outcome's effect leaves it, or `None` once it is deleted."""
+    entity = model.entities[effect.entity]
+    written = {name: resolve(source, call, subject, (name,)) for name, source in outcome.sets.items()}
+    if effect.act is Act.CREATES:
+        unspecified = {field.name: OPEN for field in entity.fields}
+        state = effect.into or entity.initial
+        return {**unspecified, **written, entity.identity.name: new_identity, STATE: state}
+    if subject is None or effect.act is Act.DELETES:
+        return None
+    moved = {STATE: entity.transitions[effect.transition].target} if effect.transition else {}
+    return {**subject, **written, **moved}

@@ -1,0 +1,161 @@
+"""Predicates, as the compiler leaves them: normalised, with every word resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import TypeAlias
+
+from attrs import field, frozen
+
+from ess.model.data import Literal, Unmodelled
+
+
+class Reading(StrEnum):
+    """How a path is read. It follows from the declared types, so that evaluation needs none."""
+
+    VALUE = "value"
+    INSTANT = "instant"
+    COUNT = "count"
+    UTF8_BYTES = "utf8_bytes"
+
+
+@frozen
+class Fact:
+    """A path as it was written. Its first segment is a field, a binder, or a root such as `input` or `now`.
+
+    Under `COUNT` and `UTF8_BYTES` the last segment is that word, and the rest lead to what is measured.
+    """
+
+    path: tuple[str, ...]
+    reads: Reading = field(default=Reading.VALUE, eq=False)
+
+    def __str__(self) -> str:
+        return ".".join(self.path)
+
+
+@frozen
+class Offset:
+    """A fact plus a constant: a whole number, or seconds when the fact is an instant."""
+
+    fact: Fact
+    by: int
+
+
+Operand: TypeAlias = Fact | Literal | Offset
+
+
+class Op(StrEnum):
+    EQ = "=="
+    NE = "!="
+    LT = "<"
+    LE = "<="
+    GT = ">"
+    GE = ">="
+    STARTS_WITH = "starts_with"
+    ENDS_WITH = "ends_with"
+    CONTAINS = "contains"
+
+
+@frozen
+class Constant:
+    holds: bool
+
+
+@frozen
+class Compare:
+    left: Fact
+    op: Op
+    right: Operand
+
+
+@frozen
+class OneOf:
+    """`any_of`, or `none_of` when `negated`."""
+
+    fact: Fact
+    values: tuple[Literal, ...]
+    negated: bool = False
+
+
+@frozen
+class Truthy:
+    fact: Fact
+
+
+@frozen
+class Defined:
+    fact: Fact
+
+
+@frozen
+class Not:
+    of: Predicate
+
+
+@frozen
+class AllOf:
+    of: tuple[Predicate, ...]
+
+
+@frozen
+class AnyOf:
+    of: tuple[Predicate, ...]
+
+
+@frozen
+class Quantified:
+    """`forall` when `every`, else `exists`, over a list's items or a map's values."""
+
+    every: bool
+    over: Fact
+    binder: str
+    of: Predicate
+
+
+Predicate: TypeAlias = (
+    Constant | Compare | OneOf | Truthy | Defined | Not | AllOf | AnyOf | Quantified | Unmodelled
+)
+
+ALWAYS = Constant(True)
+NEVER = Constant(False)
+
+
+@frozen
+class Invariant:
+    predicate: Predicate
+    text: str | None = field(default=None, eq=False)
+    """As it was written, when it was written as text. Only the digest reads this."""
+
+
+def all_of(predicates: Iterable[Predicate]) -> Predicate:
+    parts = tuple(predicates)
+    return AllOf(parts) if len(parts) > 1 else parts[0] if parts else ALWAYS
+
+
+def any_of(predicates: Iterable[Predicate]) -> Predicate:
+    parts = tuple(predicates)
+    return AnyOf(parts) if len(parts) > 1 else parts[0] if parts else NEVER
+
+
+def negate(predicate: Predicate) -> Predicate:
+    return predicate.of if isinstance(predicate, Not) else Not(predicate)
+
+
+def facts_read(predicate: Predicate) -> Iterator[Fact]:
+    """The facts that a predicate reads from its surroundings; those under a binder are left out."""
+    match predicate:
+        case Compare(left, _, right):
+            yield left
+            if not isinstance(right, Literal):
+                yield right.fact if isinstance(right, Offset) else right
+        case OneOf() | Truthy() | Defined():
+            yield predicate.fact
+        case Not():
+            yield from facts_read(predicate.of)
+        case AllOf() | AnyOf():
+            for part in predicate.of:
+                yield from facts_read(part)
+        case Quantified():
+            yield predicate.over
+            yield from (fact for fact in facts_read(predicate.of) if fact.path[0] != predicate.binder)
