@@ -10,6 +10,7 @@ import click
 from ess.cli.group import Verb, Verbs
 
 _VERBS = {
+    "conform": Verb("conform", "Write conformance suites, run them, and see where they stand."),
     "regen": Verb("regen", "Tell an agent that regenerates code what changed.", extra="regen"),
     "revise": Verb("revise", "Find instruction files that slip, and have them rewritten.", extra="revise"),
 }

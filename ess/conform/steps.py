@@ -1,0 +1,270 @@
+"""The steps of a scenario. `str(step)` words one on a line, and `step.refs` are the constructs that it names.
+
+A step that is not met fails the scenario. "The last command" is that of the latest `ExecuteCommand`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta, field
+
+from ess.conform.expectations import Expectation, Shape
+from ess.conform.terms import Given, Part, Terms, spell_terms
+from ess.model.data import Value
+from ess.model.refs import Kind, Ref
+
+
+class OutcomeName(Part, frozen=True):
+    command: str
+    outcome: str
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(Kind.OUTCOME, self.command, self.outcome)
+
+    def __str__(self) -> str:
+        return f"{self.command}/{self.outcome}"
+
+
+class _Step(Part, frozen=True, tag_field="step"):
+    @property
+    def refs(self) -> tuple[Ref, ...]:
+        """An attribute that is called after a kind of construct names one."""
+        named = ((kind, getattr(self, key, None)) for key, kind in _NAMING_ATTRIBUTES.items())
+        return tuple(
+            name.ref if isinstance(name, OutcomeName) else Ref(kind, name) for kind, name in named if name
+        )
+
+
+_NAMING_ATTRIBUTES = {
+    **{kind.value: kind for kind in (Kind.BINDING, Kind.COMMAND, Kind.OUTCOME, Kind.ENTITY, Kind.EVENT)},
+    **{kind.value: kind for kind in (Kind.ERROR, Kind.VIEW, Kind.ACTOR)},
+    "force": Kind.OUTCOME,
+    "reader": Kind.ACTOR,
+}
+
+
+class ConfigureExternalOutcome(_Step, frozen=True, tag="configure_external_outcome"):
+    """The outside cause of `force` holds for the next `times` invocations of its command, by anyone."""
+
+    force: OutcomeName
+    times: Annotated[int, Meta(ge=1)] = 1
+
+    def __str__(self) -> str:
+        return f"force {self.force}" + (f" {self.times} times" if self.times > 1 else "")
+
+
+class ExecuteCommand(_Step, frozen=True, tag="execute_command"):
+    """Send a command as `actor`, whose credential has the attributes `caller`. An input left out is absent.
+
+    Any answer meets this step, one without an outcome too. Only "not granted" does not, unless the next step
+    is `ExpectDenied`.
+    """
+
+    command: str
+    actor: str | None = None
+    caller: Terms | None = None
+    input: Terms = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        sender = (f" as {self.actor}" if self.actor else "") + (
+            f" {spell_terms(self.caller)}" if self.caller else ""
+        )
+        return f"execute {self.command}{sender} with {spell_terms(self.input)}"
+
+
+class ExpectDenied(_Step, frozen=True, tag="expect_denied"):
+    """The step before, an `ExecuteCommand` or a `QueryView`, was answered "not granted"."""
+
+    def __str__(self) -> str:
+        return "expect it to be denied"
+
+
+class ExpectOutcome(_Step, frozen=True, tag="expect_outcome"):
+    """The last command answered with this outcome."""
+
+    outcome: OutcomeName
+
+    def __str__(self) -> str:
+        return f"expect outcome {self.outcome}"
+
+
+class _ExpectsValues(_Step, frozen=True, kw_only=True):
+    """A payload matches `values` and has `shape`."""
+
+    payload: Mapping[str, Value] = field(default_factory=dict)
+    derived: Terms = field(default_factory=dict)
+    shape: Shape = field(default_factory=dict)
+
+    @property
+    def values(self) -> Terms:
+        """By dotted path: `payload`, which was known beforehand, and `derived`, which was not."""
+        return {**{path: Given(value) for path, value in self.payload.items()}, **self.derived}
+
+    def _with_values(self, wording: str) -> str:
+        return f"{wording} with {spell_terms(self.values)}" if self.payload or self.derived else wording
+
+
+class ExpectError(_ExpectsValues, frozen=True, tag="expect_error"):
+    """The last command answered with this error, whose fields match `values` and have `shape`."""
+
+    error: str
+
+    def __str__(self) -> str:
+        return self._with_values(f"expect error {self.error}")
+
+
+class ExpectNoError(_Step, frozen=True, tag="expect_no_error"):
+    """The last command answered without an error."""
+
+    def __str__(self) -> str:
+        return "expect no error"
+
+
+class ExpectResponse(_Step, frozen=True, tag="expect_response"):
+    """The last command returned a response, which has `shape`."""
+
+    shape: Shape
+
+    def __str__(self) -> str:
+        return f"expect a response with {', '.join(self.shape)}"
+
+
+class ExpectEvent(_ExpectsValues, frozen=True, tag="expect_event"):
+    """The last command itself emitted such an event, whose payload matches `values` and has `shape`."""
+
+    event: str
+
+    def __str__(self) -> str:
+        return self._with_values(f"expect event {self.event}")
+
+
+class ExpectNoEvent(_Step, frozen=True, tag="expect_no_event"):
+    """The last command itself emitted no such event. Only the reference writes this step."""
+
+    event: str
+
+    def __str__(self) -> str:
+        return f"expect no event {self.event}"
+
+
+class ExpectNoOtherEvent(_Step, frozen=True, tag="expect_no_other_event"):
+    """Each event that the last command emitted itself was named by an `ExpectEvent` since that command."""
+
+    def __str__(self) -> str:
+        return "expect no other event"
+
+
+class CaptureInstance(_Step, frozen=True, tag="capture_instance"):
+    """Keep, as `instance`, the identity in `field` of an `event` that the last command emitted itself."""
+
+    instance: str
+    entity: str
+    event: str
+    field: str
+
+    def __str__(self) -> str:
+        return f"keep {self.event}.{self.field} as <{self.instance}>"
+
+
+class _Reads(_Step, frozen=True, kw_only=True):
+    """`reader` is the actor who reads, or `None` where the view is open. A param left out is absent."""
+
+    params: Terms = field(default_factory=dict)
+    reader: str | None = None
+
+    def _asking(self, view: str) -> str:
+        return (
+            view
+            + (f" for {spell_terms(self.params)}" if self.params else "")
+            + (f" as {self.reader}" if self.reader else "")
+        )
+
+
+class QueryView(_Reads, frozen=True, tag="query_view"):
+    """Read a `read_your_writes` view once, at least as fresh as the latest consistency token, if any was due.
+
+    "Not granted" fails this step, unless the next is `ExpectDenied`.
+    """
+
+    view: str
+
+    def __str__(self) -> str:
+        return f"query {self._asking(self.view)}"
+
+
+class ExpectView(_Step, frozen=True, tag="expect_view"):
+    """The answer to the latest `QueryView` of this view meets the expectation."""
+
+    view: str
+    expectation: Expectation
+
+    def __str__(self) -> str:
+        return f"expect in {self.view} {self.expectation}"
+
+
+class EventuallyView(_Reads, frozen=True, tag="eventually_view"):
+    """Read the view, as it currently is, until an answer meets the expectation or the deadline passes."""
+
+    view: str
+    expectation: Expectation
+
+    def __str__(self) -> str:
+        return f"wait in {self._asking(self.view)} for {self.expectation}"
+
+
+class EventuallyEvent(_ExpectsValues, frozen=True, tag="eventually_event"):
+    """By the deadline, an event of the scenario, a binding's too, matches `values` and has `shape`."""
+
+    event: str
+
+    def __str__(self) -> str:
+        return self._with_values(f"wait for event {self.event}")
+
+
+class RedeliverEvent(_Step, frozen=True, tag="redeliver_event"):
+    """Hand the latest such event to its `at_least_once` bindings again."""
+
+    event: str
+
+    def __str__(self) -> str:
+        return f"redeliver {self.event}"
+
+
+class ExpectInvocation(_Step, frozen=True, tag="expect_invocation"):
+    """By the deadline, the binding has invoked the command with an input that matches `input`.
+
+    With `count`, exactly that many such invocations were made in the scenario, each retry being one.
+    """
+
+    binding: str
+    command: str
+    input: Terms = field(default_factory=dict)
+    count: Annotated[int, Meta(ge=1)] | None = None
+
+    def __str__(self) -> str:
+        times = "" if self.count is None else f" {self.count} time(s)"
+        return f"expect {self.binding} to invoke {self.command}{times} with {spell_terms(self.input)}"
+
+
+Step: TypeAlias = (
+    ConfigureExternalOutcome
+    | ExecuteCommand
+    | ExpectDenied
+    | ExpectOutcome
+    | ExpectError
+    | ExpectNoError
+    | ExpectResponse
+    | ExpectEvent
+    | ExpectNoEvent
+    | ExpectNoOtherEvent
+    | CaptureInstance
+    | QueryView
+    | ExpectView
+    | EventuallyView
+    | EventuallyEvent
+    | RedeliverEvent
+    | ExpectInvocation
+)
