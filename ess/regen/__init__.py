@@ -1,0 +1,1 @@
+"""Regenerate files from a Code from Spec v5 tree, and tell the generator what changed."""

@@ -1,0 +1,5 @@
+from parcels.rates import postage
+
+
+def quote(zone, weights):
+    return sum(postage(zone, grams) for grams in weights) + 99
