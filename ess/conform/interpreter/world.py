@@ -1,0 +1,162 @@
+"""The state of an interpreted system, and what one invocation does to it. Grants and bindings are apart."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from attrs import evolve, field, frozen
+
+from ess.conform.interpreter.choices import Choices, open_paths
+from ess.conform.target import CommandResult, Event, Fields
+from ess.logic import Path
+from ess.model.calls import Call, Row, row_key
+from ess.model.commands import Act, Effect, Members, Origin, Outcome, Read, RelatedField, Source
+from ess.model.data import OPEN, Value, is_determined
+from ess.model.effects import payload, resolve, row_after
+from ess.model.evaluation import value_at
+from ess.model.members import Entity, Message
+from ess.model.precedence import NoAnswer, Precedence
+from ess.model.scopes import caller_attributes, unwrap
+from ess.model.system import Model
+from ess.model.types import Field, Struct, TypeRef
+from ess.model.values import misfit
+
+_HELD_IDENTITY = "a row has the identity already, and no outcome says what then"
+
+
+@frozen
+class Occasion(Call):
+    """A call that also knows the event that caused it and the response that it gives."""
+
+    event: Fields = field(factory=dict)
+    response: Fields = field(factory=dict)
+
+    def read(self, source: Read, subject: Row | None) -> Value:
+        if source.origin is Origin.EVENT:
+            return value_at(self.event, source.path)
+        if source.origin is Origin.RESPONSE:
+            return value_at(self.response, source.path)
+        return super().read(source, subject)
+
+
+class World:
+    """With `choices`, open values are filled in; with `keep_open`, only identities are."""
+
+    def __init__(self, model: Model, choices: Choices, *, keep_open: bool) -> None:
+        self.model, self._choices, self._keep_open = model, choices, keep_open
+        self.rows: dict[str, dict[str, Row]] = defaultdict(dict)
+        self.forced: dict[str, tuple[str, int]] = {}
+        """By command: the external outcome, and for how many more invocations."""
+        self._identities: dict[str, dict[str, Value]] = defaultdict(dict)
+        self._chosen: dict[tuple[str, str], set[Path]] = {}
+        """By row: the places whose value the specification never gave."""
+        self._uses: Counter[str] = Counter()
+
+    def invoke(self, order: Precedence, given: Fields, caller: Fields, now: str) -> CommandResult:
+        command = order.command
+        attributes = caller_attributes(self.model, command.name)
+        credential = {each.name: caller.get(each.name, OPEN) for each in attributes}
+        call = Occasion(
+            given, self.rows, self._filled(attributes, credential, "caller"), now, self._spend(command.name)
+        )
+        outcome = order.decide(call)
+        if isinstance(outcome, NoAnswer):
+            return CommandResult(None, note=outcome.value)
+        subject = order.subject_row(outcome, call)
+        if outcome.error is not None:
+            error = self.model.errors[outcome.error]
+            fields = self.completed(error, self._payload(outcome, error, call, subject))
+            return CommandResult(outcome.name, error=error.name, error_fields=fields)
+        response = self.completed(Message(command.name, command.domain, command.response), {})
+        result = self._succeed(outcome, evolve(call, response=response), subject)
+        return evolve(result, response=response) if response and result.outcome else result
+
+    def completed(self, message: Message, known: Fields) -> Fields:
+        """Every field of a message. Each use of it gets values of its own, as generated ones would be."""
+        self._uses[message.name] += 1
+        values = {each.name: known.get(each.name, OPEN) for each in message.fields}
+        return self._filled(message.fields, values, f"{message.name}-{self._uses[message.name]}")
+
+    def converted(self, fields: tuple[Field, ...], sources: Mapping[str, Source], values: Fields) -> Fields:
+        """A conversion says that a value may cross and not how, so a copy that does not fit is open."""
+        crossed = {
+            each.name: self._crossed(each.type, sources[each.name], values[each.name])
+            for each in fields
+            if each.name in sources
+        }
+        return {**values, **crossed}
+
+    def _crossed(self, type_ref: TypeRef, source: Source, value: Value) -> Value:
+        if isinstance(source, Read | RelatedField):
+            return OPEN if misfit(self.model, type_ref, value) else value
+        shape = unwrap(self.model, type_ref).shape
+        if isinstance(source, Members) and isinstance(shape, Struct):
+            return self.converted(shape.fields, source.sources, value)
+        return value
+
+    def _spend(self, command: str) -> str | None:
+        if command not in self.forced:
+            return None
+        outcome, times = self.forced.pop(command)
+        if times > 1:
+            self.forced[command] = outcome, times - 1
+        return outcome
+
+    def _succeed(self, outcome: Outcome, call: Call, subject: Row | None) -> CommandResult:
+        effect, identity = outcome.effect, None
+        if effect is not None and effect.act is Act.CREATES:
+            identity = self._new_identity(outcome, self.model.entities[effect.entity], call)
+            if row_key(identity) in self.rows[effect.entity]:
+                return CommandResult(None, note=_HELD_IDENTITY)
+        events = []
+        for event in (self.model.events[name] for name in outcome.emits):
+            values = self._payload(outcome, event, call, subject)
+            if effect is not None and identity is not None and self._names_new_row(effect, event, values):
+                values = {**values, effect.instance: identity}
+            events.append(Event(event.name, self.completed(event, values)))
+        if effect is not None:
+            self._write(outcome, effect, call, subject, identity)
+        return CommandResult(outcome.name, tuple(events))
+
+    def _payload(self, outcome: Outcome, message: Message, call: Call, subject: Row | None) -> Fields:
+        sources = outcome.payload.get(message.name, {})
+        return self.converted(message.fields, sources, payload(outcome, message, call, subject))
+
+    def _names_new_row(self, effect: Effect, event: Message, values: Fields) -> bool:
+        identity = self.model.entities[effect.entity].identity
+        return not is_determined(values.get(effect.instance)) and any(
+            each.name == effect.instance and each.type == identity.type for each in event.fields
+        )
+
+    def _new_identity(self, outcome: Outcome, entity: Entity, call: Call) -> Value:
+        identity: Value = OPEN
+        if carrier := self.model.identity_event(outcome):
+            event, name = carrier[0], carrier[1].name
+            if source := outcome.payload.get(event, {}).get(name):
+                identity = self._crossed(entity.identity.type, source, resolve(source, call, None, (name,)))
+        if identity is None or not is_determined(identity):
+            identity = self._choices.identity(entity, self._identities[entity.name])
+        self._identities[entity.name][row_key(identity)] = identity
+        return identity
+
+    def _write(self, outcome: Outcome, effect: Effect, call: Call, subject: Row | None, new: Value) -> None:
+        entity = self.model.entities[effect.entity]
+        key = row_key(call.input[effect.instance] if effect.addresses_row else new)
+        row = row_after(self.model, outcome, effect, call, subject, new)
+        chosen = self._chosen.pop((entity.name, key), set())
+        if row is None:
+            del self.rows[entity.name][key]
+            return
+        row = self.converted(entity.fields, outcome.sets, row)
+        if not self._keep_open:
+            # An earlier choice may be made again, when the new state's invariants ask for another.
+            chosen = {path for path in chosen if path[0] not in outcome.sets} | set(open_paths(row))
+            self._chosen[entity.name, key] = chosen
+            row = self._filled(entity.readable, row, f"{entity.name}-{len(self._identities[entity.name])}")
+            if entity.invariants:
+                row = self._choices.mended(Struct(entity.readable, entity.invariants), row, chosen)
+        self.rows[entity.name][key] = row
+
+    def _filled(self, fields: tuple[Field, ...], values: Fields, label: str) -> Fields:
+        return values if self._keep_open else dict(self._choices.filled(Struct(fields), dict(values), label))

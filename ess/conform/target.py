@@ -1,0 +1,141 @@
+"""What a suite asks of the system under test. A target reports what it saw, and the runner judges it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+from attrs import field, frozen
+
+from ess.errors import EssError
+
+Fields: TypeAlias = Mapping[str, Any]
+"""Values by declared field name, as in JSON. A whole number is an `int`, and any other a `Decimal`."""
+
+
+class TargetError(EssError):
+    """The target gave no answer."""
+
+
+class Unsupported(TargetError):
+    """The target cannot do or show what was asked. The scenario is `unsupported`."""
+
+
+class Unavailable(TargetError):
+    """The system could not be reached. The scenario is an `error`, as it is for any other exception."""
+
+
+class Rejected(TargetError):
+    """The system knows no such command, view or actor, or the input does not fit. The scenario fails."""
+
+
+class NotGranted(TargetError):
+    """The actor may not send the command or read the view. That is an answer, and the suite judges it."""
+
+    def __init__(self, actor: str | None = None) -> None:
+        super().__init__(f"not granted to {actor or 'an anonymous caller'}")
+        self.actor = actor
+
+
+@frozen
+class Implementation:
+    """What is under test. Evidence is bound to it."""
+
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
+@frozen
+class Event:
+    name: str
+    payload: Fields = field(factory=dict)
+
+
+@frozen
+class CommandRequest:
+    command: str
+    input: Fields = field(factory=dict)
+    actor: str | None = None
+    caller: Fields | None = None
+    """The attributes of the actor's credential, when it declares any."""
+
+
+@frozen
+class CommandResult:
+    """The outcome that a command took. A declared refusal is a result like any other."""
+
+    outcome: str | None
+    """`None` when the system refused in a way that no outcome declares."""
+    events: Sequence[Event] = ()
+    """Those that the command emitted itself, and not those of the bindings that it set off."""
+    error: str | None = field(default=None, kw_only=True)
+    error_fields: Fields = field(factory=dict, kw_only=True)
+    response: Fields | None = field(default=None, kw_only=True)
+    consistency: str | None = field(default="written", kw_only=True)
+    """Comes back as `ViewRequest.at_least`. `None` says that no read can be promised to see this write."""
+    note: str | None = field(default=None, kw_only=True)
+    """Shown beside a failure, and never judged."""
+
+
+@frozen
+class ViewRequest:
+    view: str
+    params: Fields = field(factory=dict)
+    at_least: str | None = field(default=None, kw_only=True)
+    """The `consistency` of the command whose write the answer must reflect."""
+    reader: str | None = field(default=None, kw_only=True)
+    """The actor to read as. With neither this nor `anonymous`, read with whatever access it takes."""
+    anonymous: bool = field(default=False, kw_only=True)
+
+
+@frozen
+class ViewResult:
+    rows: Sequence[Fields]
+    total: int | None = None
+    """The count before paging, for a view that declares `total`."""
+
+
+class Target(Protocol):
+    """Subclass this, and write the methods that your specification needs."""
+
+    implementation: Implementation
+
+    @abstractmethod
+    def begin_scenario(self, scenario: str) -> None:
+        """Start from empty state: no instance, no event, no forced outcome."""
+
+    def end_scenario(self, scenario: str) -> None:
+        """Release what the scenario held. Called whenever `begin_scenario` returned."""
+        return
+
+    @abstractmethod
+    def execute_command(self, request: CommandRequest) -> CommandResult:
+        """Raises `NotGranted` when the actor may not send the command."""
+
+    def query_view(self, request: ViewRequest) -> ViewResult:
+        """Answer with what is there. The runner asks again while an eventual view lags."""
+        raise Unsupported("this target does not query views")
+
+    def observe_events(self, event: str) -> Sequence[Fields]:
+        """The payload of each such event since the scenario began, whoever emitted it."""
+        raise Unsupported("this target does not observe events")
+
+    def force_outcome(self, command: str, outcome: str, times: int) -> None:
+        """Make the outside cause of an external outcome hold for the command's next `times` invocations."""
+        raise Unsupported("this target does not force external outcomes")
+
+    def redeliver_event(self, event: str) -> None:
+        """Hand the latest such event to its bindings once more."""
+        raise Unsupported("this target does not redeliver events")
+
+    def observe_invocations(self, binding: str, command: str) -> Sequence[Fields]:
+        """The input of each call that the binding made since the scenario began."""
+        raise Unsupported("this target does not observe a binding's invocations")
+
+    def is_settled(self) -> bool:
+        """True promises that nothing will change before the next request, so that polling can stop."""
+        return False
