@@ -1,0 +1,84 @@
+"""Two revisions in, their changes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from attrs import evolve, frozen
+
+from ess.delta.changes import Change, Unclassified
+from ess.delta.comparers import Site, moved
+from ess.delta.families import FAMILIES, HEADER
+from ess.delta.findings import Proof, Unproved
+from ess.errors import EssError
+from ess.model.refs import Kind, Ref
+from ess.model.system import Model
+
+Progress: TypeAlias = Callable[[Sequence[Change], str], Iterable[Change]]
+"""Hands back the changes, and may show how far the work that it is told of has come."""
+
+
+class DifferentSystemsError(EssError):
+    """The two specifications are not revisions of one system."""
+
+
+@frozen
+class Delta:
+    """The changes from one revision to another, in order, each with its proof and its compatibility."""
+
+    before: Model
+    after: Model
+    changes: tuple[Change, ...]
+
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self.changes)
+
+    def __len__(self) -> int:
+        return len(self.changes)
+
+
+def diff(before: Model, after: Model, *, prove: bool = True, progress: Progress | None = None) -> Delta:
+    """What moved, which way, and whom it breaks. Without `prove`, the solver is never asked."""
+    from ess.delta import compatibility
+
+    track = progress or (lambda changes, _: changes)
+    changes: Sequence[Change] = compare(before, after)
+    if prove:
+        changes = [_with_proof(before, after, change) for change in track(changes, "Proving")]
+    verdicts = compatibility.judge(before, after, changes, prove=prove)
+    judged = zip(track(changes, "Judging"), verdicts, strict=True)
+    return Delta(before, after, tuple(evolve(change, compatibility=found) for change, found in judged))
+
+
+def _with_proof(before: Model, after: Model, change: Change) -> Change:
+    from ess.delta import proofs
+
+    found: Proof | Unproved | None = proofs.prove(before, after, change)
+    return evolve(change, unproved=found.why) if isinstance(found, Unproved) else evolve(change, proof=found)
+
+
+def compare(before: Model, after: Model) -> tuple[Change, ...]:
+    """The changes alone, by family, subject, kind and member. Empty exactly when the models are equal."""
+    if before.system != after.system:
+        raise DifferentSystemsError(
+            f"`{before.system}` and `{after.system}` are two systems, and only revisions of one compare"
+        )
+    header = Site(before, after, Ref(Kind.SYSTEM, after.system))
+    changes = sorted(
+        (each for part in HEADER.parts for each in part.changes(header, before, after)), key=_order
+    )
+    for kind in FAMILIES:
+        changes += sorted(_in_family(before, after, kind), key=_order)
+    return tuple(changes)
+
+
+def _in_family(before: Model, after: Model, kind: Kind) -> Iterator[Change]:
+    old, new = before.family(kind), after.family(kind)
+    for name in moved(old, new):
+        yield from FAMILIES[kind].among(Site(before, after, Ref(kind, name)), name, old, new)
+
+
+def _order(change: Change) -> tuple[str, ...]:
+    key = change.key if isinstance(change, Unclassified) else ""
+    return change.subject.name, change.kind, change.member, key

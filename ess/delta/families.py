@@ -1,0 +1,217 @@
+"""What each family of declarations is made of, and so which kinds of change it has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from attrs import evolve
+
+from ess.delta.changes import Change, Reconstrained, Redocumented, Replaced, Respelled, Retyped
+from ess.delta.comparers import CarriedKeys, Comparer, Members, Parts, Site, Whole, Within, moved
+from ess.model.commands import Act, Marker
+from ess.model.members import View
+from ess.model.refs import Kind, local_name
+from ess.model.system import Model
+from ess.model.types import Enumeration, Field, Naming, Newtype, Struct, TaggedUnion, TypeDeclaration
+
+
+def _wire_name(named: Any) -> str:
+    return local_name(named.name) if named.naming.wire is None else str(named.naming.wire)
+
+
+def _display_name(named: Any) -> str:
+    return local_name(named.name) if named.naming.display is None else str(named.naming.display)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+_NAMING = (
+    Whole(_wire_name, Respelled, "wire-name-changed", "naming.wire", "wire"),
+    Whole(_display_name, Redocumented, "display-name-changed", "naming.display", "display"),
+    Whole("naming.summary", Redocumented, "summary-changed", "naming.summary", "summary"),
+    Whole("naming.code", Redocumented, "code-name-changed", "naming.code", "code"),
+)
+_FIELD = Parts(
+    Whole("type", Retyped, "type-changed"),
+    Whole("presence", Respelled, "presence-changed"),
+    Whole("example", Redocumented, "example-changed"),
+    *_NAMING,
+)
+_FIELDS = Members("fields", "field", _FIELD, ordered=True)
+_INVARIANTS = Whole("invariants", Reconstrained, "invariants-changed")
+_REFS = Whole("refs", Redocumented, "refs-changed")
+_DOMAIN = Whole("domain", Replaced, "domain-changed", "name")
+_CARRIED = CarriedKeys()
+
+
+class _FieldList(Whole):
+    """Fields that are one change together, which is documentation when nothing else in them moved."""
+
+    def __init__(self, attribute: str) -> None:
+        super().__init__(attribute, Replaced, f"{attribute}-changed")
+
+    def changes(self, site: Site, before: Any, after: Any) -> Iterator[Change]:
+        old, new = self.read(before), self.read(after)
+        if old != new:
+            sort = Redocumented if _undocumented(old) == _undocumented(new) else Replaced
+            yield site.change(sort, self.aspect, old, new, self.at)
+
+
+def _undocumented(fields: tuple[Field, ...]) -> list[Field]:
+    return [evolve(field, naming=Naming(field.naming.wire), example=None) for field in fields]
+
+
+class _Body:
+    """The insides of a type are compared only while it stays the same kind of type."""
+
+    _INSIDES: Mapping[type, Parts] = {
+        Newtype: Parts(
+            Whole("of", Retyped, "representation-changed"),
+            Whole("alphabet", Reconstrained, "alphabet-changed"),
+            Whole("prefix", Reconstrained, "prefix-changed"),
+            _INVARIANTS,
+        ),
+        Struct: Parts(_FIELDS, _INVARIANTS),
+        Enumeration: Parts(Members("variants", "variant", Parts(*_NAMING), ordered=True)),
+        TaggedUnion: Parts(
+            Whole("tag", Respelled, "union-tag-changed"),
+            Members("variants", "variant", Parts(Whole(_itself, Retyped, "type-changed"))),
+        ),
+    }
+    _KIND = Whole("body", Replaced, "kind-changed", "kind")
+
+    def changes(self, site: Site, before: TypeDeclaration, after: TypeDeclaration) -> Iterator[Change]:
+        insides = self._INSIDES.get(type(before.body))
+        if insides is None or type(before.body) is not type(after.body):
+            return self._KIND.changes(site, before, after)
+        return insides.changes(site, before.body, after.body)
+
+    def kinds(self) -> Iterator[str]:
+        return Parts(self._KIND, *self._INSIDES.values()).kinds()
+
+
+class _ViewFields:
+    """A view's fields, each with its aggregate. Fields that come from a shape move with that type."""
+
+    def changes(self, site: Site, before: View, after: View) -> Iterator[Change]:
+        if before.shape != after.shape or not (_mirrors(site.before, before) and _mirrors(site.after, after)):
+            yield from _FIELDS.changes(site, before, after)
+        on_one_side = {field.name for field in before.fields} ^ {field.name for field in after.fields}
+        for name in moved(before.aggregates, after.aggregates):
+            if name not in on_one_side:
+                old, new = before.aggregates.get(name), after.aggregates.get(name)
+                inside = site.inside("field", "fields", name)
+                yield inside.change(Replaced, "aggregate-changed", old, new, ["aggregate"])
+
+    def kinds(self) -> Iterator[str]:
+        yield from _FIELDS.kinds()
+        yield "field-aggregate-changed"
+
+
+def _mirrors(model: Model, view: View) -> bool:
+    shape = model.types.get(view.shape or "")
+    return shape is not None and isinstance(shape.body, Struct) and shape.body.fields == view.fields
+
+
+def _construct(*parts: Comparer) -> Parts:
+    return Parts(*parts, listed=[_CARRIED])
+
+
+_CONDITION_KEYS = ("when", "when_subject", "when_subject_state", "when_related", "external", *Marker)
+_OUTCOME = _construct(
+    Whole("condition", Reconstrained, "condition-changed", *_CONDITION_KEYS),
+    Whole("effect", Replaced, "subject-changed", *Act),
+    Whole("emits", Replaced, "emits-changed"),
+    Whole("error", Replaced, "error-changed"),
+    Whole("payload", Replaced, "payload-changed"),
+    Whole("sets", Replaced, "sets-changed"),
+    Whole("refuses", Replaced, "refuses-changed"),
+    Whole("accepts_nothing", Replaced, "accepts-changed", "accepts"),
+    Whole("returns", Replaced, "returns-changed"),
+    Whole("summary", Redocumented, "summary-changed"),
+    _REFS,
+)
+_ROUTE = Parts(Whole(_itself, Reconstrained, "route-changed"))
+_MESSAGE = _construct(_DOMAIN, _FIELDS, *_NAMING)
+
+HEADER = _construct(
+    Whole("version", Replaced, "version-changed"),
+    Whole("format", Replaced, "format-changed"),
+    Whole("summary", Redocumented, "summary-changed"),
+    Whole("preconditions", Replaced, "preconditions-changed"),
+)
+
+# In the order in which changes are reported.
+FAMILIES: Mapping[Kind, Parts] = {
+    Kind.TYPE: _construct(_Body(), *_NAMING),
+    Kind.ENTITY: _construct(
+        _DOMAIN,
+        Within("identity", Parts(Whole("name", Respelled, "renamed"), *_FIELD.parts)),
+        _FIELDS,
+        Whole("initial", Replaced, "initial-state-changed", "lifecycle.initial"),
+        Members("terminal", "terminal", at="lifecycle.terminal"),
+        Members("transitions", "transition", _ROUTE, at="lifecycle.transitions"),
+        _INVARIANTS,
+        Whole("relations", Replaced, "relations-changed"),
+        *_NAMING,
+    ),
+    Kind.COMMAND: _construct(
+        _DOMAIN,
+        Members("input", "input", _FIELD, ordered=True),
+        Members("outcomes", "outcome", _OUTCOME, ordered=True),
+        _FieldList("response"),
+        _REFS,
+        *_NAMING,
+    ),
+    Kind.EVENT: _MESSAGE,
+    Kind.ERROR: _MESSAGE,
+    Kind.VIEW: _construct(
+        _DOMAIN,
+        Whole("source", Replaced, "source-changed"),
+        Whole("shape", Replaced, "shape-changed"),
+        _ViewFields(),
+        Whole("filter", Reconstrained, "filter-changed"),
+        Whole("consistency", Replaced, "consistency-changed"),
+        _FieldList("params"),
+        Whole("order_by", Replaced, "ranking-changed"),
+        Whole("group_by", Replaced, "grouping-changed"),
+        Whole("paging", Replaced, "paging-changed"),
+        *_NAMING,
+    ),
+    Kind.ACTOR: Parts(
+        _DOMAIN, _FieldList("attributes"), *_NAMING, listed=[Members("may", "grant"), _CARRIED]
+    ),
+    Kind.COMPONENT: _construct(
+        Members("owns", "owns", at="owns.domains"),
+        Members("accepts", "accepts", at="accepts.commands"),
+        Members("publishes", "publishes", at="publishes.events"),
+        Whole("reached_by", Replaced, "reach-changed"),
+        _REFS,
+        *_NAMING,
+    ),
+    Kind.BINDING: _construct(
+        Whole("event", Replaced, "event-changed", "when.event"),
+        Whole("command", Replaced, "command-changed", "invoke.command"),
+        Members("mapping", "mapping", Parts(Whole(_itself, Replaced, "value-changed"))),
+        Whole("failure", Replaced, "failure-changed", "on_failure"),
+        Whole("delivery", Replaced, "delivery-changed"),
+        _REFS,
+        *_NAMING,
+    ),
+    Kind.DOMAIN: _construct(*_NAMING),
+    Kind.CONVERSION: _construct(Whole("because", Redocumented, "reason-changed")),
+    Kind.TOPOLOGY: _construct(
+        Whole(lambda it: (it.min_replicas, it.max_replicas), Replaced, "replicas-changed", "replicas"),
+        Whole("stateless", Replaced, "stateless-changed"),
+        Whole("requires", Replaced, "requires-changed"),
+    ),
+}
+
+
+def kinds_by_family() -> dict[Kind, list[str]]:
+    """Every kind of change that can be reported, with the families in their order."""
+    declared = {kind: sorted({"added", "removed", *parts.kinds()}) for kind, parts in FAMILIES.items()}
+    return {Kind.SYSTEM: sorted(HEADER.kinds())} | declared
