@@ -1,0 +1,121 @@
+"""The main question: which scenarios does a revision put back to owed, and why?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from attrs import frozen
+
+from ess.closure import tops
+from ess.closure.graph import dependency_graph
+from ess.closure.lattice import Everything, Narrowed, Owed, Reach, Reason, join
+from ess.closure.rewrites import explained, named_by, rewrites
+from ess.closure.spread import Spread, dependents_of, reached, spreads
+from ess.conform.suite import Refusal, Suite, SuiteError
+from ess.conform.synthesis import synthesize
+from ess.delta import Delta, diff
+from ess.model.refs import Ref
+from ess.model.system import Model
+
+
+class StaleSuiteError(SuiteError):
+    """The suite was not synthesized from the revision that the comparison starts from."""
+
+
+@frozen(repr=False)
+class Impact:
+    """What a revision puts back to owed. A scenario that is not in `owed` was not reached; that is all."""
+
+    delta: Delta
+    suite: Suite
+    """The old revision's."""
+    answer: Owed
+    owed: Mapping[str, tuple[Reason, ...]]
+    """By scenario id. When `answer` is `Everything`, these are all of the suite's."""
+    new: tuple[str, ...]
+    """Scenarios that only the new revision obliges."""
+    dropped: Mapping[str, Refusal | None]
+    """Scenarios that the new suite lacks, each with its refusal if it has one."""
+    uncovered: tuple[str, ...]
+    """Ids of the changes that reach no scenario, old or new."""
+    missing: tuple[str, ...]
+    """Scenarios that both revisions oblige, and that the given suite lacks."""
+
+    def __repr__(self) -> str:
+        return f"<Impact: {len(self.owed)} of {len(self.suite.scenarios)} scenario(s) owed again>"
+
+
+def impact(before: Model, after: Model, *, suite: Suite | None = None, prove: bool = True) -> Impact:
+    """The scenarios of `suite`, by default `before`'s own, that `after` puts back to owed."""
+    delta = diff(before, after, prove=prove)
+    if suite is not None:
+        _check_provenance(suite, before, after)
+    thorough = suite is not None and suite.provenance.thorough
+    old = synthesize(before, thorough=thorough)
+    new = synthesize(after, thorough=thorough) if delta.changes else old
+    suite = suite or old
+
+    graph = dependency_graph(before, after)
+    dependents = dependents_of(_dependencies(suite, old))
+    added = [name for name in new.scenarios if name not in old.scenarios]
+    newly_needed = {ref for name in added for ref in new.scenarios[name].source}
+    rewritten = rewrites(old, new, suite.scenarios)
+    suspects = {ref for rewrite in rewritten.values() for ref in rewrite.suspects[-1]}
+    system_wide = {ref for ref in graph if ref.kind in tops.SYSTEM_WIDE}
+    spread = spreads(graph, delta, {*dependents, *newly_needed, *suspects, *system_wide})
+
+    answers: list[Owed] = [explained(rewritten, spread), *(reached(each, dependents) for each in spread)]
+    causes = (*tops.changed_beyond_the_graph(spread), *tops.ungraphed(graph, dependents))
+    if causes:
+        blanket = Reason(len(delta), causes[0].change, Reach.EVERYTHING, causes[0].construct)
+        answers.append(Narrowed(dict.fromkeys(suite.scenarios, (blanket,))))
+    listed = join(*answers)
+    assert isinstance(listed, Narrowed)
+    covered = {reason.change for reasons in listed.scenarios.values() for reason in reasons}
+    refusals = {refusal.scenario: refusal for refusal in new.refusals}
+    return Impact(
+        delta,
+        suite,
+        answer=join(listed, Everything(causes)) if causes else listed,
+        owed=listed.scenarios,
+        new=tuple(added),
+        dropped={name: refusals.get(name) for name in old.scenarios if name not in new.scenarios},
+        uncovered=_uncovered(spread, covered | {cause.change for cause in causes}, newly_needed),
+        missing=tuple(
+            name for name in old.scenarios if name in new.scenarios and name not in suite.scenarios
+        ),
+    )
+
+
+def _check_provenance(suite: Suite, before: Model, after: Model) -> None:
+    made_for = suite.provenance
+    if made_for.system != before.system:
+        raise StaleSuiteError(f"the suite is for the system `{made_for.system}`, not `{before.system}`")
+    if made_for.spec_digest == before.digest:
+        return
+    if made_for.spec_digest == after.digest:
+        raise StaleSuiteError(
+            "the suite was synthesized from the new (--to) revision; impact needs the old (--from) one's"
+        )
+    raise StaleSuiteError(
+        f"the suite is stale: its spec_digest is {made_for.spec_digest}, and the old (--from) revision's is "
+        f"{before.digest}; synthesize it again, or leave the suite out"
+    )
+
+
+def _dependencies(suite: Suite, old: Suite) -> dict[str, Iterable[Ref]]:
+    """A scenario that we do not write cannot show as rewritten, so it depends on all that it names."""
+    return {
+        name: scenario.source if name in old.scenarios else named_by(scenario)
+        for name, scenario in suite.scenarios.items()
+    }
+
+
+def _uncovered(spread: Iterable[Spread], covered: set[str], newly_needed: set[Ref]) -> tuple[str, ...]:
+    return tuple(
+        change.id
+        for each in spread
+        if newly_needed.isdisjoint(each.paths)
+        for _, change in each.changes
+        if change.id not in covered
+    )
