@@ -1,0 +1,76 @@
+"""The one page of `ess revise report`. It has no script, and fetches nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import jinja2
+from attrs import frozen
+
+from ess.report import revise_plot, revise_text
+from ess.revise.compare import Comparison, compare_with
+from ess.revise.excerpts import Excerpt
+from ess.revise.history import History
+from ess.revise.masking import mask
+from ess.revise.model import Job, Version
+from ess.revise.scan import Finding, Level, examine
+
+
+@frozen
+class _Step:
+    """One version in a file's lineage."""
+
+    finding: Finding
+    comparison: Comparison | None
+    diff: list[str]
+
+
+@frozen
+class _Section:
+    history: History
+    current: Finding
+    plot: revise_plot.Plot | None
+    steps: list[_Step]
+    excerpts: Sequence[Excerpt]
+    synthetic: bool
+
+
+def page(
+    histories: Sequence[History], jobs: Sequence[Job], excerpts: Callable[[Finding], Sequence[Excerpt]]
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ess.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    sections = [_section(history, excerpts) for history in histories]
+    sections.sort(key=lambda section: not section.current.slipping)
+    written = environment.get_template("revise.html").render(
+        sections=sections, jobs=jobs, level=Level.of, mask=mask, words=revise_text, frame=revise_plot
+    )
+    return revise_text.printable(written.replace("\r\n", "\n"))
+
+
+def _section(history: History, excerpts: Callable[[Finding], Sequence[Excerpt]]) -> _Section:
+    findings = {version: examine(history, version) for version in history.file.versions}
+    slipped = [finding for finding in findings.values() if finding.slipping]
+    return _Section(
+        history=history,
+        current=findings[history.file.current],
+        plot=revise_plot.plot(list(findings.values())),
+        steps=[_step(findings, version) for version in reversed(findings)],
+        excerpts=excerpts(slipped[-1] if slipped else findings[history.file.current]),
+        synthetic=any(run.synthetic for finding in findings.values() for run in finding.runs),
+    )
+
+
+def _step(findings: dict[Version, Finding], version: Version) -> _Step:
+    origin = findings[version].history.file.origin(version)
+    return _Step(
+        finding=findings[version],
+        comparison=compare_with(findings[origin], version) if origin else None,
+        diff=revise_text.diff_lines(mask(origin.text), mask(version.text)) if origin else [],
+    )

@@ -1,0 +1,58 @@
+import os
+import shutil
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+from ess.revise.database import Database, parse_url
+from ess.revise.project import HOME
+from tests.revise.support import TEXT, revise
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Migrated once, since a copy is much quicker."""
+    path = tmp_path_factory.mktemp("revise") / "history.db"
+    Database(parse_url(str(path)), create=True).close()
+    return path
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A project with one instruction file and no database, as the working folder."""
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "AGENTS.md").write_text(TEXT)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("ESS_REVISE_DB", raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def postgres_url():
+    server = parse_url(os.environ["ESS_TEST_POSTGRES"])
+    engine, name = sa.create_engine(server, isolation_level="AUTOCOMMIT"), f"ess_{uuid.uuid4().hex}"
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield server.set(drivername="postgresql", database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def db(request, folder):
+    """The URL of a database, of each kind, that has no tables yet."""
+    if request.param == "sqlite":
+        return f"sqlite:///{folder / HOME}/history.db"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def project(db, folder, empty_database, monkeypatch):
+    """AGENTS.md is tracked, in a database of each kind."""
+    if db.startswith("sqlite"):
+        (folder / HOME).mkdir(parents=True)
+        shutil.copy(empty_database, folder / HOME)
+    monkeypatch.setenv("ESS_REVISE_DB", db)
+    revise("track", "AGENTS.md", "--guards", "slip", "mess")
+    return folder

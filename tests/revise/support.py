@@ -1,0 +1,76 @@
+import json
+import random
+import shlex
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from tests.support import ess
+
+TEXT = "# Rules\n\nRun the tests.\n"
+REWRITE = "# Rules\n\nRun `make test`.\n"
+PAST, FUTURE = datetime(2020, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
+
+
+def revise(*words, status=0, stdin=None):
+    result = ess("revise", *words, stdin=stdin)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def revise_json(*words, status=0):
+    return json.loads(revise(*words, "--format", "json", status=status).stdout)
+
+
+def a_run(
+    number, score=0.5, *, start=PAST, path="AGENTS.md", sha256=None, kind="slip", said="Oops.", **fields
+):
+    return {
+        "id": f"run-{number}",
+        "started_at": (start + timedelta(hours=number)).isoformat(),
+        "loaded": [{"path": path, "sha256": sha256}],
+        "troubles": [{"kind": kind, "severity": round(1 - score, 6), "at": 1}],
+        "transcript": [{"role": "user", "text": "Fix it."}, {"role": "assistant", "text": said}],
+        **fields,
+    }
+
+
+def noisy(*levels, seed=0):
+    """Scores at each (mean, count) in turn."""
+    chance = random.Random(seed)
+    return [min(1, max(0, chance.gauss(mean, 0.1))) for mean, count in levels for _ in range(count)]
+
+
+def runs_of(scores, first=0, **options):
+    return [a_run(number, score, **options) for number, score in enumerate(scores, start=first)]
+
+
+def slipping_runs(first=0, **options):
+    """20 good runs and 15 bad ones, with a sharp edge that leaves the date of the drop in no doubt."""
+    return runs_of([*noisy((0.8, 19)), 1, 0.1, *noisy((0.4, 14))], first, **options)
+
+
+def write_lines(path, records):
+    Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def record(runs, *words, status=0):
+    return revise("record", write_lines("runs.jsonl", runs), *words, status=status)
+
+
+def counts(path="AGENTS.md"):
+    """How many runs count for each version."""
+    return [version["runs"] for version in revise_json("status", path)["files"][0]["versions"]]
+
+
+def scripted(answer=None, *, waits=False):
+    """The command of an agent that saves its prompt, then prints `answer`."""
+    answer = {"rewrite": REWRITE} if answer is None else answer
+    Path("answer.txt").write_text(answer if isinstance(answer, str) else json.dumps(answer))
+    script = Path(__file__).with_name("scripted_agent.py")
+    return shlex.join([sys.executable, "-IS", str(script), *(["waits"] if waits else [])])
+
+
+def propose(rewrite=REWRITE, path="AGENTS.md"):
+    revise("run", path, "--agent", scripted({"rewrite": rewrite}))
