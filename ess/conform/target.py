@@ -88,8 +88,9 @@ class ViewRequest:
     at_least: str | None = field(default=None, kw_only=True)
     """The `consistency` of the command whose write the answer must reflect."""
     reader: str | None = field(default=None, kw_only=True)
-    """The actor to read as. With neither this nor `anonymous`, read with whatever access it takes."""
+    """The actor to read as. A view that is open to all is read as none."""
     anonymous: bool = field(default=False, kw_only=True)
+    """Send no credential at all, not even the target's own: the suite expects to be denied."""
 
 
 @frozen

@@ -77,7 +77,7 @@ class Interpreter(Target):
         view = self._declared(Kind.VIEW, request.view)
         if request.reader is not None:
             self._declared(Kind.ACTOR, request.reader)
-        if (request.reader or request.anonymous) and not may_read(self.model, request.reader, view.name):
+        if not may_read(self.model, request.reader, view.name):
             raise NotGranted(request.reader)
         # A read that names no page gets every row.
         paging = (view.paging.page, view.paging.size) if view.paging else ()

@@ -11,7 +11,18 @@ from ess.conform.interpreter.choices import Choices, open_paths
 from ess.conform.target import CommandResult, Event, Fields
 from ess.logic import Path
 from ess.model.calls import Call, Row, row_key
-from ess.model.commands import Act, Effect, Members, Origin, Outcome, Read, RelatedField, Source
+from ess.model.commands import (
+    Act,
+    Command,
+    Effect,
+    Members,
+    Origin,
+    Outcome,
+    Read,
+    RelatedField,
+    Source,
+    Unwritten,
+)
 from ess.model.data import OPEN, Value, is_determined
 from ess.model.effects import payload, resolve, row_after
 from ess.model.evaluation import value_at
@@ -41,7 +52,7 @@ class Occasion(Call):
 
 
 class World:
-    """With `choices`, open values are filled in; with `keep_open`, only identities are."""
+    """Open values are filled in from `choices`; with `keep_open`, only new identities are."""
 
     def __init__(self, model: Model, choices: Choices, *, keep_open: bool) -> None:
         self.model, self._choices, self._keep_open = model, choices, keep_open
@@ -68,9 +79,7 @@ class World:
             error = self.model.errors[outcome.error]
             fields = self.completed(error, self._payload(outcome, error, call, subject))
             return CommandResult(outcome.name, error=error.name, error_fields=fields)
-        response = self.completed(Message(command.name, command.domain, command.response), {})
-        result = self._succeed(outcome, evolve(call, response=response), subject)
-        return evolve(result, response=response) if response and result.outcome else result
+        return self._succeed(command, outcome, call, subject)
 
     def completed(self, message: Message, known: Fields) -> Fields:
         """Every field of a message. Each use of it gets values of its own, as generated ones would be."""
@@ -103,21 +112,30 @@ class World:
             self.forced[command] = outcome, times - 1
         return outcome
 
-    def _succeed(self, outcome: Outcome, call: Call, subject: Row | None) -> CommandResult:
-        effect, identity = outcome.effect, None
+    def _succeed(
+        self, command: Command, outcome: Outcome, call: Occasion, subject: Row | None
+    ) -> CommandResult:
+        effect, identity, returned = outcome.effect, None, {}
         if effect is not None and effect.act is Act.CREATES:
-            identity = self._new_identity(outcome, self.model.entities[effect.entity], call)
+            source = self._identity_source(outcome)
+            identity = self._new_identity(self.model.entities[effect.entity], source, call)
             if row_key(identity) in self.rows[effect.entity]:
                 return CommandResult(None, note=_HELD_IDENTITY)
-        events = []
-        for event in (self.model.events[name] for name in outcome.emits):
-            values = self._payload(outcome, event, call, subject)
-            if effect is not None and identity is not None and self._names_new_row(effect, event, values):
-                values = {**values, effect.instance: identity}
-            events.append(Event(event.name, self.completed(event, values)))
+            if isinstance(source, Read) and source.origin is Origin.RESPONSE:
+                returned = {source.path[0]: identity}
+        response = self.completed(Message(command.name, command.domain, command.response), returned)
+        call = evolve(call, response=response)
+        events = tuple(self._event(outcome, name, call, subject, identity) for name in outcome.emits)
         if effect is not None:
             self._write(outcome, effect, call, subject, identity)
-        return CommandResult(outcome.name, tuple(events))
+        return CommandResult(outcome.name, events, response=response or None)
+
+    def _event(self, outcome: Outcome, name: str, call: Call, subject: Row | None, new: Value) -> Event:
+        event, effect = self.model.events[name], outcome.effect
+        values = self._payload(outcome, event, call, subject)
+        if effect is not None and new is not None and self._names_new_row(effect, event, values):
+            values = {**values, effect.instance: new}
+        return Event(name, self.completed(event, values))
 
     def _payload(self, outcome: Outcome, message: Message, call: Call, subject: Row | None) -> Fields:
         sources = outcome.payload.get(message.name, {})
@@ -129,12 +147,12 @@ class World:
             each.name == effect.instance and each.type == identity.type for each in event.fields
         )
 
-    def _new_identity(self, outcome: Outcome, entity: Entity, call: Call) -> Value:
-        identity: Value = OPEN
-        if carrier := self.model.identity_event(outcome):
-            event, name = carrier[0], carrier[1].name
-            if source := outcome.payload.get(event, {}).get(name):
-                identity = self._crossed(entity.identity.type, source, resolve(source, call, None, (name,)))
+    def _identity_source(self, outcome: Outcome) -> Source:
+        event, carrier = self.model.identity_event(outcome) or ("", None)
+        return outcome.payload.get(event, {}).get(carrier.name if carrier else "", Unwritten.GENERATED)
+
+    def _new_identity(self, entity: Entity, source: Source, call: Call) -> Value:
+        identity = self._crossed(entity.identity.type, source, resolve(source, call, None, ()))
         if identity is None or not is_determined(identity):
             identity = self._choices.identity(entity, self._identities[entity.name])
         self._identities[entity.name][row_key(identity)] = identity
