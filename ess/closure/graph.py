@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
@@ -12,6 +13,7 @@ from ess.closure.carried import carried_edges
 from ess.closure.declared import declared_edges
 from ess.closure.edges import Edge, Path, Verb
 from ess.closure.reactions import reaction_edges
+from ess.errors import EssError
 from ess.model.refs import Kind, Ref, name_order
 from ess.model.system import FAMILIES, Model
 
@@ -22,23 +24,33 @@ _KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
 
 
 def dependency_graph(*revisions: Model) -> Graph:
-    """The union of the revisions' graphs. Each edge runs from a dependent to its dependency, with a `verb`."""
-    verbs: dict[tuple[Ref, Ref], Verb] = {}
+    """The union of the revisions' graphs. An edge runs from a dependent to its dependency, with a `verb`."""
     graph: Graph = nx.DiGraph()
+    verbs: dict[tuple[Ref, Ref], Verb] = {}
     for model in revisions:
         graph.add_nodes_from(Ref(kind, name) for kind in FAMILIES for name in model.family(kind))
-        for dependent, verb, dependency in chain(
-            declared_edges(model), reaction_edges(model), carried_edges(model)
-        ):
-            verbs.setdefault((dependent, dependency), verb)
-    graph.add_edges_from(
-        (dependent, dependency, {"verb": verb}) for (dependent, dependency), verb in verbs.items()
-    )
+        for edge in chain(declared_edges(model), reaction_edges(model), carried_edges(model)):
+            verbs.setdefault((edge.dependent, edge.dependency), edge.verb)
+    graph.add_edges_from((*ends, {"verb": verb}) for ends, verb in verbs.items())
     return graph
 
 
 def edges_of(graph: Graph) -> Iterator[Edge]:
-    return (Edge(dependent, verb, dependency) for dependent, dependency, verb in graph.edges.data("verb"))
+    return (
+        Edge(dependent, data["verb"], dependency) for dependent, dependency, data in graph.edges(data=True)
+    )
+
+
+def around(graph: Graph, name: str) -> Graph:
+    """The constructs called `name`, all that they depend on, and all that depends on them."""
+    centre = [ref for ref in graph if ref.name == name]
+    if not centre:
+        nearest = difflib.get_close_matches(name, sorted({ref.name for ref in graph}), n=1)
+        raise EssError(
+            f"nothing is called `{name}`" + "".join(f"; did you mean `{each}`?" for each in nearest)
+        )
+    directions = (graph, graph.reverse(copy=False))
+    return graph.subgraph(ref for way in directions for layer in nx.bfs_layers(way, centre) for ref in layer)
 
 
 def ref_order(ref: Ref) -> tuple[int, list[str], str]:
