@@ -96,7 +96,8 @@ class Parts:
         if name in old and name in new:
             yield from self.changes(site, before, after)
             return
-        yield site.change(*((Added, "added") if name in new else (Removed, "removed")), before, after)
+        sort, aspect = (Added, "added") if name in new else (Removed, "removed")
+        yield site.change(sort, aspect, before, after)
         for part in self.listed:
             yield from part.changes(site, before, after)
 

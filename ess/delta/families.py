@@ -8,20 +8,28 @@ from typing import Any
 from attrs import evolve
 
 from ess.delta.changes import Change, Reconstrained, Redocumented, Replaced, Respelled, Retyped
-from ess.delta.comparers import CarriedKeys, Comparer, Members, Parts, Site, Whole, Within, moved
-from ess.model.commands import Act, Marker
+from ess.delta.comparers import CarriedKeys, Comparer, Members, Parts, Site, Whole, Within, by_name, moved
+from ess.model.commands import Act, Command, Marker
 from ess.model.members import View
 from ess.model.refs import Kind, local_name
 from ess.model.system import Model
 from ess.model.types import Enumeration, Field, Naming, Newtype, Struct, TaggedUnion, TypeDeclaration
 
 
-def _wire_name(named: Any) -> str:
-    return local_name(named.name) if named.naming.wire is None else str(named.naming.wire)
+class _Name(Whole):
+    """A wire or display name. Left out it is the construct's own, and so moves with a renamed identity."""
 
+    def __init__(self, key: str, sort: type[Change]) -> None:
+        super().__init__(f"naming.{key}", sort, f"{key}-name-changed", f"naming.{key}", key)
 
-def _display_name(named: Any) -> str:
-    return local_name(named.name) if named.naming.display is None else str(named.naming.display)
+    def changes(self, site: Site, before: Any, after: Any) -> Iterator[Change]:
+        old, new = self._in_effect(before), self._in_effect(after)
+        if old != new or (before.name == after.name and self.read(before) != self.read(after)):
+            yield site.change(self.sort, self.aspect, old, new, self.at)
+
+    def _in_effect(self, named: Any) -> str:
+        stated: str | None = self.read(named)
+        return local_name(named.name) if stated is None else stated
 
 
 def _itself(value: Any) -> Any:
@@ -29,8 +37,8 @@ def _itself(value: Any) -> Any:
 
 
 _NAMING = (
-    Whole(_wire_name, Respelled, "wire-name-changed", "naming.wire", "wire"),
-    Whole(_display_name, Redocumented, "display-name-changed", "naming.display", "display"),
+    _Name("wire", Respelled),
+    _Name("display", Redocumented),
     Whole("naming.summary", Redocumented, "summary-changed", "naming.summary", "summary"),
     Whole("naming.code", Redocumented, "code-name-changed", "naming.code", "code"),
 )
@@ -116,6 +124,20 @@ def _mirrors(model: Model, view: View) -> bool:
     return shape is not None and isinstance(shape.body, Struct) and shape.body.fields == view.fields
 
 
+class _CarriedByOutcomes:
+    """The unmodelled keys in the outcomes of a command that comes or goes."""
+
+    def changes(self, site: Site, before: Command | None, after: Command | None) -> Iterator[Change]:
+        if before is None or after is None:
+            old, new = (by_name(side.outcomes if side else ()) for side in (before, after))
+            for name in moved(old, new):
+                inside = site.inside("outcome", "outcomes", name)
+                yield from _CARRIED.changes(inside, old.get(name), new.get(name))
+
+    def kinds(self) -> Iterator[str]:
+        return (f"outcome-{kind}" for kind in _CARRIED.kinds())
+
+
 def _construct(*parts: Comparer) -> Parts:
     return Parts(*parts, listed=[_CARRIED])
 
@@ -158,13 +180,14 @@ FAMILIES: Mapping[Kind, Parts] = {
         Whole("relations", Replaced, "relations-changed"),
         *_NAMING,
     ),
-    Kind.COMMAND: _construct(
+    Kind.COMMAND: Parts(
         _DOMAIN,
         Members("input", "input", _FIELD, ordered=True),
         Members("outcomes", "outcome", _OUTCOME, ordered=True),
         _FieldList("response"),
         _REFS,
         *_NAMING,
+        listed=[_CARRIED, _CarriedByOutcomes()],
     ),
     Kind.EVENT: _MESSAGE,
     Kind.ERROR: _MESSAGE,

@@ -1,0 +1,132 @@
+"""The gate's options, which `ess diff` and `ess impact` share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from ess.cli.conventions import GATE_FAILED
+from ess.delta import Delta, Dimension, acknowledgements
+from ess.delta.authority import last_grants
+from ess.delta.gate import DROPPED, WORDS, Gate, Ruling
+from ess.delta.patterns import flaw
+from ess.report.delta_text import gate_lines
+from ess.report.terminal import harmless
+
+_Verb = Callable[..., None]
+_SAME_FILE = "\0"
+
+
+class Gating(NamedTuple):
+    """What the options asked for. A verb calls `rule`, prints its report, and calls `conclude`."""
+
+    gate: Gate
+    read_from: Path | None
+    write_to: Path | None
+
+    def rule(self, delta: Delta, dropped: Mapping[str, Collection[str]] | None = None) -> Ruling | None:
+        """`dropped` gives the ids of the changes behind each scenario that is no longer obliged."""
+        offences = list(self.gate.offences(delta, dropped or {}))
+        acknowledged: frozenset[str] = frozenset()
+        if self.read_from is not None and self.read_from != self.write_to:
+            acknowledged = acknowledgements.acknowledged(self.read_from, delta)
+        if self.write_to is not None:
+            failing = {change for offence in offences for change in offence.changes}
+            wanted = failing if self.gate.conditions else {change.id for change in delta}
+            acknowledged = acknowledgements.acknowledge(self.write_to, delta, wanted | acknowledged)
+            _tell(f"{self.write_to} acknowledges {len(acknowledged)} change(s)")
+        return self.gate.rule(offences, acknowledged) if self.gate.conditions else None
+
+
+def conclude(delta: Delta, ruling: Ruling | None) -> None:
+    """Warn on standard error, say what the gate decided, and exit if it failed."""
+    for warning in last_grants(delta):
+        _tell(f"warning: {warning.message}")
+    if ruling is not None:
+        click.echo("\n".join(gate_lines(ruling)), err=True)
+        if ruling.failed:
+            raise click.exceptions.Exit(GATE_FAILED)
+
+
+def gate_options(*, dropped: bool = False) -> Callable[[_Verb], _Verb]:
+    """Hands the verb `gating: Gating`. Put it above `revision_options`, so that misuse is refused at once."""
+    words = (*WORDS, DROPPED) if dropped else WORDS
+
+    def decorate(verb: _Verb) -> _Verb:
+        @click.option(
+            "--fail-on",
+            multiple=True,
+            metavar="CONDITION",
+            shell_complete=lambda _, __, start: [word for word in words if word.startswith(start)],
+            help=f"Exit 4 on {', '.join(words)}, or a pattern of change ids such as 'actor/*'. Repeats.",
+        )
+        @click.option(
+            "--dimension",
+            multiple=True,
+            type=click.Choice([dimension.value for dimension in Dimension], case_sensitive=False),
+            help="Whom a change must break to fail the gate. Repeats.  [default: all]",
+        )
+        @click.option(
+            "--acknowledgements",
+            "read_from",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="Let through the changes that this file lists.",
+        )
+        @click.option(
+            "--acknowledge",
+            "write_to",
+            is_flag=False,
+            flag_value=_SAME_FILE,
+            metavar="[FILE]",
+            help="Write the changes that fail the gate to FILE, by default that of --acknowledgements.",
+        )
+        @click.option(
+            "--compatibility", is_flag=True, expose_value=False, help="Accepted; verdicts are always given."
+        )
+        @functools.wraps(verb)
+        def gated(
+            fail_on: Sequence[str],
+            dimension: Sequence[str],
+            read_from: Path | None,
+            write_to: str | None,
+            **rest: Any,
+        ) -> None:
+            gate = _gate(fail_on, dimension, words)
+            verb(gating=Gating(gate, read_from, _target(write_to, read_from)), **rest)
+
+        return gated
+
+    return decorate
+
+
+def _gate(conditions: Sequence[str], dimensions: Sequence[str], words: Sequence[str]) -> Gate:
+    if dimensions and not conditions:
+        raise click.UsageError("--dimension narrows a gate, so it needs --fail-on")
+    stated = (_condition(condition, words) for condition in conditions)
+    return Gate(tuple(dict.fromkeys(stated)), tuple(map(Dimension, dimensions or Dimension)))
+
+
+def _condition(stated: str, words: Sequence[str]) -> str:
+    if stated.lower() in words:
+        return stated.lower()
+    problem = "only `ess impact` knows of dropped scenarios" if stated == DROPPED else flaw(stated, words)
+    if problem is not None:
+        raise click.BadParameter(problem, param_hint="--fail-on")
+    return stated
+
+
+def _target(stated: str | None, read_from: Path | None) -> Path | None:
+    if stated != _SAME_FILE:
+        return None if stated is None else Path(stated)
+    if read_from is None:
+        raise click.UsageError("--acknowledge needs a FILE, or --acknowledgements to name one")
+    return read_from
+
+
+def _tell(line: str) -> None:
+    click.echo(harmless(line), err=True)
