@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from attrs import frozen
 
 from ess.errors import EssError
 
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text from files and programs, made unable to steer a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
 
 class RegenError(EssError):
     """A request about a Code from Spec tree was refused."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+class UnmatchedError(RegenError):
+    """A qualifier selects nothing."""
 
 
 @frozen(order=True)

@@ -31,6 +31,10 @@ class Frontmatter:
     input: Value | None = None
     output: Value | None = None
 
+    @property
+    def references(self) -> tuple[Value, ...]:
+        return (*self.depends_on, self.input) if self.input else self.depends_on
+
 
 def split(lines: list[str]) -> tuple[Frontmatter, int]:
     """The frontmatter, and the number of lines that it takes up."""
@@ -55,7 +59,7 @@ def _compose(text: str) -> Node | None:
         cause = getattr(problem, "problem", None) or str(problem).partition("\n")[0]
         line = _FIRST_LINE + (mark.line if mark else 0)
         raise Malformed(line, f"the frontmatter is not valid YAML: {cause}") from problem
-    except (RecursionError, ValueError, AssertionError) as problem:
+    except (RecursionError, ValueError, OverflowError, AssertionError) as problem:
         # The parser lets these out for deep nesting, an impossible escape and an unknown %YAML version.
         raise Malformed(_FIRST_LINE, "the frontmatter is not YAML that can be read") from problem
     return document

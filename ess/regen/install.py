@@ -69,10 +69,10 @@ def install(
     try:
         if content != before:
             project.write(entry.path, content)
-        check()
-        if not _is_in_place(project, entry):
-            kept = f"; what it held before is in {pending.backup}" if before is not None else ""
-            raise RegenError(f"{entry.path} was changed while it was checked, and is left as it is{kept}")
+        try:
+            check()
+        finally:
+            _refuse_if_edited(project, pending)
         manifest.update(project, name, entry)
     finally:
         _settle(project)
@@ -88,7 +88,7 @@ def _settle(project: Project) -> None:
     is_recorded = manifest.read(project).get(pending.name) == pending.entry
     is_whole = is_recorded or _roll_back(project, pending)
     project.remove(_PENDING)
-    if is_whole:
+    if is_whole and pending.replaced:
         project.remove(pending.backup)
 
 
@@ -110,9 +110,14 @@ def _roll_back(project: Project, pending: Pending) -> bool:
     return True
 
 
-def _is_in_place(project: Project, entry: Entry) -> bool:
-    found = project.read_if_there(entry.path)
-    return found is not None and checksum(found) == entry.checksum
+def _refuse_if_edited(project: Project, pending: Pending) -> None:
+    path = pending.entry.path
+    found = project.read_if_there(path)
+    if found is None:
+        raise RegenError(f"{path} was deleted while it was checked, so the answer was dropped")
+    if checksum(found) != pending.entry.checksum:
+        kept = f"; what it held before is in {pending.backup}" if pending.replaced else ""
+        raise RegenError(f"{path} was changed while it was checked, and is left as it is{kept}")
 
 
 def _remove_drafts(project: Project, path: str) -> None:

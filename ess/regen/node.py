@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from ess.files import MEGABYTE
 from ess.regen import frontmatter
-from ess.regen.errors import Problem, RegenError
+from ess.regen.errors import Problem, UnmatchedError
 from ess.regen.frontmatter import Frontmatter, Malformed
 from ess.regen.names import node_file
 from ess.regen.text import block, is_blank, norm, with_lf
@@ -75,7 +75,7 @@ class Node:
         if len(matches) != 1:
             titles = ", ".join(f"`{section.title}`" for section in self.public) or "none"
             count = "more than one" if matches else "no"
-            raise RegenError(f"{self.name} has {count} public subsection `{qualifier}`; it has {titles}")
+            raise UnmatchedError(f"{self.name} has {count} public subsection `{qualifier}`; it has {titles}")
         return matches[0].text
 
 

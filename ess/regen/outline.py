@@ -109,9 +109,8 @@ def _leaf_problems(node: Node) -> Iterator[Problem]:
 
 
 def _reference_problems(node: Node, nodes: dict[str, Node], tree: Tree) -> Iterator[Problem]:
-    values = [(value, "dependency_targets") for value in node.fields.depends_on]
-    values += [(node.fields.input, "input_target")] if node.fields.input else []
-    for value, rule in values:
+    for value in node.fields.references:
+        rule = "input_target" if value is node.fields.input else "dependency_targets"
         try:
             reference = Reference.parse(value.text)
             if rule == "dependency_targets":

@@ -12,10 +12,9 @@ from ess.regen.node import Node, problem_at
 
 def needs(node: Node) -> dict[str, int]:
     """The SPEC and ARTIFACT names that a node refers to, each with the line that does."""
-    values = [*node.fields.depends_on, *filter(None, [node.fields.input])]
     return {
         value.text.partition("(")[0]: value.line
-        for value in values
+        for value in node.fields.references
         if value.text.startswith(("SPEC/", "ARTIFACT/"))
     }
 

@@ -35,10 +35,11 @@ class Target:
         existing = tree.read(path) if project.exists(path) else None
         try:
             chain = tree.chain(node)
+            tree.check_qualifiers(node)
         except FormatError:
             raise
         except RegenError as problem:
-            raise RegenError(f"{node} has no chain yet: {problem}") from problem
+            raise RegenError(f"{node} has no chain: {problem}") from problem
         return cls(project, tree, cache, entries, assess(node, tree, entries, cache), chain, existing)
 
     @property

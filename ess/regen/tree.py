@@ -11,7 +11,7 @@ from attrs import evolve
 from ess.errors import EssError, FileError
 from ess.regen import names
 from ess.regen.chain import AGENT, INPUT, Chain, Position
-from ess.regen.errors import FormatError, RegenError
+from ess.regen.errors import FormatError, RegenError, UnmatchedError
 from ess.regen.names import Reference
 from ess.regen.node import Node, parse_node, unparsed
 from ess.regen.text import with_lf
@@ -77,16 +77,27 @@ class Tree:
         node = self._sound_node(name)
         listed = _in_chain_order(Reference.parse(value.text) for value in node.fields.depends_on)
         inherited = map(Reference.parse, names.ancestors(name))
-        positions = map(self.position, [*inherited, *listed, Reference.parse(name)])
+        positions = map(self._position_or_blank, [*inherited, *listed, Reference.parse(name)])
         constraints = tuple(position for position in positions if position.content)
         text = node.instructions
         instructions = None if text is None else Position.of(f"{AGENT}{name}]", text)
         return Chain(name, constraints, instructions, self._input(node))
 
+    def check_qualifiers(self, name: str) -> None:
+        for value in self.node(name).fields.references:
+            self.position(Reference.parse(value.text))
+
+    def _position_or_blank(self, reference: Reference) -> Position:
+        """An unmatched qualifier is an error, yet the format gives its chain a hash, which status can use."""
+        try:
+            return self.position(reference)
+        except UnmatchedError:
+            return Position.of(reference.label, "")
+
     def _input(self, node: Node) -> Position | None:
         if node.fields.input is None:
             return None
-        position = self.position(Reference.parse(node.fields.input.text))
+        position = self._position_or_blank(Reference.parse(node.fields.input.text))
         return evolve(position, label=f"{INPUT}{position.label}]")
 
     def _node(self, name: str) -> Node:

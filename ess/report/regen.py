@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,23 +10,18 @@ from attrs import asdict
 
 from ess.regen.attempt import Outcome
 from ess.regen.cache import Count
+from ess.regen.errors import printable
 from ess.regen.history import Rebuilt
 from ess.regen.log import BANDS, Stats, Tally
 from ess.regen.names import spec_name
 from ess.regen.status import Artifact, Status
 from ess.regen.steps import Accepted, Written
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _CAUSES = {
     "own": "its own spec moved",
     "cascade": "a cascade: only what it depends on moved",
     "unknown": "no cache says what moved; `ess regen cache rebuild` looks in git",
 }
-
-
-def plain(text: str) -> str:
-    """Text from files and programs, made unable to steer a terminal."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def status_json(status: Status) -> dict[str, object]:
@@ -110,7 +104,7 @@ def written_notes(written: Written) -> Iterator[str]:
 
 def accepted_text(accepted: Accepted) -> str:
     if accepted.was_orphan:
-        return plain(f"dropped the entry for {accepted.path}; the file is left as it is")
+        return printable(f"dropped the entry for {accepted.path}; the file is left as it is")
     return f"accepted {accepted.path}"
 
 
@@ -216,4 +210,4 @@ def _count(number: int, noun: str) -> str:
 
 
 def _text(lines: Iterable[str]) -> str:
-    return plain("\n".join(lines))
+    return printable("\n".join(lines))

@@ -92,12 +92,13 @@ def run(names: tuple[str, ...], root: Path, output_format: str, **settings: Any)
 
 @contextlib.contextmanager
 def _ending_cleanly() -> Iterator[None]:
-    """Take `kill` as Ctrl-C, so that agents are ended and a result on trial is taken back."""
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    """Take `kill` and a closed terminal as Ctrl-C, so that agents end and a result on trial is taken back."""
+    with contextlib.ExitStack() as undo:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                undo.callback(signal.signal, number, signal.SIG_DFL)
         yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
 
 
 @click.command(short_help="Serve the format's eight MCP tools.")
