@@ -196,10 +196,10 @@ def note_document(note: Refusal | Unchecked) -> dict[str, Any]:
 
 def write_suite(suite: Suite, path: str | os.PathLike[str]) -> None:
     """Write the file atomically, one step a line."""
-    write_atomically(Path(path), _pieces(suite))
+    write_atomically(Path(path), suite_pieces(suite))
 
 
-def _pieces(suite: Suite) -> Iterator[str]:
+def suite_pieces(suite: Suite) -> Iterator[str]:
     compact = exact_json.compact
     refs = {ref for scenario in suite.scenarios.values() for ref in scenario.source}
     written_refs = {ref: compact(ref_document(ref)) for ref in refs}

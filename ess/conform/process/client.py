@@ -1,0 +1,244 @@
+"""The runner's side of the protocol."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from types import NoneType
+from typing import Any, Self, TypeVar
+
+from msgspec import UNSET
+
+from ess import exact_json
+from ess.conform.process import wire
+from ess.conform.process.child import Child
+from ess.conform.process.wire import Fault
+from ess.conform.suite import Suite
+from ess.conform.suite_file import suite_pieces
+from ess.conform.target import (
+    CommandRequest,
+    CommandResult,
+    Event,
+    Fields,
+    Implementation,
+    NotGranted,
+    Target,
+    TargetError,
+    Unavailable,
+    Unsupported,
+    ViewRequest,
+    ViewResult,
+)
+
+TIMEOUT = 30.0
+"""Seconds that the program has for each answer."""
+_MAX_REASON_CHARACTERS = 4096
+
+_Shape = TypeVar("_Shape")
+
+
+class HandshakeError(Unavailable):
+    """The program could not be started, or does not speak the protocol."""
+
+
+class ProcessTarget(Target):
+    """A program, started at once and without a shell. Use it in a `with` block.
+
+    After a crash, a timeout or a malformed answer the program is killed, and the next scenario starts
+    another. `suite_bytes` are those of the suite's file, when ess did not write it.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        suite: Suite,
+        *,
+        timeout: float = TIMEOUT,
+        cwd: Path | None = None,
+        suite_bytes: bytes | None = None,
+    ) -> None:
+        if isinstance(command, str) or not command:
+            raise HandshakeError("a target's command is a list of words, of which the first is the program")
+        self._command, self._timeout, self._cwd = [os.fspath(word) for word in command], timeout, cwd
+        self._suite = _described(suite, suite_bytes)
+        self._child: Child | None = None
+        self._lost: HandshakeError | None = None
+        self._next_id, self._scenarios, self._correlation = 0, 0, ""
+        self.implementation = self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is not None:
+            self._kill()
+        self.close()
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.close()
+
+    def begin_scenario(self, scenario: str) -> None:
+        if self._child is None:
+            self._restart()
+        self._scenarios += 1
+        self._correlation = f"{self._suite['system']}-{self._suite['spec_digest']}-{self._scenarios:06d}"
+        self._ask("begin_scenario", NoneType, scenario=scenario)
+
+    def end_scenario(self, scenario: str) -> None:
+        if self._child is not None:
+            self._ask("end_scenario", NoneType, scenario=scenario)
+
+    def execute_command(self, request: CommandRequest) -> CommandResult:
+        sent = {"command": request.command, "actor": request.actor, "caller": request.caller}
+        answer = self._ask("execute_command", wire.CommandAnswer, **sent, input=request.input)
+        taken, error = answer.outcome, answer.error
+        foreign = f"{taken.command}/" if taken and taken.command != request.command else ""
+        return CommandResult(
+            foreign + taken.outcome if taken else None,
+            [Event(each.event, each.payload) for each in answer.direct_events or ()],
+            error=error.error if error else None,
+            error_fields=error.fields if error else {},
+            response=answer.response,
+            consistency=answer.consistency,
+        )
+
+    def query_view(self, request: ViewRequest) -> ViewResult:
+        token = request.at_least
+        asked: dict[str, Any] = {
+            "view": request.view,
+            **({"params": request.params} if request.params else {}),
+            "consistency": {"consistency": "at_least", "token": token}
+            if token
+            else {"consistency": "current"},
+            "deadline": self._deadline(),
+        }
+        try:
+            if request.reader is not None:
+                return _rows(self._ask("query_view_as", wire.ViewAnswer, **asked, reader=request.reader))
+            if request.anonymous:
+                return _rows(self._ask("query_view_anonymous", wire.ViewAnswer, **asked))
+        except Unsupported:
+            pass  # A target that checks no read grant is asked plainly, and so fails a check of one.
+        return _rows(self._ask("query_view", wire.ViewAnswer, **asked))
+
+    def observe_events(self, event: str) -> Sequence[Fields]:
+        seen = self._ask("observe_events", list[wire.EventSeen], event=event, deadline=self._deadline())
+        return [each.payload for each in seen if each.event == event]
+
+    def force_outcome(self, command: str, outcome: str, times: int) -> None:
+        force = {"command": command, "outcome": outcome}
+        if times == 1:
+            self._ask("configure_external_outcome", NoneType, force=force)
+        else:
+            self._ask("configure_external_outcome_repeatedly", NoneType, force=force, times=times)
+
+    def redeliver_event(self, event: str) -> None:
+        self._ask("redeliver_event", NoneType, event=event)
+
+    def observe_invocations(self, binding: str, command: str) -> Sequence[Fields]:
+        asked = {"binding": binding, "command": command, "deadline": self._deadline()}
+        seen = self._ask("observe_invocations", list[wire.InvocationSeen], **asked)
+        return [each.input for each in seen if (each.binding, each.command) == (binding, command)]
+
+    def _deadline(self) -> int:
+        return int((time.time() + self._timeout) * 1000)
+
+    def _start(self) -> Implementation:
+        self._next_id = 0
+        try:
+            self._child = Child(self._command, self._cwd)
+        except Fault as fault:
+            raise HandshakeError(f"`{self._command[0]}` {fault}") from fault
+        try:
+            request = {"reads": [wire.VERSION], "suite": self._suite}
+            return _identity(self._exchange("handshake", wire.Greeting, request))
+        except TargetError as problem:
+            self._kill()
+            raise HandshakeError(f"the handshake with `{self._command[0]}` failed: {problem}") from problem
+
+    def _restart(self) -> None:
+        if self._lost is None:
+            try:
+                if (again := self._start()) == self.implementation:
+                    return
+                self._kill()
+                self._lost = HandshakeError(f"the target restarted as {again}, not as {self.implementation}")
+            except HandshakeError as problem:
+                self._lost = HandshakeError(f"the target did not restart: {problem}")
+        raise self._lost.with_traceback(None)
+
+    def _ask(self, op: str, shape: type[_Shape], **members: object) -> _Shape:
+        return self._exchange(op, shape, {**members, "correlation": self._correlation})
+
+    def _exchange(self, op: str, shape: type[_Shape], request: object) -> _Shape:
+        if self._child is None:
+            raise Unavailable("the target process is not running")
+        number, self._next_id = self._next_id, self._next_id + 1
+        message = {"id": number, "op": op, "limit_ms": round(self._timeout * 1000), "request": request}
+        culprit = f"on request {number} ({op}), the target process"
+        try:
+            line = self._child.exchange(exact_json.encode(message), self._timeout)
+            culprit = f"the answer to request {number} ({op})"
+            answer = _answer(line, number)
+            if answer.target_error is UNSET:
+                return wire.shaped(answer.ok, shape)
+        except BaseException as problem:
+            # After an interrupt too: the program's next line would answer the wrong request.
+            self._kill()
+            if isinstance(problem, Fault):
+                raise Unavailable(f"{culprit} {problem}") from problem
+            raise
+        raise _exception(answer.target_error)
+
+    def _kill(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.kill()
+
+
+def _described(suite: Suite, content: bytes | None) -> dict[str, str]:
+    digest, made = hashlib.sha256(), suite.provenance
+    for piece in [content] if content else map(str.encode, suite_pieces(suite)):
+        digest.update(piece)
+    return {
+        "system": made.system,
+        "specification_version": made.specification_version,
+        "suite_version": made.suite_version,
+        "spec_digest": made.spec_digest,
+        "suite_digest": f"sha256:{digest.hexdigest()}",
+    }
+
+
+def _identity(greeting: wire.Greeting) -> Implementation:
+    name, version = greeting.implementation.name, greeting.implementation.version
+    if greeting.speaks != wire.VERSION:
+        raise Unavailable(f"it speaks {greeting.speaks[:80]!r}, and ess reads {wire.VERSION}")
+    if max(len(name.encode()), len(version.encode())) > wire.MAX_IDENTITY_BYTES:
+        raise Unavailable(f"its name or version is longer than {wire.MAX_IDENTITY_BYTES} bytes")
+    return Implementation(name, version)
+
+
+def _answer(line: bytes, number: int) -> wire.Answer:
+    answer = wire.shaped(wire.read_line(line), wire.Answer)
+    if answer.id != number:
+        raise Fault(f"has the id {answer.id}")
+    if (answer.ok is UNSET) == (answer.target_error is UNSET):
+        raise Fault("must hold exactly one of `ok` and `target_error`")
+    return answer
+
+
+def _rows(answer: wire.ViewAnswer) -> ViewResult:
+    return ViewResult(answer.rows, answer.total)
+
+
+def _exception(error: wire.ErrorAnswer) -> TargetError:
+    if isinstance(error, wire.NotGrantedError):
+        return NotGranted(error.actor and error.actor[:_MAX_REASON_CHARACTERS])
+    if isinstance(error, wire.UnsupportedError):
+        return Unsupported(f"{error.observation}: {error.why}"[:_MAX_REASON_CHARACTERS])
+    return Unavailable(f"{error.operation}: {error.detail}"[:_MAX_REASON_CHARACTERS])
