@@ -31,6 +31,8 @@ class _Section:
     current: Finding
     plot: revise_plot.Plot | None
     steps: list[_Step]
+    quoted: Version
+    """The version whose runs the excerpts are from: the last that slipped, or else the current one."""
     excerpts: Sequence[Excerpt]
     synthetic: bool
 
@@ -56,13 +58,17 @@ def page(
 
 def _section(history: History, excerpts: Callable[[Finding], Sequence[Excerpt]]) -> _Section:
     findings = {version: examine(history, version) for version in history.file.versions}
-    slipped = [finding for finding in findings.values() if finding.slipping]
+    current = findings[history.file.current]
+    quoted = next(
+        (finding for finding in (current, *reversed(findings.values())) if finding.slipping), current
+    )
     return _Section(
         history=history,
-        current=findings[history.file.current],
+        current=current,
         plot=revise_plot.plot(list(findings.values())),
         steps=[_step(findings, version) for version in reversed(findings)],
-        excerpts=excerpts(slipped[-1] if slipped else findings[history.file.current]),
+        quoted=quoted.version,
+        excerpts=excerpts(quoted),
         synthetic=any(run.synthetic for finding in findings.values() for run in finding.runs),
     )
 
