@@ -1,0 +1,89 @@
+"""One self-contained page: the changes, the owed scenarios, and a picture of the paths between them."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Iterable
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from ess.delta import Delta
+from ess.delta.authority import is_authority, last_grants
+from ess.delta.gate import Ruling
+from ess.delta.renames import likely_renames
+from ess.model.refs import Ref
+from ess.report import delta_summary
+
+if TYPE_CHECKING:
+    from ess.closure import Edge, Impact
+    from ess.report.triage import Trail
+
+
+def page(delta: Delta, impact: Impact | None = None, *, ruling: Ruling | None = None) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ess.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    renames = likely_renames(delta)
+    grouped = {change for rename in renames for change in rename.changes}
+    script = resources.files("ess.report").joinpath("templates/paths.js").read_text(encoding="utf-8")
+    return environment.get_template("changes.html").render(
+        delta=delta,
+        words=delta_summary,
+        changes=sorted(
+            (change for change in delta if change not in grouped),
+            key=lambda change: (not is_authority(change), change.is_documentation),
+        ),
+        renames=renames,
+        warnings=list(last_grants(delta)),
+        ruling=ruling,
+        failed={offence.id for offence in ruling.failed} if ruling else set(),
+        owed=impact and _owed(impact),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _owed(impact: Impact) -> dict[str, Any]:
+    # A page of changes alone need not pay for the graph library.
+    from ess.report import impact_summary
+    from ess.report.triage import count, triage
+
+    tiers = triage(impact)
+    trails = [trail for groups in tiers.values() for group in groups for trail in group.fresh]
+    return {
+        "impact": impact,
+        "words": impact_summary,
+        "tiers": tiers,
+        "count": count,
+        "trails": trails,
+        "picture": _picture(trails),
+    }
+
+
+def _picture(trails: Iterable[Trail]) -> dict[str, Any]:
+    """What the script draws. Constructs and edges are listed once, and a trail holds their indexes."""
+    constructs: dict[Ref, int] = {}
+    edges: dict[Edge, int] = {}
+
+    def index(ref: Ref) -> int:
+        return constructs.setdefault(ref, len(constructs))
+
+    drawn = {}
+    for trail in trails:
+        path = list(trail.reason.path)
+        drawn[trail.number] = {
+            "start": index(path[0].dependency if path else trail.reason.target),
+            "edges": [edges.setdefault(edge, len(edges)) for edge in path],
+        }
+    arrows = [
+        {"from": index(edge.dependency), "to": index(edge.dependent), "words": str(edge)} for edge in edges
+    ]
+    names = [{"kind": ref.kind, "name": "/".join(filter(None, (ref.name, ref.member)))} for ref in constructs]
+    return {"constructs": names, "edges": arrows, "trails": drawn}
