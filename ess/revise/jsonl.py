@@ -49,6 +49,8 @@ def _bounded_lines(stream: TextIO) -> Iterator[str]:
 def _parse(line: str) -> object:
     if len(line) > LINE_LIMIT:
         raise ReviseError(f"the line is longer than the limit of {LINE_LIMIT // MEGABYTE} MB")
+    if line.strip() in ("[", "{"):
+        raise ReviseError("this JSON goes on over several lines; write each object on one, as `jq -c` does")
     try:
         # Files that were joined end to end have a byte order mark at each seam.
         return json.loads(line.encode().decode("utf-8-sig").rstrip())

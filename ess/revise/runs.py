@@ -100,9 +100,10 @@ def _trouble(value: object, field: str) -> Trouble:
 
 def _turn(value: object, field: str) -> Turn:
     record = _object(value, field, "role", "text")
-    if not isinstance(record["text"], str):
+    # Chat APIs give null as the text of a turn that only calls a tool.
+    if not isinstance(record["text"], str | None):
         raise _wrong(f"{field}.text", "text", record["text"])
-    return Turn(read_name(record["role"], f"{field}.role"), storable(record["text"]))
+    return Turn(read_name(record["role"], f"{field}.role"), storable(record["text"] or ""))
 
 
 def _object(value: object, field: str, *required: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -203,3 +204,12 @@ def test_answers_that_are_failures(answer, error):
 def test_a_skill_must_keep_its_front_matter():
     with pytest.raises(AnswerError, match="front matter"):
         read_answer(GOOD, Version(1, 1, b"---\nname: deploy\n---\nDeploy.\n", "", None, PAST))
+
+
+def test_an_agent_that_edits_the_file_itself_is_noticed(project):
+    agent = shlex.join(["sh", "-c", f"echo mine > AGENTS.md; {scripted()}"])
+    assert "edited while the agent ran" in revise("run", "AGENTS.md", "--agent", agent).stderr
+    assert "has been edited" in revise("adopt", status=1).stderr
+    again = revise("run", "AGENTS.md", "--agent", scripted()).stderr
+    assert "is not v1 on disk" in again
+    assert "while the agent ran" not in again

@@ -153,3 +153,13 @@ def test_a_score_comes_from_the_severity_of_guarded_trouble(project):
 def test_every_run_counts_however_many(project):
     record(runs_of([1] * 2100, transcript=[]))
     assert counts() == [2100]
+
+
+def test_a_turn_without_text_does_not_cost_the_run(project):
+    record([a_run(1, said=None)])
+    assert counts() == [1]
+
+
+def test_indented_json_is_named_as_the_cause(project):
+    said = revise("record", "-", stdin=json.dumps([a_run(1)], indent=2), status=1).stderr
+    assert "-:1: this JSON goes on over several lines" in said

@@ -31,6 +31,7 @@ from ess.revise.model import ReviseError
 from ess.revise.project import Project
 from ess.revise.prompt import DEFAULT_BUDGET, build_prompt
 from ess.revise.scan import Finding, examine
+from ess.revise.versions import is_edited
 
 _budget_option = click.option(
     "--budget",
@@ -67,9 +68,12 @@ def run(path: Path | None, agent: str, timeout: float, budget: int, output_forma
     """
     project = the_project()
     targets = _targets(project, name_of(project, path))
+    # Before the agent is paid for a rewrite that could not be adopted.
+    caution(project, [target.history for target in targets])
+    intact = [target.history.file for target in targets if not is_edited(project, target.history.file)]
     with _stopping_cleanly():
         outcome = run_jobs(project.database, targets, Rewriter(agent, timeout, budget), _announce)
-    caution(project, [target.history for target in targets])
+    tell("Warning", (f"{f.path} was edited while the agent ran" for f in intact if is_edited(project, f)))
     text = revise_text.outcome(outcome.jobs) if targets else "No file needs a rewrite, so no job was started."
     show(output_format, text, revise_json.outcome(outcome))
     errors = [f"{name} already has a job queued or running" for name in outcome.busy]
