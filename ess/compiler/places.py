@@ -1,0 +1,136 @@
+"""Where the compiler is in a file, and what it has found and carried there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from ess.compiler.diagnostics import Code, Hint, Severity, Unreadable
+from ess.compiler.nodes import Again, Node, Step, Steps, as_data, descend, dotted
+from ess.compiler.syntax import Holder, Oddity
+from ess.model.data import Carried, Unmodelled, Value
+
+_Item = TypeVar("_Item")
+
+
+class Finding(NamedTuple):
+    """A diagnostic that has not been given its line yet."""
+
+    severity: Severity
+    code: Code
+    message: str
+    file: str
+    steps: Steps
+    hint: Hint = None
+    cause: str | None = None
+    """Findings that share one are a single mistake."""
+
+
+class Log:
+    """The findings about one file."""
+
+    def __init__(self, file: str, lenient: bool) -> None:
+        self.file = file
+        self.lenient = lenient
+        """Whether the format is later than `ess/1`, and so may allow what the core does not."""
+        self.findings: list[Finding] = []
+        self.types_named: list[tuple[str, Place, Steps]] = []
+
+
+class Place:
+    """A place inside a holder. Each method takes further steps from it.
+
+    `root` leads from the file to the holder, and `steps` from the holder to here.
+    """
+
+    __slots__ = ("carried", "log", "node", "root", "steps")
+
+    def __init__(self, log: Log, root: Steps, node: Node, carried: dict[str, Value], steps: Steps = ()) -> None:
+        self.log, self.root, self.node, self.carried, self.steps = log, root, node, carried, steps
+
+    def below(self, *steps: Step) -> Place:
+        return Place(self.log, self.root, self.node, self.carried, self.steps + steps)
+
+    def enter(self, holder: Holder, *steps: Step) -> Place:
+        """The place of a holder inside this one, with its oddities reported and carried."""
+        place = Place(self.log, self.root + self.steps + steps, holder.node, {})
+        if holder.oddities:
+            place.absorb(holder.oddities)
+        return place
+
+    def error(self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None) -> None:
+        """What no format could allow."""
+        self._report(Severity.ERROR, code, message, steps, hint, cause)
+
+    def doubt(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> None:
+        """A broken rule that a later format may have loosened: an error under `ess/1`, and else a warning."""
+        self._report(Severity.WARNING if self.log.lenient else Severity.ERROR, code, message, steps, hint, None)
+
+    def warn(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> None:
+        self._report(Severity.WARNING, code, message, steps, hint, None)
+
+    def _report(
+        self, severity: Severity, code: Code, message: str, steps: Steps, hint: Hint, cause: str | None
+    ) -> None:
+        way = self.root + self.steps + steps
+        self.log.findings.append(Finding(severity, code, message, self.log.file, way, hint, cause))
+
+    def carry(self, *steps: Step) -> Unmodelled:
+        """Keep what is written there as data."""
+        way = self.steps + steps
+        return self._keep(way, descend(self.node, way))
+
+    def _keep(self, way: Steps, node: Node) -> Unmodelled:
+        key = dotted(way)
+        self.carried[key] = as_data(node)
+        return Unmodelled(key)
+
+    def give_up(self, problem: Unreadable, *steps: Step) -> Unmodelled:
+        if problem.code is not None:
+            report = self.error if problem.code is Code.LIMIT_EXCEEDED else self.doubt
+            report(problem.code, problem.message, *steps, *problem.steps, hint=problem.hint)
+        return self.carry(*steps)
+
+    def set_aside(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> Unmodelled:
+        self.doubt(code, message, *steps, hint=hint)
+        return self.carry(*steps)
+
+    def absorb(self, oddities: Iterable[Oddity]) -> None:
+        for oddity in oddities:
+            if oddity.code is not None:
+                report = self.error if oddity.code is Code.INVALID_YAML else self.doubt
+                report(oddity.code, oddity.message, *oddity.steps, *oddity.below, hint=oddity.hint)
+            way = self.steps + oddity.steps
+            if dotted(way) in self.carried and not oddity.below:
+                # Two items of a list share a name, or a key holds a dot: neither value may hide the other.
+                way = (*way, len(self.carried))
+            self._keep(way, oddity.node)
+
+    def holds(self, *keys: str) -> bool:
+        """Whether something at or below one of these keys, from here, is only carried."""
+        if not self.carried:
+            return False
+        starts = tuple(f"{dotted((*self.steps, key))}." for key in keys)
+        return any(f"{key}.".startswith(starts) for key in self.carried)
+
+    def all_carried(self) -> tuple[Carried, ...]:
+        if not self.carried:
+            return ()
+        return tuple(Carried(key, self.carried[key]) for key in sorted(self.carried))
+
+    def distinct(
+        self, named: Iterable[tuple[str, _Item]], what: str, *steps: Step, fatal: bool = False
+    ) -> Iterator[_Item]:
+        """The items whose name has not come before. A repeat is reported, and carried."""
+        seen: dict[str, int] = {}
+        for name, item in named:
+            if name not in seen:
+                seen[name] = 0
+                yield item
+                continue
+            seen[name] += 1
+            again = Again(name, seen[name])
+            report = self.error if fatal else self.doubt
+            report(Code.DUPLICATE_DECLARATION, f"the {what} `{name}` is declared twice", *steps, again)
+            if seen[name] == 1:
+                self.carry(*steps)

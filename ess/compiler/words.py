@@ -1,0 +1,232 @@
+"""What the words of a predicate mean: without types, as in a suite, or in a scope of a specification."""
+
+from __future__ import annotations
+
+import re
+
+from ess.compiler.diagnostics import Code, Nearest, Unreadable, listed
+from ess.compiler.nodes import Node, Quoted, describe, number, scalar
+from ess.compiler.places import Place
+from ess.model.data import Literal, Unmodelled, Value, is_number
+from ess.model.evaluation import TEXT_TESTS
+from ess.model.predicates import Fact, Offset, Op, Operand
+from ess.model.scopes import Found, Scope, Shape, find, unwrap
+from ess.model.system import Model
+from ess.model.types import NUMBERS, Enumeration, ListOf, MapOf, Named, Primitive, Struct, TypeRef
+from ess.model.values import is_primitive
+
+PATH = re.compile(r"[A-Za-z_][\w-]*(\.[\w-]+)*", re.ASCII)
+_OFFSET = re.compile(r"([A-Za-z_][\w.]*)\s*([-+])\s*(\d+[a-z]?)", re.ASCII)
+_AMOUNT = re.compile(r"(-?(?:0|[1-9]\d{0,18}))([smh]?)", re.ASCII)
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_BARE_FIELDS = 22
+"""The format from which a bare word on the right may name a field."""
+_ORDERED = NUMBERS | {Primitive.STRING, Primitive.TIMESTAMP, Primitive.UUID, Primitive.BYTES}
+
+
+def _unquoted(word: str) -> Quoted | None:
+    return Quoted(word[1:-1]) if len(word) > 1 and word[0] == word[-1] and word[0] in "\"'" else None
+
+
+class Words:
+    """Without types: a dotted word is a path, and any other that is no number or boolean is text."""
+
+    is_authored = False
+
+    def __init__(self, binders: frozenset[str] = frozenset()) -> None:
+        self.binders = binders
+
+    def knows(self, name: str) -> bool:
+        return True
+
+    def fact(self, path: tuple[str, ...]) -> Fact:
+        return Fact(path)
+
+    def binding(self, binder: str, over: Fact) -> Words:
+        return Words(self.binders | {binder})
+
+    def operand(self, left: Fact, op: Op, word: str) -> Operand:
+        if (text := _unquoted(word)) is not None:
+            return Literal(str(text))
+        if "." in word and PATH.fullmatch(word):
+            return Fact(tuple(word.split(".")))
+        return Literal(scalar(word))
+
+    def literal(self, left: Fact, op: Op, node: Node) -> Literal:
+        if node is None or isinstance(node, dict | list):
+            raise Unreadable(Code.INVALID_PREDICATE, f"expected a value, and found {describe(node)}")
+        return Literal(node)
+
+    def other_fact(self, left: Fact, op: Op, right: Fact) -> Operand:
+        return right
+
+    def offset(self, left: Fact, base: Fact, amount: str, backwards: bool) -> Operand:
+        if not (parts := _AMOUNT.fullmatch(amount)):
+            hint = "an offset is a whole number, with `s`, `m` or `h` after a timestamp"
+            raise Unreadable(Code.INVALID_PREDICATE, f"`{amount}` is not an offset", hint)
+        return Offset(base, int(parts[1]) * _SECONDS[parts[2]] * (-1 if backwards else 1))
+
+
+class TypedWords(Words):
+    """In a scope, where every path must lead somewhere and every literal is read as the type that it meets."""
+
+    is_authored = True
+
+    def __init__(self, model: Model, scope: Scope, at: Place, binders: frozenset[str] = frozenset()) -> None:
+        self.model, self.scope, self.at, self.binders = model, scope, at, binders
+
+    def knows(self, name: str) -> bool:
+        return name in self.scope
+
+    def fact(self, path: tuple[str, ...]) -> Fact:
+        return Fact(path, follow(self.model, self.scope, path).reads)
+
+    def _type(self, fact: Fact) -> TypeRef | Struct:
+        return follow(self.model, self.scope, fact.path).type
+
+    def _shape(self, fact: Fact) -> Shape:
+        return unwrap(self.model, self._type(fact)).shape
+
+    def binding(self, binder: str, over: Fact) -> Words:
+        shape = self._shape(over)
+        if not isinstance(shape, ListOf | MapOf | Unmodelled):
+            raise Unreadable(Code.TYPE_MISMATCH, f"`{over}` is neither a list nor a map")
+        item = shape if isinstance(shape, Unmodelled) else shape.of
+        return TypedWords(self.model, {**self.scope, binder: item}, self.at, self.binders | {binder})
+
+    def operand(self, left: Fact, op: Op, word: str) -> Operand:
+        if (text := _unquoted(word)) is not None:
+            return self._literal(left, op, text)
+        shape = self._shape(left)
+        if shape in (Primitive.INTEGER, Primitive.TIMESTAMP) and (parts := _OFFSET.fullmatch(word)):
+            base = tuple(parts[1].split("."))
+            if base[0] in self.scope:
+                return self.offset(left, self.fact(base), parts[3], parts[2] == "-")
+        if PATH.fullmatch(word) and self._is_path(word, shape):
+            return self.other_fact(left, op, self._right_fact(word))
+        if word == "null" and not isinstance(word, Quoted):
+            raise Unreadable(Code.TYPE_MISMATCH, "nothing equals `null`", f"write `not defined({left})`")
+        if word in self.scope and shape is Primitive.STRING and not isinstance(self.scope[word], Struct):
+            hint = f'write `"{word}"` for the text, or `{left}: {{eq: {{fact: {word}}}}}` for the field'
+            if word != "now":
+                self.at.warn(Code.MISSPELLED_REFERENCE, f"`{word}` is read as text, not as the field", hint=hint)
+        return self.literal(left, op, word)
+
+    def _is_path(self, word: str, shape: Shape) -> bool:
+        if word in self.binders:
+            return True
+        if isinstance(shape, Enumeration) and word in shape.names:
+            return False
+        if "." in word:
+            return True
+        if word == "now" and self.scope.get(word) is Primitive.TIMESTAMP:
+            return shape is Primitive.TIMESTAMP
+        names_field = word in self.scope and not isinstance(self.scope[word], Struct)
+        return names_field and self.model.format >= _BARE_FIELDS
+
+    def _right_fact(self, word: str) -> Fact:
+        try:
+            return self.fact(tuple(word.split(".")))
+        except Unreadable as problem:
+            if isinstance(problem.hint, Nearest):
+                problem.hint.otherwise = f'a word with a dot is a path; write `"{word}"` for the text'
+            raise
+
+    def literal(self, left: Fact, op: Op, node: Node) -> Literal:
+        super().literal(left, op, node)
+        shape = self._shape(left)
+        # YAML's own quotes do not make a number text: JSON, and many editors, add them to everything.
+        is_unquoted = isinstance(shape, Primitive) and (shape in NUMBERS or shape is Primitive.BOOLEAN)
+        return self._literal(left, op, str(node) if is_unquoted else node)
+
+    def _literal(self, left: Fact, op: Op, text: str) -> Literal:
+        shape = self._shape(left)
+        self._check_operator(left, op, shape)
+        if isinstance(shape, Enumeration):
+            if text not in shape.names:
+                hint = Nearest(text, shape.names, f"the variants are {listed(shape.names)}")
+                raise Unreadable(Code.TYPE_MISMATCH, f"`{text}` is not a variant of `{self._type(left)}`", hint)
+            return Literal(str(text))
+        value = scalar(text)
+        if not (isinstance(shape, Unmodelled) or _admits(shape, op, value)):
+            message = f"`{left}` is {_a(self._type(left))}, and {describe(text)} is not"
+            raise Unreadable(Code.TYPE_MISMATCH, message, self._mismatch_hint(left, shape, text))
+        if op in TEXT_TESTS and value == "":
+            self.at.doubt(Code.INVALID_PREDICATE, f"`{op}` takes text that is not empty")
+        return Literal(value)
+
+    def _mismatch_hint(self, left: Fact, shape: Shape, text: str) -> str | None:
+        if shape is Primitive.STRING:
+            return f'quote it: `{left} == "{text}"`'
+        if text in self.scope:
+            return f"to compare two fields, write `{left}: {{eq: {{fact: {text}}}}}`, or use `ess/{_BARE_FIELDS}`"
+        return "write it as in `2026-01-31T09:00:00Z`" if shape is Primitive.TIMESTAMP else None
+
+    def _check_operator(self, left: Fact, op: Op, shape: Shape) -> None:
+        if isinstance(shape, Unmodelled):
+            return
+        if op in TEXT_TESTS and shape is not Primitive.STRING:
+            raise Unreadable(Code.TYPE_MISMATCH, f"`{op}` tests text, and `{left}` is {_a(self._type(left))}")
+        if op in (Op.EQ, Op.NE) or (isinstance(shape, Primitive) and shape in _ORDERED):
+            return
+        if isinstance(shape, Enumeration) and self._is_ordered(shape):
+            raise Unreadable
+        raise Unreadable(Code.TYPE_MISMATCH, f"`{left}` is {_a(self._type(left))}, which has no order")
+
+    def _is_ordered(self, shape: Enumeration) -> bool:
+        declared = next(each for each in self.model.types.values() if each.body is shape)
+        return any(entry.key == "ordered" for entry in declared.carried)
+
+    def other_fact(self, left: Fact, op: Op, right: Fact) -> Operand:
+        shape, other = self._shape(left), self._shape(right)
+        self._check_operator(left, op, shape)
+        if not (isinstance(shape, Unmodelled) or isinstance(other, Unmodelled) or _comparable(shape, other)):
+            message = f"`{left}` is {_a(self._type(left))}, and `{right}` is {_a(self._type(right))}"
+            raise Unreadable(Code.TYPE_MISMATCH, message)
+        return right
+
+    def offset(self, left: Fact, base: Fact, amount: str, backwards: bool) -> Operand:
+        shape = self._shape(left)
+        wanted = Primitive.INTEGER if number(amount) is not None else Primitive.TIMESTAMP
+        if shape is not wanted or self._shape(base) is not wanted:
+            message = "an offset adds a whole number to an `Integer`, or `s`, `m` or `h` to a `Timestamp`"
+            raise Unreadable(Code.TYPE_MISMATCH, message)
+        return super().offset(left, base, amount, backwards)
+
+
+def follow(model: Model, scope: Scope, path: tuple[str, ...]) -> Found:
+    """What a path leads to. Raises `Unreadable`, with the nearest name, if it leads nowhere."""
+    found = find(model, scope, path)
+    if not isinstance(found, int):
+        return found
+    if found == 0:
+        fields = [name for name, each in scope.items() if not isinstance(each, Struct) and name != "now"]
+        hint = Nearest(path[0], scope, f"there are {listed(fields)}" if fields else None)
+        raise Unreadable(Code.UNKNOWN_FIELD, f"there is no `{path[0]}` to read here", hint)
+    shape = unwrap(model, follow(model, scope, path[:found]).type).shape
+    if path[found] == "trimmed" and shape is Primitive.STRING:
+        raise Unreadable
+    members = [each.name for each in shape.fields] if isinstance(shape, Struct) else []
+    message = f"`{'.'.join(path[:found])}` has no `{path[found]}`"
+    raise Unreadable(Code.UNKNOWN_FIELD, message, Nearest(path[found], members))
+
+
+def _a(type_ref: TypeRef | Struct) -> str:
+    if isinstance(type_ref, Struct):
+        return "a set of fields"
+    article = "an" if not isinstance(type_ref, Named) and str(type_ref)[0] in "IO" else "a"
+    return f"{article} `{type_ref}`"
+
+
+def _admits(shape: Shape, op: Op, value: Value) -> bool:
+    if not isinstance(shape, Primitive) or shape is Primitive.JSON:
+        return False
+    if shape in NUMBERS and op not in (Op.EQ, Op.NE):
+        return is_number(value)
+    return is_primitive(shape, value)
+
+
+def _comparable(shape: Shape, other: Shape) -> bool:
+    if isinstance(shape, Primitive) and isinstance(other, Primitive):
+        return shape is other or {shape, other} <= NUMBERS
+    return shape == other

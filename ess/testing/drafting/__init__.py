@@ -1,0 +1,1 @@
+"""Random specifications that are valid by construction, and random edits to any specification."""

@@ -1,0 +1,120 @@
+"""Random predicates over a list of fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ess.testing.drafting.draft import Draft, names
+from ess.testing.specification import Document
+
+COMPARISONS = (">=", "<", ">", "<=", "==", "!=")
+WORDS = ("red", "green", "blue")
+_INSTANTS = ("2019-06-01T00:00:00Z", "2024-02-29T12:00:00+01:00")
+_READABLE = ("Integer", "Decimal", "Boolean", "String", "Timestamp")
+_SINCE = {"list": 1, "Timestamp": 1, "code": 11}
+_DEEPEST = 4
+
+
+class Fact(NamedTuple):
+    path: str
+    sort: str
+    """A primitive, `enum`, `list`, or `code` for a text whose literals are restricted."""
+    optional: bool = False
+    variants: tuple[str, ...] = ()
+    item: str = ""
+
+
+def facts(draft: Draft, fields: Iterable[Document], root: str = "") -> list[Fact]:
+    """What a predicate can compare among the fields, through structs, newtypes and `Optional`."""
+    found = (fact for each in fields for fact in _facts(draft, root + each["name"], each["type"], False, 0))
+    return [fact for fact in found if fact.sort not in _SINCE or draft.admits(_SINCE[fact.sort])]
+
+
+def variants_of(draft: Draft, spelled_type: str) -> list[str]:
+    if entity := draft.named("entities", spelled_type.removesuffix(".State")):
+        return names(entity["lifecycle"]["states"])
+    declared = draft.named("types", spelled_type)
+    return names(declared["variants"]) if declared and declared["kind"] == "enum" else []
+
+
+def _facts(draft: Draft, path: str, spelled: str, optional: bool, depth: int) -> Iterator[Fact]:
+    wrapper, _, inner = spelled.removesuffix(">").partition("<")
+    if wrapper == "Optional":
+        yield from _facts(draft, path, inner, True, depth)
+    elif wrapper == "List":
+        yield Fact(path, "list", optional, item=inner)
+    elif spelled in _READABLE:
+        yield Fact(path, spelled, optional)
+    elif variants := variants_of(draft, spelled):
+        yield Fact(path, "enum", optional, tuple(variants))
+    elif depth < _DEEPEST and (declared := draft.named("types", spelled)):
+        if "prefix" in declared or "alphabet" in declared:
+            yield Fact(path, "code", optional)
+        elif "of" in declared:
+            yield from _facts(draft, path, declared["of"], optional, depth + 1)
+        for member in declared.get("fields", ()):
+            yield from _facts(draft, f"{path}.{member['name']}", member["type"], optional, depth + 1)
+
+
+def predicate(draft: Draft, known: list[Fact]) -> Any:
+    if not draft.dice.chance(35):
+        return clause(draft, known)
+    combinator = draft.dice.pick(("all", "any", "all", "any", "none"))
+    return {combinator: [clause(draft, known), clause(draft, known)]}
+
+
+def clause(draft: Draft, known: list[Fact]) -> Any:
+    fact = draft.dice.pick(known)
+    peers = [each for each in known if each.sort == fact.sort and each != fact and not each.optional]
+    if fact.sort in ("Integer", "Timestamp") and peers and draft.wants(22, 40):
+        offset = draft.dice.pick(("", " + 2" if fact.sort == "Integer" else " - 90m"))
+        test: Any = f"{fact.path} {draft.dice.pick(COMPARISONS[:4])} {draft.dice.pick(peers).path}{offset}"
+    else:
+        test = _TESTS[fact.sort](draft, fact)
+    # Without the presence check an absent value leaves the guard unknown, which authors also write.
+    return {"all": [f"defined({fact.path})", test]} if fact.optional and not draft.dice.chance(15) else test
+
+
+def _number_test(draft: Draft, fact: Fact) -> str:
+    fraction = ".5" if fact.sort == "Decimal" and draft.dice.chance(40) else ""
+    return f"{fact.path} {draft.dice.pick(COMPARISONS)} {draft.dice.between(0, 12)}{fraction}"
+
+
+def _enum_test(draft: Draft, fact: Fact) -> Any:
+    if len(fact.variants) > 2 and draft.dice.chance(30):
+        return {fact.path: {draft.dice.pick(("any_of", "none_of")): draft.dice.shuffled(fact.variants)[:2]}}
+    return f"{fact.path} {draft.dice.pick(('==', '!='))} {draft.dice.pick(fact.variants)}"
+
+
+def _length_test(draft: Draft, fact: Fact) -> str:
+    measure = "utf8_bytes" if fact.sort != "list" and draft.wants(22, 20) else "count"
+    bound = draft.dice.between(1, 2) if fact.sort == "list" else draft.dice.between(3, 9)
+    return f"{fact.path}.{measure} {draft.dice.pick(COMPARISONS[:4])} {bound}"
+
+
+def _text_test(draft: Draft, fact: Fact) -> Any:
+    if draft.wants(11, 30):
+        return _length_test(draft, fact)
+    if draft.wants(8, 40):
+        return {fact.path: {draft.dice.pick(("starts_with", "ends_with", "contains")): draft.dice.pick(WORDS)}}
+    return f"{fact.path} {draft.dice.pick(('==', '!='))} {draft.dice.pick(WORDS)}"
+
+
+def _list_test(draft: Draft, fact: Fact) -> Any:
+    if fact.item != "Integer" or not draft.dice.chance(60):
+        return _length_test(draft, fact)
+    that = _number_test(draft, Fact("each", fact.item))
+    return {draft.dice.pick(("forall", "exists")): {"in": fact.path, "as": "each", "that": that}}
+
+
+_TESTS = {
+    "Integer": _number_test,
+    "Decimal": _number_test,
+    "enum": _enum_test,
+    "String": _text_test,
+    "code": _length_test,
+    "list": _list_test,
+    "Boolean": lambda draft, fact: draft.dice.pick((fact.path, f"not {fact.path}", f"{fact.path} == true")),
+    "Timestamp": lambda draft, fact: f'{fact.path} {draft.dice.pick("<>")} "{draft.dice.pick(_INSTANTS)}"',
+}
