@@ -8,6 +8,8 @@ from ess.cli.group import Verb, Verbs
 
 _VERBS = {
     "synthesize": Verb("synthesize", "Write the suite that a specification obliges."),
+    "run": Verb("run", "Run scenarios against a target."),
+    "status": Verb("status", "Say where each scenario stands, given the evidence."),
 }
 
 

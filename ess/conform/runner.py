@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sysconfig
 import time
 import traceback
 from collections.abc import Callable, Iterable
@@ -22,7 +24,12 @@ DEADLINE = 5.0
 """Seconds for which an eventual step is polled."""
 
 # A target that calls `sys.exit(0)` must not end the run as if it had passed.
-_MISHAPS = (Exception, SystemExit)
+MISHAPS = (Exception, SystemExit)
+_FOREIGN = (
+    "<frozen",
+    f"{Path(__file__).parents[1]}{os.sep}",
+    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
+)
 
 
 def run(
@@ -66,8 +73,8 @@ def _attempt(
 def _bracket(wording: str, call: Callable[[str], None], name: str) -> _Setback | None:
     try:
         call(name)
-    except _MISHAPS as mishap:
-        problem = Problem(None, wording, "an answer", _described(mishap), exception=_unforeseen(mishap))
+    except MISHAPS as mishap:
+        problem = Problem(None, wording, "an answer", described(mishap), exception=_unforeseen(mishap))
         return _status(mishap), problem
     return None
 
@@ -77,7 +84,7 @@ def _play(name: str, scenario: Scenario, play: Play, model: Model | None) -> _Se
         following = scenario.steps[index + 1 : index + 2]
         try:
             play.take(step, may_be_denied=following == (ExpectDenied(),))
-        except _MISHAPS as mishap:
+        except MISHAPS as mishap:
             status = _status(mishap)
             if status is Status.FAILED and index < scenario.setup:
                 status = Status.ERROR
@@ -94,7 +101,7 @@ def _problem(
     model: Model | None,
 ) -> Problem:
     step = scenario.steps[index]
-    unmet = mishap if isinstance(mishap, Unmet) else Unmet("an answer", _described(mishap))
+    unmet = mishap if isinstance(mishap, Unmet) else Unmet("an answer", described(mishap))
     place = blame(name, scenario, index, unmet.field, model)
     return Problem(
         index + 1,
@@ -118,11 +125,13 @@ def _unforeseen(mishap: BaseException) -> BaseException | None:
     return None if isinstance(mishap, Unmet | EssError) else mishap
 
 
-def _described(mishap: BaseException) -> str:
+def described(mishap: BaseException) -> str:
+    """In one line, with the deepest place outside ess, the standard library and installed packages."""
     if isinstance(mishap, EssError):
         return str(mishap)
-    frame = traceback.extract_tb(mishap.__traceback__)[-1]
-    return f"{type(mishap).__name__}: {mishap} ({Path(frame.filename).name}:{frame.lineno})"
+    own = [each for each in traceback.extract_tb(mishap.__traceback__) if not each.filename.startswith(_FOREIGN)]
+    place = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
+    return f"{type(mishap).__name__}: {mishap}{place}"
 
 
 def _worded(sent: CommandRequest) -> str:

@@ -29,7 +29,7 @@ def serve(target: Target | Callable[[], Target]) -> None:
 
     Given a class or another factory, that holds from the moment that the target is made.
     """
-    with _private_output() as output:
+    with private_output() as output:
         made = target() if isinstance(target, type) or not hasattr(target, "execute_command") else target
         for answer in answers(made, sys.stdin.buffer):  # type: ignore[arg-type]
             output.write(answer)
@@ -37,7 +37,7 @@ def serve(target: Target | Callable[[], Target]) -> None:
 
 
 @contextlib.contextmanager
-def _private_output() -> Iterator[BinaryIO]:
+def private_output() -> Iterator[BinaryIO]:
     """Standard output, taken away from the rest of the process and from the programs that it starts."""
     with os.fdopen(os.dup(1), "wb") as output:
         os.dup2(2, 1)

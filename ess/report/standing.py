@@ -1,0 +1,75 @@
+"""Where each scenario stands, as text and as `ess-standing/1`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ess.conform.evidence import spell_time
+from ess.conform.standing import Entry, Standing, Standings
+from ess.conform.suite import Suite
+from ess.report.run_summary import gaps
+from ess.report.terminal import Paint, harmless, unpainted
+
+FORMAT = "ess-standing/1"
+
+_COLOURS = {Standing.PASSED: "green", Standing.FAILED: "red", Standing.ERROR: "magenta"}
+_WIDTH = max(map(len, Standing))
+
+
+def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator[str]:
+    """One line a scenario. The worst come last, beside the counts."""
+    made, counts = judged.provenance, judged.counts
+    revision = f"{made.system} {made.specification_version}, digest {made.spec_digest[:12]}"
+    yield paint(harmless(f"{revision}, at {spell_time(judged.now)}"), bold=True)
+    yield harmless(f"evidence of {', '.join(map(str, judged.implementations)) or 'nothing on this digest'}")
+    yield ""
+    order = list(counts)
+    for name, entry in sorted(judged.scenarios.items(), key=lambda pair: order.index(pair[1].standing)):
+        label = paint(entry.standing.ljust(_WIDTH), fg=_COLOURS.get(entry.standing, "yellow"))
+        yield f"{label} {harmless(name)}  {paint(harmless(f'({_grounds(entry, judged)})'), dim=True)}"
+    counted = ", ".join(f"{count} {standing}" for standing, count in counts.items() if count)
+    yield from ("", paint(f"{len(judged.scenarios)} scenario(s): {counted or 'nothing can pass'}", bold=True))
+    if counts[Standing.NOT_REACHED]:
+        yield "not reached is not a pass: those have no result on this digest"
+    yield from gaps(suite)
+
+
+def _grounds(entry: Entry, judged: Standings) -> str:
+    record = entry.record
+    if entry.lacking is not None:
+        return f"no result of {entry.lacking} on this digest"
+    if record is None:
+        return "never run"
+    if record.spec_digest != judged.provenance.spec_digest:
+        return f"last run on digest {record.spec_digest[:12]}"
+    observed = spell_time(record.observed_at) + (
+        f", {record.implementation}" if len(judged.implementations) > 1 else ""
+    )
+    if entry.standing is Standing.UNKNOWN and entry.horizon is not None:
+        return f"{record.status} at {observed}, past its horizon of {entry.horizon.written}"
+    return observed
+
+
+def document(judged: Standings, suite: Suite) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "suite": judged.provenance,
+        "now": judged.now,
+        "implementations": judged.implementations,
+        "passed": judged.passed,
+        "counts": judged.counts,
+        "refusals": len(suite.refusals),
+        "scenarios": {name: _entry(entry) for name, entry in judged.scenarios.items()},
+    }
+
+
+def _entry(entry: Entry) -> dict[str, Any]:
+    record, horizon = entry.record, entry.horizon
+    kept = ("status", "spec_digest", "implementation", "observed_at")
+    return {
+        "standing": entry.standing,
+        "record": record and {key: getattr(record, key) for key in kept},
+        "horizon": horizon and {"length": horizon.written, "pattern": horizon.pattern, "origin": horizon.origin},
+        "lacking": entry.lacking,
+    }
