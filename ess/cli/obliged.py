@@ -70,7 +70,9 @@ def obliged(path: str | None, suite_file: Path | None, thorough: bool, old: str 
         assert suite_file is not None
         return Obliged(read_suite(suite_file), None, None)
     model = load_model(path)
-    found = Obliged(_synthesized(model, thorough) if suite_file is None else read_suite(suite_file), model, None)
+    found = Obliged(
+        _synthesized(model, thorough) if suite_file is None else read_suite(suite_file), model, None
+    )
     if (system := found.suite.provenance.system) != model.system:
         raise SuiteError(f"the suite is for the system `{system}`, not `{model.system}`")
     if old is None:

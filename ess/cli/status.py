@@ -77,7 +77,8 @@ def command(
     counted = [
         each
         for each in records
-        if implementation in (None, each.implementation.name) and version in (None, each.implementation.version)
+        if implementation in (None, each.implementation.name)
+        and version in (None, each.implementation.version)
     ]
     if records and not counted:
         known = ", ".join(sorted({str(each.implementation) for each in records}))

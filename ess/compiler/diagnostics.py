@@ -105,7 +105,7 @@ def nearest(word: str, candidates: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_local: dict[str, list[str]] = {}
-    for name in candidates:
+    for name in sorted(candidates):
         if name != word:
             by_local.setdefault(name.rpartition(".")[2].lower(), []).append(name)
     close = get_close_matches(word.rpartition(".")[2].lower()[:200], by_local, n=1, cutoff=0.7)

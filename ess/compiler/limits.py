@@ -6,6 +6,7 @@ FILE_BYTES = 16 * MEGABYTE
 TOTAL_BYTES = 64 * MEGABYTE
 FILES = 10_000
 DIRECTORY_ENTRIES = 200_000
+FOLDER_DEPTH = 64
 YAML_DEPTH = 128
 ALIAS_VALUES = 500_000
 """Values that aliases add to a specification. A long text counts once for each 64 characters."""

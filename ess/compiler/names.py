@@ -27,7 +27,9 @@ class Spelling(NamedTuple):
 
 
 NAME = Spelling("name", QUALIFIED, "each segment is a letter, then letters, digits, `_` or `-`")
-FIELD = Spelling("field name", re.compile(r"[A-Za-z]\w*", re.ASCII), "use a letter, then letters, digits or `_`")
+FIELD = Spelling(
+    "field name", re.compile(r"[A-Za-z]\w*", re.ASCII), "use a letter, then letters, digits or `_`"
+)
 STATE = Spelling("state name", re.compile(r"[A-Z][A-Za-z0-9]*"), "use a capital, then letters or digits")
 KEBAB = Spelling("name", re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*"), "use lower-kebab-case")
 REFERENCE = Spelling("reference", _REFERENCE, "write `provider:key`, as in `wiki:kilns/7`")

@@ -34,7 +34,6 @@ class Log:
         self.lenient = lenient
         """Whether the format is later than `ess/1`, and so may allow what the core does not."""
         self.findings: list[Finding] = []
-        self.types_named: list[tuple[str, Place, Steps]] = []
 
 
 class Place:
@@ -45,7 +44,9 @@ class Place:
 
     __slots__ = ("carried", "log", "node", "root", "steps")
 
-    def __init__(self, log: Log, root: Steps, node: Node, carried: dict[str, Value], steps: Steps = ()) -> None:
+    def __init__(
+        self, log: Log, root: Steps, node: Node, carried: dict[str, Value], steps: Steps = ()
+    ) -> None:
         self.log, self.root, self.node, self.carried, self.steps = log, root, node, carried, steps
 
     def below(self, *steps: Step) -> Place:
@@ -58,13 +59,19 @@ class Place:
             place.absorb(holder.oddities)
         return place
 
-    def error(self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None) -> None:
+    def error(
+        self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None
+    ) -> None:
         """What no format could allow."""
         self._report(Severity.ERROR, code, message, steps, hint, cause)
 
-    def doubt(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> None:
+    def doubt(
+        self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None
+    ) -> None:
         """A broken rule that a later format may have loosened: an error under `ess/1`, and else a warning."""
-        self._report(Severity.WARNING if self.log.lenient else Severity.ERROR, code, message, steps, hint, None)
+        self._report(
+            Severity.WARNING if self.log.lenient else Severity.ERROR, code, message, steps, hint, cause
+        )
 
     def warn(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> None:
         self._report(Severity.WARNING, code, message, steps, hint, None)
@@ -107,10 +114,10 @@ class Place:
             self._keep(way, oddity.node)
 
     def holds(self, *keys: str) -> bool:
-        """Whether something at or below one of these keys, from here, is only carried."""
+        """Whether something at or below one of these keys, or without any below here, is only carried."""
         if not self.carried:
             return False
-        starts = tuple(f"{dotted((*self.steps, key))}." for key in keys)
+        starts = tuple(f"{dotted((*self.steps, key))}." for key in keys) or f"{dotted(self.steps)}."
         return any(f"{key}.".startswith(starts) for key in self.carried)
 
     def all_carried(self) -> tuple[Carried, ...]:

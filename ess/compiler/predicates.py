@@ -112,7 +112,11 @@ class PredicateReader:
             return negate(present) if call[1] == "missing" else present
         if (operator := _OPERATOR.search(text)) is None:
             return Truthy(self._fact(text))
-        left, op, right = self._fact(text[: operator.start()]), Op(operator[0]), text[operator.end() :].strip()
+        left, op, right = (
+            self._fact(text[: operator.start()]),
+            Op(operator[0]),
+            text[operator.end() :].strip(),
+        )
         if not right or right[0] in "=<>":
             raise _invalid(f"`{text}` compares with nothing", "the operators are `==` `!=` `<` `<=` `>` `>=`")
         return Compare(left, op, self.words.operand(left, op, right))
@@ -172,7 +176,9 @@ class PredicateReader:
             return test if wanted else negate(test)
         if name in CARRIED_FORMS:
             raise Unreadable
-        raise _invalid(f"there is no operator `{name}`", Nearest(name, [*COMPARISONS, *_MEMBERSHIPS, *_PRESENCE]))
+        raise _invalid(
+            f"there is no operator `{name}`", Nearest(name, [*COMPARISONS, *_MEMBERSHIPS, *_PRESENCE])
+        )
 
     def _operand(self, left: Fact, op: Op, node: Node) -> Operand:
         if isinstance(node, str) and _CARRIED_CALL.search(node) and op not in TEXT_TESTS:
@@ -186,7 +192,10 @@ class PredicateReader:
                 return self.words.other_fact(left, op, self._fact(path))
             case [("param" | "input" as root, str(name))]:
                 return self.words.other_fact(left, op, self._fact(f"{root}.{name}"))
-            case [("offset", {"fact": path, **rest})] if len(rest) == 1 and rest.keys() <= {"add", "subtract"}:
+            case [("offset", {"fact": path, **rest})] if len(rest) == 1 and rest.keys() <= {
+                "add",
+                "subtract",
+            }:
                 ((direction, amount),) = rest.items()
                 return self.words.offset(left, self._fact(path), str(amount), direction == "subtract")
         raise _invalid("an operand is a value, `{fact: path}` or `{offset: {fact: path, add: n}}`")
@@ -198,7 +207,9 @@ def _refuse_other_grammars(text: str) -> None:
         raise Unreadable
     if infix := _INFIX.search(bare):
         key = "all" if infix[1] in ("and", "&&") else "any"
-        raise _invalid(f"`{infix[1]}` cannot be written inside a predicate's text", f"write `{key}: [..., ...]`")
+        raise _invalid(
+            f"`{infix[1]}` cannot be written inside a predicate's text", f"write `{key}: [..., ...]`"
+        )
 
 
 def _under(step: str | int, read: Callable[..., _Result], *arguments: object) -> _Result:

@@ -228,7 +228,9 @@ def _check_depth(depth: int, event: Any) -> None:
 
 def _key(value: Node, event: Any) -> str:
     if not isinstance(value, str):
-        raise _Broken(Code.INVALID_YAML, "a key must be text", event, "quote text that starts with `{` or `[`")
+        raise _Broken(
+            Code.INVALID_YAML, "a key must be text", event, "quote text that starts with `{` or `[`"
+        )
     return str(value)
 
 

@@ -57,7 +57,9 @@ def keys_of(cls: type[Record]) -> Iterator[Key]:
             declared = attribute.type
             if get_origin(declared) in (Union, UnionType):
                 declared = next(each for each in get_args(declared) if each is not NoneType)
-            yield Key(attribute.name.rstrip("_"), attribute.name, declared, attribute.default is attrs.NOTHING)
+            yield Key(
+                attribute.name.rstrip("_"), attribute.name, declared, attribute.default is attrs.NOTHING
+            )
 
 
 @cache
@@ -158,7 +160,9 @@ class _RecordHook:
         self.cls, self.mend = cls, mend
         self.holds = issubclass(cls, Holder)
         keys = list(keys_of(cls))
-        self.readers = {key.name: (key.attribute, converter.get_structure_hook(key.type), key.type) for key in keys}
+        self.readers = {
+            key.name: (key.attribute, converter.get_structure_hook(key.type), key.type) for key in keys
+        }
         self.readers |= {other: self.readers[key] for other, key in cls.synonyms.items()}
         self.needed = frozenset(key.attribute for key in keys if key.needed)
         self.required = self.needed | set(cls.expected)
@@ -218,7 +222,9 @@ class _RecordHook:
         return Oddity((key,), None, Code.INVALID_YAML, message, f'quote it: `{before}: "{whole}"`')
 
     def _lacking(self, node: Node, values: dict[str, Any], oddities: list[Oddity]) -> None:
-        faulty = {self.readers[key][0] for key in self.readers if any(each.steps[0] == key for each in oddities)}
+        faulty = {
+            self.readers[key][0] for key in self.readers if any(each.steps[0] == key for each in oddities)
+        }
         for attribute in sorted(self.required - values.keys() - faulty):
             spelt = [key for key, reader in self.readers.items() if reader[0] == attribute]
             owner = f"`{name}`" if (name := name_of(node)) else f"this {self.cls.__name__.lower()}"

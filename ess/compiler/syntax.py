@@ -490,3 +490,13 @@ class File(Holder):
     bindings: tuple[Binding, ...] = ()
     conversions: tuple[Conversion, ...] = ()
     topology: Topology | None = None
+
+
+@record
+class Manifest(Record):
+    """`ess-inputs.yaml`: the files that make up a specification."""
+
+    format: str
+    specification: Names
+    scenarios: Names
+    requires: str | None = None

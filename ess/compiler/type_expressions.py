@@ -25,7 +25,9 @@ def parse_type(text: str) -> TypeRef:
 def _parse(text: str, depth: int) -> TypeRef:
     text = text.strip()
     if depth > limits.TYPE_DEPTH:
-        raise Unreadable(Code.LIMIT_EXCEEDED, f"a type is nested deeper than the limit of {limits.TYPE_DEPTH}")
+        raise Unreadable(
+            Code.LIMIT_EXCEEDED, f"a type is nested deeper than the limit of {limits.TYPE_DEPTH}"
+        )
     if text in PRIMITIVES:
         return PRIMITIVES[text]
     if generic := _GENERIC.fullmatch(text):

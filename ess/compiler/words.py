@@ -109,7 +109,9 @@ class TypedWords(Words):
         if word in self.scope and shape is Primitive.STRING and not isinstance(self.scope[word], Struct):
             hint = f'write `"{word}"` for the text, or `{left}: {{eq: {{fact: {word}}}}}` for the field'
             if word != "now":
-                self.at.warn(Code.MISSPELLED_REFERENCE, f"`{word}` is read as text, not as the field", hint=hint)
+                self.at.warn(
+                    Code.MISSPELLED_REFERENCE, f"`{word}` is read as text, not as the field", hint=hint
+                )
         return self.literal(left, op, word)
 
     def _is_path(self, word: str, shape: Shape) -> bool:
@@ -145,7 +147,9 @@ class TypedWords(Words):
         if isinstance(shape, Enumeration):
             if text not in shape.names:
                 hint = Nearest(text, shape.names, f"the variants are {listed(shape.names)}")
-                raise Unreadable(Code.TYPE_MISMATCH, f"`{text}` is not a variant of `{self._type(left)}`", hint)
+                raise Unreadable(
+                    Code.TYPE_MISMATCH, f"`{text}` is not a variant of `{self._type(left)}`", hint
+                )
             return Literal(str(text))
         value = scalar(text)
         if not (isinstance(shape, Unmodelled) or _admits(shape, op, value)):

@@ -129,7 +129,9 @@ def described(mishap: BaseException) -> str:
     """In one line, with the deepest place outside ess, the standard library and installed packages."""
     if isinstance(mishap, EssError):
         return str(mishap)
-    own = [each for each in traceback.extract_tb(mishap.__traceback__) if not each.filename.startswith(_FOREIGN)]
+    own = [
+        each for each in traceback.extract_tb(mishap.__traceback__) if not each.filename.startswith(_FOREIGN)
+    ]
     place = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
     return f"{type(mishap).__name__}: {mishap}{place}"
 

@@ -20,7 +20,11 @@ def document(account: Account) -> str:
     root = Element("testsuites", _attributes(name="ess", **totals))
     suite = SubElement(root, "testsuite", _attributes(name=run.provenance.system, **totals, skipped=0))
     properties = SubElement(suite, "properties")
-    known = {"spec_digest": run.provenance.spec_digest, "implementation": run.implementation, "not_run": run.not_run}
+    known = {
+        "spec_digest": run.provenance.spec_digest,
+        "implementation": run.implementation,
+        "not_run": run.not_run,
+    }
     for name, value in known.items():
         SubElement(properties, "property", _attributes(name=name, value=value))
     suite.extend([_case(result, account.specification) for result in run.results.values()])
@@ -30,7 +34,9 @@ def document(account: Account) -> str:
 
 def _case(result: Result, specification: str | None) -> Element:
     construct = result.scenario.partition("/")[0]
-    case = Element("testcase", _attributes(classname=construct, name=result.scenario, time=f"{result.seconds:.3f}"))
+    case = Element(
+        "testcase", _attributes(classname=construct, name=result.scenario, time=f"{result.seconds:.3f}")
+    )
     if (problem := result.problem) is not None:
         if problem.location is not None:
             file, line, _ = place(problem.location, specification)

@@ -9,12 +9,19 @@ from ess.conform.results import Result, Run, Status
 from ess.report.run_summary import Account, explanation, left_out
 from ess.report.terminal import Paint, harmless, unpainted
 
-_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.UNSUPPORTED: "yellow", Status.ERROR: "magenta"}
+_COLOURS = {
+    Status.PASSED: "green",
+    Status.FAILED: "red",
+    Status.UNSUPPORTED: "yellow",
+    Status.ERROR: "magenta",
+}
 
 
 def lines(account: Account, paint: Paint = unpainted, *, verbose: bool = False) -> Iterator[str]:
     run, made = account.run, account.run.provenance
-    yield paint(harmless(f"{made.system} {made.specification_version} against {run.implementation}"), bold=True)
+    yield paint(
+        harmless(f"{made.system} {made.specification_version} against {run.implementation}"), bold=True
+    )
     if verbose:
         yield from (_title(result, paint) for result in run.results.values() if result.passed)
     for result in run.not_passed.values():

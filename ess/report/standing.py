@@ -70,6 +70,7 @@ def _entry(entry: Entry) -> dict[str, Any]:
     return {
         "standing": entry.standing,
         "record": record and {key: getattr(record, key) for key in kept},
-        "horizon": horizon and {"length": horizon.written, "pattern": horizon.pattern, "origin": horizon.origin},
+        "horizon": horizon
+        and {"length": horizon.written, "pattern": horizon.pattern, "origin": horizon.origin},
         "lacking": entry.lacking,
     }

@@ -49,9 +49,13 @@ class Sampler:
             if not constrained or misfit(self._model, type_ref, value) is None:
                 return value
         mended = find(self._model, {name: type_ref}, [], start={name: value})
-        return mended.values[name] if isinstance(mended, Witness) else valid_value(self._model, type_ref, name)
+        return (
+            mended.values[name] if isinstance(mended, Witness) else valid_value(self._model, type_ref, name)
+        )
 
-    def _shaped(self, dice: Dice, shape: Shape, newtypes: tuple[Newtype, ...], name: str, depth: int) -> Value:
+    def _shaped(
+        self, dice: Dice, shape: Shape, newtypes: tuple[Newtype, ...], name: str, depth: int
+    ) -> Value:
         def part(type_ref: TypeRef, called: str = name) -> Value:
             return self.value(dice, type_ref, called, depth)
 
@@ -137,6 +141,8 @@ _NEW: Mapping[Primitive, Callable[[Dice], Value]] = {
 }
 _BESIDE: Mapping[Primitive, Callable[[Dice, Value], Value]] = {
     Primitive.INTEGER: lambda dice, anchor: min(max(int(anchor) + dice.pick(_NUDGES), -(2**63)), 2**63 - 1),
-    Primitive.DECIMAL: lambda dice, anchor: shortest(EXACT.add(anchor, _scaled(dice.pick(_NUDGES), dice.below(2)))),
+    Primitive.DECIMAL: lambda dice, anchor: shortest(
+        EXACT.add(anchor, _scaled(dice.pick(_NUDGES), dice.below(2)))
+    ),
     Primitive.TIMESTAMP: _instant_beside,
 }

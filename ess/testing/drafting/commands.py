@@ -13,7 +13,9 @@ from ess.testing.specification import Document
 def add_creator(draft: Draft, entity: Document) -> None:
     dice, identity = draft.dice, entity["identity"]
     supplied = draft.wants(16, 35)
-    command = _declare(draft, domain_of(entity), "Make", [*[identity][:supplied], *_settable(draft, entity, 80)])
+    command = _declare(
+        draft, domain_of(entity), "Make", [*[identity][:supplied], *_settable(draft, entity, 80)]
+    )
     creates = {"creates": entity["name"], "instance": identity["name"]}
     if supplied and dice.chance(35):
         command["outcomes"].append(_effective(draft, command, entity, unknown_instance=True, **creates))
@@ -36,7 +38,9 @@ def add_mover(draft: Draft, entity: Document, transition: Document) -> None:
     mixes = draft.admits(guards.MIXED_GUARDS)
     guarded = _add_row_guards(draft, command, entity, moves=True)
     moves = f"{entity['name']}.{transition['name']}"
-    _finish(draft, command, _effective(draft, command, entity, moves=moves, instance=entity["identity"]["name"]))
+    _finish(
+        draft, command, _effective(draft, command, entity, moves=moves, instance=entity["identity"]["name"])
+    )
     can_be_wrong = set(names(entity["lifecycle"]["states"])) - set(transition["from"])
     if can_be_wrong and (mixes or not guarded) and draft.dice.chance(75):
         command["outcomes"].append(guards.marker(draft, command, "wrong_state"))

@@ -25,7 +25,9 @@ def add_entity(draft: Draft, domain: str) -> None:
     if dice.chance(50):
         entity["fields"].append(field(TALLY, "Integer"))
         entity["invariants"] = [f"{TALLY} >= 0"]
-    entity["fields"] += [each for actor in draft.within(domain, "actors")[:1] for each in actor.get("attributes", ())]
+    entity["fields"] += [
+        each for actor in draft.within(domain, "actors")[:1] for each in actor.get("attributes", ())
+    ]
     if earlier and draft.wants(1, 50):
         _relate(draft, entity, dice.pick(earlier))
     add_creator(draft, entity)

@@ -73,7 +73,9 @@ def related_guards(draft: Draft, command: Document, other: Document) -> Iterator
         return
     if other["identity"]["type"] not in [each["type"] for each in command["input"]]:
         command["input"].append(field(draft.fresh("ref"), other["identity"]["type"]))
-    via = next(f"input.{each['name']}" for each in command["input"] if each["type"] == other["identity"]["type"])
+    via = next(
+        f"input.{each['name']}" for each in command["input"] if each["type"] == other["identity"]["type"]
+    )
     yield refusal(draft, command, when_related={"via": via, "exists": False})
     if (known := known + (states if draft.admits(20) else [])) and draft.dice.chance(60):
         yield refusal(draft, command, when_related={"via": via, "predicate": clause(draft, known)})

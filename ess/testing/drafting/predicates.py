@@ -97,7 +97,9 @@ def _text_test(draft: Draft, fact: Fact) -> Any:
     if draft.wants(11, 30):
         return _length_test(draft, fact)
     if draft.wants(8, 40):
-        return {fact.path: {draft.dice.pick(("starts_with", "ends_with", "contains")): draft.dice.pick(WORDS)}}
+        return {
+            fact.path: {draft.dice.pick(("starts_with", "ends_with", "contains")): draft.dice.pick(WORDS)}
+        }
     return f"{fact.path} {draft.dice.pick(('==', '!='))} {draft.dice.pick(WORDS)}"
 
 

@@ -16,7 +16,11 @@ _COMPLETE_PAYLOADS = 4
 
 
 def caller_attributes(draft: Draft, command: Document) -> list[Document]:
-    held = [actor.get("attributes", []) for actor in draft.every("actors") if command["name"] in actor.get("may", ())]
+    held = [
+        actor.get("attributes", [])
+        for actor in draft.every("actors")
+        if command["name"] in actor.get("may", ())
+    ]
     return [each for each in held[0] if all(each in other for other in held)] if held else []
 
 
@@ -27,7 +31,11 @@ def source(draft: Draft, command: Document, target: Document, subject: Document 
     if target["name"] in names(inputs) and not draft.dice.chance(20):
         return f"input.{target['name']}"
     written = literal(draft, target["type"], text_only=not draft.later)
-    options = [*copies, *[written][: written is not None], *_later_sources(draft, command, target, subject, sets)]
+    options = [
+        *copies,
+        *[written][: written is not None],
+        *_later_sources(draft, command, target, subject, sets),
+    ]
     return draft.dice.pick(options) if options else None
 
 
@@ -45,7 +53,9 @@ def _later_sources(
         if sets and subject and wanted in ("Integer", "Decimal"):
             yield {"increment": draft.dice.pick((1, -2))}
     if draft.admits(16):
-        yield from ({"caller": each["name"]} for each in caller_attributes(draft, command) if each["type"] == wanted)
+        yield from (
+            {"caller": each["name"]} for each in caller_attributes(draft, command) if each["type"] == wanted
+        )
         yield from _related(draft, command, wanted)
     if sets and wanted.startswith("Optional<"):
         yield {"cleared": True}
@@ -92,7 +102,9 @@ def announce(draft: Draft, command: Document, outcome: Document, entity: Documen
     held = entity if entity and "creates" not in outcome else None
     identity = [entity["identity"]] if entity else []
     others = [each for each in command["input"] if each not in identity]
-    stored = [each for each in held.get("fields", ()) if each not in others] if held and draft.admits(14) else []
+    stored = (
+        [each for each in held.get("fields", ()) if each not in others] if held and draft.admits(14) else []
+    )
     shown = [*identity, *draft.dice.some(others, 60), *draft.dice.some(stored, 20)]
     fields = [field(each["name"], each["type"]) for each in shown]
     event = draft.declare(domain_of(command), "events", "Happened", fields=fields)

@@ -73,7 +73,9 @@ def _struct(draft: Draft, domain: str) -> Document:
     if draft.wants(32, 10):
         return draft.declare(domain, "types", "Empty", kind="struct", fields=[])
     size = field(draft.fresh("size"), "Integer")
-    declaration = draft.declare(domain, "types", "Part", kind="struct", fields=[size, *new_fields(draft, 0, 2)])
+    declaration = draft.declare(
+        domain, "types", "Part", kind="struct", fields=[size, *new_fields(draft, 0, 2)]
+    )
     if draft.dice.chance(50):
         declaration["invariants"] = [f"{size['name']} >= {draft.dice.between(0, 3)}"]
     if draft.dice.chance(10):

@@ -17,7 +17,9 @@ def add_view(draft: Draft, entity: Document) -> None:
     if draft.wants(10, 15):
         _aggregate(draft, view, stored)
     else:
-        view["fields"] = [field(each["name"], each["type"]) for each in (entity["identity"], *dice.some(stored, 80))]
+        view["fields"] = [
+            field(each["name"], each["type"]) for each in (entity["identity"], *dice.some(stored, 80))
+        ]
         _refine(draft, view)
     if (actors := draft.within(domain, "actors")) and draft.wants(22, 15):
         dice.pick(actors).setdefault("may", []).append(view["name"])
@@ -35,8 +37,15 @@ def _refine(draft: Draft, view: Document) -> None:
         view["order_by"] = [draft.dice.pick(simple)["name"] + draft.dice.pick(("", " desc"))]
         if draft.wants(16, 30):
             view["order_by"].append(view["fields"][0]["name"])
-            view.setdefault("params", []).extend(field(name, "Optional<Integer>") for name in ("page", "limit"))
-            view["paging"] = {"page": "page", "size": "limit", "first_page": draft.dice.below(2), "total": True}
+            view.setdefault("params", []).extend(
+                field(name, "Optional<Integer>") for name in ("page", "limit")
+            )
+            view["paging"] = {
+                "page": "page",
+                "size": "limit",
+                "first_page": draft.dice.below(2),
+                "total": True,
+            }
     if draft.wants(1, 10):
         shape = draft.declare(domain_of(view), "types", "Shape", kind="struct", fields=view.pop("fields"))
         shape["name"] += "Row"
@@ -54,7 +63,9 @@ def _aggregate(draft: Draft, view: Document, stored: list[Document]) -> None:
         types = {"sum": each["type"], "min": extreme, "max": extreme}
         types |= {"avg": "Optional<Decimal>", "count_distinct": "Integer"}
         function = draft.dice.pick(types)
-        measures.append({**field(draft.fresh("measure"), types[function]), "aggregate": {function: each["name"]}})
+        measures.append(
+            {**field(draft.fresh("measure"), types[function]), "aggregate": {function: each["name"]}}
+        )
     view["fields"] = [*(field(each["name"], each["type"]) for each in keys), *measures]
     if keys:
         view["group_by"] = [each["name"] for each in keys]

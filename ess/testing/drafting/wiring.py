@@ -55,7 +55,9 @@ def _events_set_off(draft: Draft, command: Document) -> set[str]:
     while pending:
         new = {name for outcome in pending.pop()["outcomes"] for name in outcome.get("emits", ())} - reached
         reached |= new
-        invoked = [each["invoke"]["command"] for each in draft.every("bindings") if each["when"]["event"] in new]
+        invoked = [
+            each["invoke"]["command"] for each in draft.every("bindings") if each["when"]["event"] in new
+        ]
         pending += [each for each in draft.every("commands") if each["name"] in invoked]
     return reached
 
@@ -75,8 +77,12 @@ def _is_enum(draft: Draft, spelled_type: str) -> bool:
 def _mapping(draft: Draft, event: Document, command: Document) -> Document:
     mapping = {}
     for each in command.get("input", ()):
-        copies = [f"event.{given['name']}" for given in event.get("fields", ()) if given["type"] == each["type"]]
-        mapping[each["name"]] = draft.dice.pick(copies) if copies else literal(draft, each["type"], text_only=True)
+        copies = [
+            f"event.{given['name']}" for given in event.get("fields", ()) if given["type"] == each["type"]
+        ]
+        mapping[each["name"]] = (
+            draft.dice.pick(copies) if copies else literal(draft, each["type"], text_only=True)
+        )
     return {name: origin for name, origin in mapping.items() if origin is not None}
 
 
@@ -97,7 +103,9 @@ def add_component(draft: Draft, domain: str) -> None:
 
 def add_conversion(draft: Draft) -> None:
     converted = [each["from"] for each in draft.every("conversions")]
-    newtype = draft.dice.pick(each for each in draft.every("types") if "of" in each and each["name"] not in converted)
+    newtype = draft.dice.pick(
+        each for each in draft.every("types") if "of" in each and each["name"] not in converted
+    )
     draft.wire("conversions", {"from": newtype["name"], "to": newtype["of"], "because": "It is stored so."})
 
 

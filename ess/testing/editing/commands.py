@@ -55,14 +55,18 @@ def refusal_removed(draft: Draft) -> None:
 
 
 def outcomes_swapped(draft: Draft) -> None:
-    outcomes = draft.dice.pick(each["outcomes"] for each in draft.every("commands") if len(each["outcomes"]) > 1)
+    outcomes = draft.dice.pick(
+        each["outcomes"] for each in draft.every("commands") if len(each["outcomes"]) > 1
+    )
     index = draft.dice.below(len(outcomes) - 1)
     outcomes[index], outcomes[index + 1] = outcomes[index + 1], outcomes[index]
 
 
 def error_changed(draft: Draft) -> None:
     _, outcome = _having(draft, "error")
-    outcome["error"] = draft.dice.pick(name for name in names(draft.every("errors")) if name != outcome["error"])
+    outcome["error"] = draft.dice.pick(
+        name for name in names(draft.every("errors")) if name != outcome["error"]
+    )
     outcome.pop("payload", None)
 
 
@@ -104,13 +108,17 @@ def stored_value_dropped(draft: Draft) -> None:
 
 
 def effect_dropped(draft: Draft) -> None:
-    _, outcome = draft.dice.pick(pair for pair in draft.outcomes() if act_of(pair[1]) in ("updates", "deletes"))
+    _, outcome = draft.dice.pick(
+        pair for pair in draft.outcomes() if act_of(pair[1]) in ("updates", "deletes")
+    )
     for key in (act_of(outcome), "instance", "sets"):
         outcome.pop(key, None)
 
 
 def creation_state_changed(draft: Draft) -> None:
-    _, outcome = draft.dice.pick(pair for pair in draft.outcomes() if "creates" in pair[1] and draft.admits(15))
+    _, outcome = draft.dice.pick(
+        pair for pair in draft.outcomes() if "creates" in pair[1] and draft.admits(15)
+    )
     outcome["into"] = draft.dice.pick(names((draft.subject_of(outcome) or {})["lifecycle"]["states"]))
 
 

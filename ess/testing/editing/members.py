@@ -59,7 +59,11 @@ def struct_field_added(draft: Draft) -> None:
 def field_retyped(draft: Draft) -> None:
     """Everywhere that a field has its name and type, so that copies of it still fit."""
     lists = [each.get("input", ()) for each in draft.every("commands")]
-    lists += [each.get("fields", ()) for family in ("entities", "events", "errors", "views") for each in draft.every(family)]
+    lists += [
+        each.get("fields", ())
+        for family in ("entities", "events", "errors", "views")
+        for each in draft.every(family)
+    ]
     fields = [each for listed in lists for each in listed]
     chosen = dict(draft.dice.pick(fields))
     new_type = draft.dice.pick((f"Optional<{chosen['type']}>", "Decimal", any_type(draft)))
@@ -80,7 +84,11 @@ def relation_removed(draft: Draft) -> None:
 def state_added(draft: Draft) -> None:
     entity, state = draft.dice.pick(draft.every("entities")), draft.fresh("Stage")
     lifecycle = entity["lifecycle"]
-    transition = {"name": f"to-{state.lower()}", "from": [draft.dice.pick(names(lifecycle["states"]))], "to": state}
+    transition = {
+        "name": f"to-{state.lower()}",
+        "from": [draft.dice.pick(names(lifecycle["states"]))],
+        "to": state,
+    }
     lifecycle["states"].append(state)
     lifecycle.setdefault("transitions", []).append(transition)
     _mend_terminal(lifecycle)
@@ -89,12 +97,16 @@ def state_added(draft: Draft) -> None:
 
 def initial_state_changed(draft: Draft) -> None:
     lifecycle, _ = _transition(draft)
-    lifecycle["initial"] = draft.dice.pick(name for name in names(lifecycle["states"]) if name != lifecycle["initial"])
+    lifecycle["initial"] = draft.dice.pick(
+        name for name in names(lifecycle["states"]) if name != lifecycle["initial"]
+    )
 
 
 def transition_source_added(draft: Draft) -> None:
     lifecycle, move = _transition(draft)
-    move["from"].append(draft.dice.pick(name for name in names(lifecycle["states"]) if name not in move["from"]))
+    move["from"].append(
+        draft.dice.pick(name for name in names(lifecycle["states"]) if name not in move["from"])
+    )
     _mend_terminal(lifecycle)
 
 
@@ -157,7 +169,9 @@ def order_reversed(draft: Draft) -> None:
 
 
 def summary_changed(draft: Draft) -> None:
-    member = draft.dice.pick(draft.every(draft.dice.pick(("commands", "types", "entities", "events", "views"))))
+    member = draft.dice.pick(
+        draft.every(draft.dice.pick(("commands", "types", "entities", "events", "views")))
+    )
     member.setdefault("naming", {})["summary"] = f"Of {domain_of(member)}, {draft.fresh('wording ')}."
 
 

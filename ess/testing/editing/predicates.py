@@ -109,7 +109,9 @@ def guard_loosened(draft: Draft) -> None:
 
 def guard_clause_removed(draft: Draft) -> None:
     written = (place.written for place in _parts(_guards(draft)) if isinstance(place.written, dict))
-    clauses = draft.dice.pick(each[key] for each in written for key in _COMBINATORS if len(each.get(key, ())) > 1)
+    clauses = draft.dice.pick(
+        each[key] for each in written for key in _COMBINATORS if len(each.get(key, ())) > 1
+    )
     clauses.pop(draft.dice.below(len(clauses)))
 
 

@@ -18,7 +18,10 @@ def rearranged(specification: Specification, dice: Dice) -> Specification:
     for holder, key in _sets(draft):
         holder[key] = dice.shuffled(holder[key])
     documents = [part for document in draft.files.values() for part in _split(document, dice)]
-    paths = (f"{dice.pick(('', 'more/'))}part{index}.{dice.pick(('yaml', 'yml'))}" for index in range(len(documents)))
+    paths = (
+        f"{dice.pick(('', 'more/'))}part{index}.{dice.pick(('yaml', 'yml'))}"
+        for index in range(len(documents))
+    )
     return Specification(
         {
             _HEADER if "system" in document else path: dict(dice.shuffled(document.items()))

@@ -1,0 +1,78 @@
+"""Files or a git revision in; a model out, or every diagnostic at once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from ess.compiler.diagnostics import Code, Diagnostic, Severity, SpecificationError, refusal
+from ess.compiler.findings import Findings
+from ess.compiler.inputs import gather
+from ess.compiler.lowering import lower
+from ess.compiler.predicates import read_predicate
+from ess.compiler.source_file import SourceFile
+from ess.compiler.trees import Folder, Texts, Tree
+from ess.model.system import Model
+
+__all__ = [
+    "Compiled",
+    "Compiler",
+    "Diagnostic",
+    "Severity",
+    "SpecificationError",
+    "load",
+    "load_texts",
+    "read_predicate",
+    "tree_at",
+]
+
+
+class Compiled:
+    def __init__(self, model: Model, tree: Tree, findings: Findings) -> None:
+        self.model, self.tree, self.findings = model, tree, findings
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return self.findings.diagnostics(Severity.WARNING)
+
+
+class Compiler:
+    """A file that several revisions share is parsed once."""
+
+    def __init__(self) -> None:
+        self._parse = cache(SourceFile)
+
+    def compile(self, tree: Tree) -> Compiled:
+        findings = Findings(tree.label)
+        model = lower(gather(tree, self._parse, findings), findings)
+        findings.raise_errors()
+        return Compiled(model, tree, findings)
+
+
+def load(path: str | os.PathLike[str], *, revision: str | None = None) -> Model:
+    """Compile the specification at `path`, as it is or as a git `revision` has it.
+
+    Raises `SpecificationError`, which holds every error.
+    """
+    return Compiler().compile(tree_at(path, revision)).model
+
+
+def load_texts(texts: Mapping[str, str]) -> Model:
+    """Compile files that are given by name and content."""
+    return Compiler().compile(Texts(texts)).model
+
+
+def tree_at(path: str | os.PathLike[str], revision: str | None = None) -> Tree:
+    """A file, a folder, or `REF:PATH` as git spells it."""
+    written = os.fspath(path)
+    if revision is None and os.path.lexists(written):
+        return Folder(Path(written))
+    ref, colon, inside = written.partition(":")
+    if revision is None and not (ref and colon):
+        raise refusal(Code.UNREADABLE_INPUT, f"{written}: no such file or folder")
+
+    from ess.compiler.git import Revision
+
+    return Revision(ref, inside) if revision is None else Revision.of(revision, Path(written))

@@ -1,0 +1,120 @@
+"""Which files make up a specification: the one named, those of its manifest, or all below its folder."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from itertools import islice
+
+from ess.compiler import limits, syntax
+from ess.compiler.diagnostics import Code, Diagnostic, Severity, SpecificationError, refusal
+from ess.compiler.findings import Findings
+from ess.compiler.nodes import Again
+from ess.compiler.places import Place
+from ess.compiler.source_file import SourceFile
+from ess.compiler.structuring import structure
+from ess.compiler.trees import Tree, too_large
+from ess.errors import FileError, LimitError
+from ess.files import decode
+
+MANIFEST = "ess-inputs.yaml"
+HEADER = "system.yaml"
+_MANIFEST_FORMAT = re.compile(r"ess-inputs/([1-9]\d{0,5})")
+_KNOWN_MANIFESTS = 2
+_BAD_PATH = re.compile(r"[\\:\x00-\x1f\x7f]|(^|/)\.{0,2}(/|$)")
+
+
+def gather(tree: Tree, parse: Callable[[str], SourceFile], findings: Findings) -> list[str]:
+    """The names of the specification's files, which are read into `findings.files`."""
+    if tree.only_file is not None:
+        return _read(tree, [tree.only_file], parse, findings)
+    if tree.holds(MANIFEST):
+        _read(tree, [MANIFEST], parse, findings)
+        listed = _listed(tree, findings)
+        findings.raise_errors()
+        return _read(tree, listed, parse, findings)
+    if not tree.holds(HEADER):
+        message = f"{tree.label('')}: holds neither `{HEADER}` nor `{MANIFEST}`"
+        raise refusal(
+            Code.UNREADABLE_INPUT, message, "name a specification's folder, or start one with `ess init`"
+        )
+    found = _read(tree, list(islice(tree.yaml_files(), limits.FILES + 1)), parse, findings)
+    return [name for name in found if name == HEADER or not _is_foreign(name, findings)]
+
+
+def _read(tree: Tree, names: list[str], parse: Callable[[str], SourceFile], findings: Findings) -> list[str]:
+    if len(names) > limits.FILES:
+        raise refusal(
+            Code.LIMIT_EXCEEDED, f"{tree.label('')}: has more than the limit of {limits.FILES:,} files"
+        )
+    names, alias_values = sorted(names), 0
+    for name, text in zip(names, _texts(tree, names), strict=True):
+        findings.files[name] = parse(text)
+        alias_values += findings.files[name].document.alias_values
+        if alias_values > limits.ALIAS_VALUES:
+            message = (
+                f"{tree.label(name)}: aliases expand to more than the limit of {limits.ALIAS_VALUES:,} values"
+            )
+            raise refusal(Code.LIMIT_EXCEEDED, message)
+    return names
+
+
+def _texts(tree: Tree, names: list[str]) -> list[str]:
+    texts, size = [], 0
+    try:
+        for name, content in zip(names, tree.contents(names), strict=True):
+            size += len(content)
+            if size > limits.TOTAL_BYTES:
+                raise too_large(tree.label(""))
+            texts.append(decode(content, tree.label(name)))
+    except (FileError, LimitError) as problem:
+        code = Code.LIMIT_EXCEEDED if isinstance(problem, LimitError) else Code.UNREADABLE_INPUT
+        raise SpecificationError([Diagnostic(Severity.ERROR, code, str(problem))]) from problem
+    return texts
+
+
+def _is_foreign(name: str, findings: Findings) -> bool:
+    stated = findings.files[name].get("format")
+    if not isinstance(stated, str) or stated.lower().startswith("ess/"):
+        return False
+    message = f"this file is left alone, since its format is `{stated}`"
+    findings.top_of(name).warn(Code.FOREIGN_FILE, message, "format")
+    return True
+
+
+def _listed(tree: Tree, findings: Findings) -> list[str]:
+    file = findings.files[MANIFEST]
+    findings.add_flaws(MANIFEST)
+    if file.document.is_broken:
+        return []
+    version = _MANIFEST_FORMAT.fullmatch(str(file.get("format")))
+    at = findings.top_of(MANIFEST, lenient=version is not None and int(version[1]) > _KNOWN_MANIFESTS)
+    manifest, oddities = structure(file.document.root, syntax.Manifest, mend=True)
+    at.absorb(oddities)
+    if manifest is None:
+        if at.log.lenient:
+            at.error(Code.INVALID_MANIFEST, "this manifest does not list the specification's files")
+        return []
+    if version is None:
+        at.error(Code.INVALID_MANIFEST, f"`{manifest.format}` is not `ess-inputs/1` or later", "format")
+    if not manifest.specification:
+        at.error(Code.INVALID_MANIFEST, "`specification` lists no file", "specification")
+    seen: set[str] = set()
+    for key, paths in (("specification", manifest.specification), ("scenarios", manifest.scenarios)):
+        for path in paths:
+            if path in seen:
+                at.error(Code.INVALID_MANIFEST, f"`{path}` is listed twice", key, Again(path, 1))
+            else:
+                _check_path(tree, path, key, at)
+            seen.add(path)
+    return list(manifest.specification)
+
+
+def _check_path(tree: Tree, path: str, key: str, at: Place) -> None:
+    if _BAD_PATH.search(path):
+        hint = "a path is relative, with `/` between its segments, and has no `.`, `..` or `:`"
+        at.error(Code.INVALID_MANIFEST, f"`{path}` cannot be listed", key, path, hint=hint)
+    elif key == "specification" and not tree.holds(path):
+        at.error(Code.INVALID_MANIFEST, f"there is no file `{path}`", key, path)
+    elif key == "specification" and tree.is_link(path):
+        at.error(Code.INVALID_MANIFEST, f"`{path}` leads through a symbolic link", key, path)

@@ -1,0 +1,165 @@
+"""The first pass: what is declared, in which domain, and under which name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ess.compiler.diagnostics import Code, Nearest
+from ess.compiler.lowering.header import OpenFile
+from ess.compiler.lowering.index import Entry, Index
+from ess.compiler.names import KEBAB, NAME, lies_inside
+from ess.compiler.places import Place
+from ess.model.refs import Kind
+from ess.model.system import FAMILIES
+
+_MEMBERS = (Kind.TYPE, Kind.ENTITY, Kind.COMMAND, Kind.EVENT, Kind.ERROR, Kind.VIEW, Kind.ACTOR)
+_WIRING = (Kind.COMPONENT, Kind.BINDING)
+_FAMILY_KEYS = {FAMILIES[kind] for kind in (*_MEMBERS, *_WIRING)}
+
+
+def declare(index: Index) -> None:
+    index.origins[Kind.SYSTEM, index.model.system] = index.header.at.log.file, ()
+    for file in index.files:
+        _note_unread(index, file)
+        _declare_domain(index, file)
+    _check_domains(index)
+    taken: dict[str, Place] = {}
+    for file in index.files:
+        for kind in _MEMBERS:
+            for written, at in listed(file, FAMILIES[kind]):
+                _declare_member(
+                    index, kind, Entry(written, at, _domain_of(index, file, kind, written.name, at)), taken
+                )
+        for kind in _WIRING:
+            for written, at in listed(file, FAMILIES[kind]):
+                KEBAB.check(written.name, at)
+                register(index, kind, written.name, Entry(written, at))
+    index.type_names.update(index.entries[Kind.TYPE])
+    for name in index.entries[Kind.ENTITY]:
+        index.type_names.add(f"{name}.State")
+        if (clash := taken.get(f"{name}.State")) is not None:
+            clash.error(
+                Code.DUPLICATE_DECLARATION, f"`{name}.State` is the enum of the states of `{name}`", "name"
+            )
+    index.has_unknown_keys |= any(
+        finding.code is Code.UNKNOWN_KEY for file in index.files for finding in file.at.log.findings
+    )
+    _set_aside_sourceless_views(index)
+
+
+def _set_aside_sourceless_views(index: Index) -> None:
+    """Nothing of a view can be modelled without its entity, so its file carries it."""
+    views, files = index.entries[Kind.VIEW], {file.at.log.file: file for file in index.files}
+    for name, (written, at, _) in list(views.items()):
+        if not index.resolves(Kind.ENTITY, written.source, at, "source"):
+            files[at.log.file].at.carry("views", name)
+            index.unread.add(name)
+            del views[name]
+
+
+def listed(file: OpenFile, key: str) -> Iterator[tuple[Any, Place]]:
+    """The declarations under a top-level key, each with its place."""
+    declarations = getattr(file.written, key)
+    if declarations:
+        # A misspelt key may have been read as this one.
+        first = declarations[0].node
+        key, nodes = next(
+            (spelt, nodes)
+            for spelt, nodes in [(key, file.written.node.get(key)), *file.written.node.items()]
+            if isinstance(nodes, list) and any(node is first for node in nodes)
+        )
+        numbers = {id(node): number for number, node in enumerate(nodes)}
+        for written in declarations:
+            yield written, file.at.enter(written, key, numbers[id(written.node)])
+
+
+def register(index: Index, kind: Kind, name: str, entry: Entry) -> None:
+    if (first := index.entries[kind].setdefault(name, entry)) is not entry:
+        for place in (first.at, entry.at):
+            place.error(Code.DUPLICATE_DECLARATION, f"`{name}` is declared twice", cause=f"twice {name}")
+    else:
+        index.origins[kind, name] = entry.at.log.file, entry.at.root
+
+
+def _note_unread(index: Index, file: OpenFile) -> None:
+    for oddity in file.written.oddities:
+        key, *rest = oddity.steps
+        if key in _FAMILY_KEYS and rest and isinstance(rest[0], str):
+            index.unread |= {rest[0], f"{rest[0]}.State"}
+        elif key in _FAMILY_KEYS or key == "domain":
+            index.is_whole = False
+
+
+def _declare_domain(index: Index, file: OpenFile) -> None:
+    name, at = file.written.domain, file.at
+    if name is None:
+        for key in ("naming", *(() if file is index.header else ("summary",))):
+            if getattr(file.written, key) is not None:
+                at.warn(Code.NO_EFFECT, f"`{key}` has no effect in a file without a `domain`", key)
+        return
+    if name not in index.entries[Kind.DOMAIN]:
+        NAME.check(name, at, "domain")
+        index.entries[Kind.DOMAIN][name] = Entry([], at)
+    index.entries[Kind.DOMAIN][name].written.append(file)
+    if (Kind.DOMAIN, name) not in index.origins or file.written.naming or file.written.summary:
+        index.origins[Kind.DOMAIN, name] = at.log.file, ()
+
+
+def _check_domains(index: Index) -> None:
+    domains, system, header = index.entries[Kind.DOMAIN], index.model.system, index.header
+    roster = set(header.written.domains)
+    for name, (_, at, _) in domains.items():
+        if not lies_inside(name, system):
+            message = f"the domain `{name}` is not inside the system `{system}`"
+            at.doubt(Code.MISPLACED_DECLARATION, message, "domain", cause="outside the system")
+        elif outer := enclosing(index, name):
+            at.doubt(
+                Code.MISPLACED_DECLARATION, f"the domain `{name}` is inside the domain `{outer}`", "domain"
+            )
+    if not roster or not index.is_whole:
+        return
+    ghosts, unlisted = sorted(roster - domains.keys()), [name for name in domains if name not in roster]
+    for name in ghosts:
+        message = f"`{name}` is listed in `domains`, and no file declares it"
+        header.at.set_aside(Code.UNDECLARED_REFERENCE, message, "domains", name, hint=Nearest(name, unlisted))
+    # One of each is a single misspelling.
+    for name in [] if len(ghosts) == len(unlisted) == 1 else unlisted:
+        message = f"the domain `{name}` is not listed in the `domains` of {header.at.log.file}"
+        domains[name].at.doubt(Code.MISSING_DECLARATION, message, "domain")
+
+
+def enclosing(index: Index, name: str) -> str | None:
+    """The innermost domain that `name` lies in."""
+    while name := name.rpartition(".")[0]:
+        if name in index.entries[Kind.DOMAIN]:
+            return name
+    return None
+
+
+def _domain_of(index: Index, file: OpenFile, kind: Kind, name: str, at: Place) -> str:
+    """Empty for a type of the system itself."""
+    stated, found = file.written.domain, enclosing(index, name)
+    if stated is not None and lies_inside(name, stated):
+        return stated
+    is_system_type = kind is Kind.TYPE and found is None and lies_inside(name, index.model.system)
+    if is_system_type and file is index.header:
+        return ""
+    report = at.doubt if found or is_system_type else at.error
+    cause = f"misplaced in {at.log.file}"
+    if stated is None:
+        report(Code.MISPLACED_DECLARATION, f"`{name}` is in a file that has no `domain`", "name", cause=cause)
+    else:
+        message = f"`{name}` is not inside this file's domain, `{stated}`"
+        report(Code.MISPLACED_DECLARATION, message, "name", hint=f"a name is `{stated}.<Name>`", cause=cause)
+    return found or ""
+
+
+def _declare_member(index: Index, kind: Kind, entry: Entry, taken: dict[str, Place]) -> None:
+    name = entry.written.name
+    NAME.check(name, entry.at, "name")
+    if (first := taken.setdefault(name, entry.at)) is not entry.at and name not in index.entries[kind]:
+        message = f"`{name}` is declared twice, in different families"
+        for place in (first, entry.at):
+            place.doubt(Code.DUPLICATE_DECLARATION, message, cause=f"twice {name}")
+    register(index, kind, name, entry)

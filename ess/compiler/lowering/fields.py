@@ -1,0 +1,51 @@
+"""Fields and variants."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ess.compiler import syntax
+from ess.compiler.diagnostics import Code
+from ess.compiler.lowering.index import Index
+from ess.compiler.names import FIELD, naming
+from ess.compiler.nodes import Step
+from ess.compiler.places import Place
+from ess.model.data import Unmodelled
+from ess.model.types import UNNAMED, Field, Naming, OptionalOf, Variant
+
+
+def fields(index: Index, written: Sequence[syntax.Field], at: Place, key: str) -> tuple[Field, ...]:
+    if len({each.name for each in written}) < len(written):
+        written = list(at.distinct(((each.name, each) for each in written), "field", key))
+    return tuple([field(index, each, at, key, each.name) for each in written])
+
+
+def field(index: Index, written: syntax.Field, at: Place, *steps: Step) -> Field:
+    FIELD.check(written.name, at, *steps)
+    type_ref = index.type(written.type, at, *steps, "type")
+    if written.presence is not None and not isinstance(type_ref, OptionalOf | Unmodelled):
+        at.doubt(Code.TYPE_MISMATCH, "`presence` is only for an `Optional` field", *steps, "presence")
+    named = naming(written, written.name)
+    if written.naming is not None:
+        named = _nested_naming(written, named, at.below(*steps))
+    return Field(written.name, type_ref, named, written.presence)
+
+
+def _nested_naming(written: syntax.Field, flat: Naming, at: Place) -> Naming:
+    if flat is UNNAMED:
+        return naming(written.naming, written.name)
+    message = f"`{written.name}` has `wire`, `display`, `summary` or `code` both beside and under `naming`"
+    at.set_aside(Code.CONFLICTING_DECLARATION, message, "naming")
+    return flat
+
+
+def variants(written: Iterable[syntax.Variant], what: str, at: Place, *steps: Step) -> list[Variant]:
+    distinct = at.distinct(((each.name, each) for each in written), what, *steps)
+    found = [Variant(each.name, naming(each, each.name)) for each in distinct]
+    spellings: dict[str, str] = {}
+    for variant in found:
+        wire = variant.name if variant.naming.wire is None else variant.naming.wire
+        if (first := spellings.setdefault(wire, variant.name)) != variant.name:
+            message = f"`{first}` and `{variant.name}` are both spelt `{wire}` on the wire"
+            at.doubt(Code.CONFLICTING_DECLARATION, message, *steps, variant.name)
+    return found

@@ -1,0 +1,126 @@
+"""Named types."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from ess.compiler import syntax
+from ess.compiler.diagnostics import Code
+from ess.compiler.lowering.fields import fields, variants
+from ess.compiler.lowering.index import Index
+from ess.compiler.names import naming
+from ess.compiler.nodes import describe
+from ess.compiler.places import Place
+from ess.compiler.structuring import structure
+from ess.model.data import Unmodelled
+from ess.model.refs import Kind
+from ess.model.scopes import type_scope, unwrap
+from ess.model.types import (
+    Enumeration,
+    Newtype,
+    Primitive,
+    Struct,
+    TaggedUnion,
+    TypeBody,
+    TypeDeclaration,
+    TypeRef,
+)
+
+_KEYS = {
+    "newtype": ("of", "alphabet", "prefix", "invariants"),
+    "struct": ("fields", "invariants"),
+    "enum": ("variants",),
+    "union": ("tag", "variants"),
+}
+_NEEDED = {"newtype": ("of",), "struct": ("fields",), "enum": ("variants",), "union": ("tag", "variants")}
+_BODY_KEYS = tuple(dict.fromkeys(key for keys in _KEYS.values() for key in keys))
+
+
+def add_shapes(index: Index) -> None:
+    """Without their invariants, which can be read only when every type is known."""
+    for name, (written, at, domain) in index.entries[Kind.TYPE].items():
+        body = _body(index, written, at)
+        if body is None:
+            body = at.carry("kind")
+            for key in _BODY_KEYS:
+                if key in written.node:
+                    at.carry(key)
+        index.add(
+            Kind.TYPE,
+            TypeDeclaration(name, body, domain or None, naming(written.naming, name), at.all_carried()),
+        )
+
+
+def add_invariants(index: Index) -> None:
+    for name, (written, at, _) in index.entries[Kind.TYPE].items():
+        declared = index.model.types[name]
+        body = declared.body
+        if isinstance(body, Newtype) and (body.alphabet is not None or body.prefix is not None):
+            _check_text_rules(index, body, at)
+        if written.invariants and isinstance(body, Newtype | Struct):
+            body = evolve(body, invariants=index.invariants(written.invariants, type_scope(body), at))
+            index.add(Kind.TYPE, evolve(declared, body=body, carried=at.all_carried()))
+
+
+def _body(index: Index, written: syntax.Type, at: Place) -> TypeBody | None:
+    if written.kind is None:
+        return None
+    missing = [key for key in _NEEDED[written.kind] if getattr(written, key) is None]
+    if missing:
+        if not at.holds(*missing):
+            at.doubt(Code.MISSING_KEY, f"the {written.kind} `{written.name}` has no `{missing[0]}`")
+        return None
+    for key in _BODY_KEYS:
+        if key not in _KEYS[written.kind] and getattr(written, key) not in (None, ()):
+            at.set_aside(Code.UNKNOWN_KEY, f"`{key}` means nothing on `kind: {written.kind}`", key)
+    if written.kind == "newtype":
+        return Newtype(index.type(written.of, at, "of"), (), written.alphabet, written.prefix)
+    if written.kind == "struct":
+        if not written.fields and not at.log.lenient and not at.holds("fields"):
+            at.error(Code.EMPTY_DECLARATION, f"the struct `{written.name}` has no fields", "fields")
+        return Struct(fields(index, written.fields or (), at, "fields"))
+    if not written.variants:
+        at.doubt(Code.EMPTY_DECLARATION, f"the {written.kind} `{written.name}` has no variants", "variants")
+        return None
+    return _enumeration(written, at) if written.kind == "enum" else _union(index, written, at)
+
+
+def _enumeration(written: syntax.Type, at: Place) -> Enumeration | None:
+    listed, oddities = structure(written.variants, tuple[syntax.Variant, ...], mend=not at.log.lenient)
+    at.below("variants").absorb(oddities)
+    return Enumeration(tuple(variants(listed, "variant", at, "variants"))) if listed else None
+
+
+def _union(index: Index, written: syntax.Type, at: Place) -> TaggedUnion | None:
+    if not isinstance(written.variants, dict):
+        message = f"expected a mapping of names to types, and found {describe(written.variants)}"
+        at.doubt(Code.INVALID_VALUE, message, "variants")
+        return None
+    contents: dict[str, TypeRef | None] = {}
+    for name, content in sorted(written.variants.items()):
+        if isinstance(content, dict | list):
+            message = f"expected a type, and found {describe(content)}"
+            contents[name] = at.set_aside(Code.INVALID_TYPE, message, "variants", name)
+        else:
+            contents[name] = None if content is None else index.type(str(content), at, "variants", name)
+    return TaggedUnion(written.tag or "", contents)
+
+
+def _check_text_rules(index: Index, body: Newtype, at: Place) -> None:
+    shape, _, inner = unwrap(index.model, body.of)
+    key = "alphabet" if body.prefix is None else "prefix"
+    if shape is not Primitive.STRING and not isinstance(shape, Unmodelled):
+        at.doubt(Code.TYPE_MISMATCH, f"`{key}` is only for a newtype over `String`", key)
+        return
+    prefix = body.prefix or ""
+    alphabets = [each.alphabet for each in (body, *inner) if each.alphabet is not None]
+    if any(set(prefix) - set(alphabet) for alphabet in alphabets):
+        at.doubt(
+            Code.CONFLICTING_DECLARATION, f"the prefix `{prefix}` has a character outside the alphabet", key
+        )
+    elif prefix and not all(prefix.startswith(each.prefix or "") for each in inner):
+        at.doubt(
+            Code.CONFLICTING_DECLARATION,
+            f"`{prefix}` does not extend the prefix of the type that it wraps",
+            key,
+        )
