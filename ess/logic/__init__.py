@@ -1,6 +1,21 @@
 """Questions about predicates and types. z3 is imported only once a question needs it."""
 
 from ess.logic.answers import Answer, Impossible, Path, Undecided, Witness
-from ess.logic.search import NoValueError, find, valid_value
+from ess.logic.question import same
+from ess.logic.rewriting import is_modelled, rebase
+from ess.logic.search import NoValueError, find, own_invariants, valid_value
 
-__all__ = ["Answer", "Impossible", "NoValueError", "Path", "Undecided", "Witness", "find", "valid_value"]
+__all__ = [
+    "Answer",
+    "Impossible",
+    "NoValueError",
+    "Path",
+    "Undecided",
+    "Witness",
+    "find",
+    "is_modelled",
+    "own_invariants",
+    "rebase",
+    "same",
+    "valid_value",
+]

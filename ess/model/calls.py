@@ -54,3 +54,18 @@ class Call:
 
     def _roots(self) -> Facts:
         return {"now": self.now, "input": self.input, "caller": self.caller}
+
+
+@frozen
+class Occasion(Call):
+    """A call that also knows the event that caused it and the response that it gives."""
+
+    event: Mapping[str, Value] = field(factory=dict)
+    response: Mapping[str, Value] = field(factory=dict)
+
+    def read(self, source: Read, subject: Row | None) -> Value:
+        if source.origin is Origin.EVENT:
+            return value_at(self.event, source.path)
+        if source.origin is Origin.RESPONSE:
+            return value_at(self.response, source.path)
+        return super().read(source, subject)

@@ -94,6 +94,13 @@ class EveryRow:
 Related: TypeAlias = RowByIdentity | RowCount | EveryRow
 
 
+def tests_of(guard: Related) -> list[Predicate]:
+    """What the guard asks of a row."""
+    if isinstance(guard, RowByIdentity):
+        return [] if guard.predicate is None else [guard.predicate]
+    return [guard.where, guard.predicate] if isinstance(guard, EveryRow) else [guard.where]
+
+
 class Marker(StrEnum):
     WRONG_STATE = "wrong_state"
     UNKNOWN_INSTANCE = "unknown_instance"
@@ -121,6 +128,11 @@ class Condition:
     @property
     def reads_subject(self) -> bool:
         return bool(self.subject_states) or self.subject is not None
+
+    @property
+    def predicates(self) -> list[Predicate]:
+        own = [test for test in (self.when, self.subject) if test is not None]
+        return own + [test for guard in self.related for test in tests_of(guard)]
 
 
 DEFAULT = Condition()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
 from typing import Any, TypeAlias
@@ -62,7 +62,19 @@ def leaves(value: Value) -> Iterator[Value]:
 
 
 def is_determined(value: Value) -> bool:
+    if not isinstance(value, dict | list):
+        return value is not OPEN
     return all(leaf is not OPEN for leaf in leaves(value))
+
+
+def with_value(holder: Mapping[str, Value], path: Sequence[str], value: Value) -> dict[str, Value]:
+    """A copy with `value` at `path`."""
+    first, *rest = path
+    inner = holder.get(first)
+    return {
+        **holder,
+        first: with_value(inner if isinstance(inner, dict) else {}, rest, value) if rest else value,
+    }
 
 
 @frozen

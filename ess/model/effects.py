@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from decimal import MAX_PREC, Context
 
-from ess.model.calls import Call, Row
+from ess.model.calls import Call, Occasion, Row
 from ess.model.commands import Act, Effect, Increment, Members, Outcome, Read, RelatedField, Source, Unwritten
 from ess.model.data import OPEN, Literal, Value, is_number, shortest
 from ess.model.evaluation import value_at
 from ess.model.members import STATE, Message
+from ess.model.scopes import unwrap
 from ess.model.system import Model
+from ess.model.types import Field, Struct, TypeRef
+from ess.model.values import misfit
+from ess.model.wiring import Binding
 
 EXACT = Context(prec=MAX_PREC)
 """For sums, which the default context would round at 28 digits."""
@@ -72,3 +76,41 @@ def row_after(
         return None
     moved = {STATE: entity.transitions[effect.transition].target} if effect.transition else {}
     return {**subject, **written, **moved}
+
+
+def identity_source(model: Model, outcome: Outcome) -> Source:
+    """Where the identity of the row that the outcome creates comes from."""
+    event, carrier = model.identity_event(outcome) or ("", None)
+    return outcome.payload.get(event, {}).get(carrier.name if carrier else "", Unwritten.GENERATED)
+
+
+def mapped(model: Model, binding: Binding, event: Mapping[str, Value]) -> dict[str, Value]:
+    """The inputs that a binding fills from an event."""
+    occasion = Occasion({}, event=event)
+    values = {name: resolve(source, occasion, None, (name,)) for name, source in binding.mapping.items()}
+    return converted(
+        model, model.commands[binding.command].input if binding.command else (), binding.mapping, values
+    )
+
+
+def converted(
+    model: Model, fields: tuple[Field, ...], sources: Mapping[str, Source], values: Mapping[str, Value]
+) -> dict[str, Value]:
+    """A conversion says that a value may cross and not how, so a copy that does not fit is open."""
+    if model.format == 1 and not model.conversions:
+        return dict(values)
+    copies = {
+        each.name: crossed(model, each.type, sources[each.name], values[each.name])
+        for each in fields
+        if each.name in sources
+    }
+    return {**values, **copies}
+
+
+def crossed(model: Model, type_ref: TypeRef, source: Source, value: Value) -> Value:
+    if isinstance(source, Read | RelatedField):
+        return OPEN if misfit(model, type_ref, value) else value
+    shape = unwrap(model, type_ref).shape
+    if isinstance(source, Members) and isinstance(shape, Struct):
+        return converted(model, shape.fields, source.sources, value)
+    return value

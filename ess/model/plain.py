@@ -58,6 +58,22 @@ def made_up_uuid(seed: str) -> str:
     return f"00000000-0000-4000-8000-{hashlib.sha256(seed.encode()).hexdigest()[:12]}"
 
 
+def labelled(value: Value, label: str) -> Value:
+    """A copy, with the label where the type is not modelled and so has no known value."""
+    if isinstance(value, dict):
+        return {name: labelled(member, label) for name, member in value.items()}
+    if isinstance(value, list):
+        return [labelled(item, label) for item in value]
+    return label if value is OPEN else value
+
+
+def numbered(value: Value, number: int) -> Value:
+    """A copy, with `number` for each whole number in it."""
+    if isinstance(value, dict):
+        return {name: numbered(member, number) for name, member in value.items()}
+    return number if type(value) is int else value
+
+
 class _Builder:
     def __init__(self, model: Model, root: str) -> None:
         self.model, self.root, self.parts = model, root, 0

@@ -63,6 +63,19 @@ class Precedence:
         answer = answer or self._first(self.on_subject, call) or self._after_subject(call, missing)
         return (isinstance(answer, Outcome) and self._obstacle(answer, call)) or answer
 
+    @property
+    def in_order(self) -> tuple[Outcome, ...]:
+        """Every outcome that has a condition of its own, or is the default, as they are tried."""
+        return (*self.before_subject, *self.on_subject, *self.on_related, *self.branches)
+
+    def rivals(self, outcome: Outcome) -> tuple[Outcome, ...]:
+        """Those that answer instead of `outcome` when their condition holds too."""
+        tried = self.in_order
+        place = next((index for index, each in enumerate(tried) if each is outcome), None)
+        if place is None:
+            return (*self.before_subject, *(self.on_related if self.late_upsert else ()))
+        return tried[:place]
+
     def subject_row(self, outcome: Outcome | None, call: Call) -> Row | None:
         """The stored row that an outcome reads: its own subject, or else its siblings'."""
         effect = (

@@ -159,3 +159,14 @@ def facts_read(predicate: Predicate) -> Iterator[Fact]:
         case Quantified():
             yield predicate.over
             yield from (fact for fact in facts_read(predicate.of) if fact.path[0] != predicate.binder)
+
+
+def atoms(predicate: Predicate) -> Iterator[Predicate]:
+    """The tests that `not`, `all` and `any` combine. A quantifier is one of them."""
+    if isinstance(predicate, Not):
+        yield from atoms(predicate.of)
+    elif isinstance(predicate, AllOf | AnyOf):
+        for part in predicate.of:
+            yield from atoms(part)
+    else:
+        yield predicate

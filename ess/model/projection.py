@@ -29,7 +29,7 @@ class Page(NamedTuple):
 
 def shows(view: View, row: Row, params: Mapping[str, Value], now: Value = OPEN) -> Truth:
     """Whether the filter admits a stored row. A running system hides the row when this is unknown."""
-    return True if view.filter is None else evaluate(view.filter, _facts(row, params, now))
+    return True if view.filter is None else evaluate(view.filter, view_facts(row, params, now))
 
 
 def query(
@@ -59,7 +59,7 @@ def _rank_of_row(model: Model, view: View, name: str, row: Row) -> tuple[bool, A
     return rank(model, view, name, row.get(name))
 
 
-def _facts(row: Row, params: Mapping[str, Value], now: Value) -> Facts:
+def view_facts(row: Row, params: Mapping[str, Value], now: Value) -> Facts:
     return {"now": now, "param": params, **row}
 
 
@@ -79,7 +79,7 @@ def _summary(model: Model, view: View, group: list[Row], params: Mapping[str, Va
             summary[field.name] = group[0].get(field.name, OPEN) if group else OPEN
             continue
         where = aggregate.where
-        counted = [row for row in group if where is None or evaluate(where, _facts(row, params, now))]
+        counted = [row for row in group if where is None or evaluate(where, view_facts(row, params, now))]
         summary[field.name] = _measure(model, view, aggregate, counted)
     return summary
 

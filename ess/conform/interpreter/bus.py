@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 
-from ess.conform.interpreter.world import Occasion, World
+from ess.conform.interpreter.world import World
 from ess.conform.target import CommandResult, Event, Fields
 from ess.errors import EssError
-from ess.model.effects import resolve
+from ess.model.effects import mapped
 from ess.model.members import Message
 from ess.model.types import OptionalOf
 from ess.model.wiring import Binding, Delivery, Failure, Policy
@@ -74,12 +74,9 @@ class Bus:
         return [Event(failure.escalation, self._world.completed(self._model.events[failure.escalation], {}))]
 
     def _mapped(self, binding: Binding, command: str, payload: Fields) -> Fields:
-        sources, occasion = binding.mapping, Occasion({}, event=payload)
         fields = tuple(
             each
             for each in self._model.commands[command].input
-            if each.name in sources or not isinstance(each.type, OptionalOf)
+            if each.name in binding.mapping or not isinstance(each.type, OptionalOf)
         )
-        values = {name: resolve(source, occasion, None, (name,)) for name, source in sources.items()}
-        mapped = self._world.converted(fields, sources, values)
-        return self._world.completed(Message(binding.name, "", fields), mapped)
+        return self._world.completed(Message(binding.name, "", fields), mapped(self._model, binding, payload))

@@ -12,6 +12,7 @@ from ess.logic import NoValueError, Path, Witness, find, valid_value
 from ess.model.calls import row_key
 from ess.model.data import OPEN, Literal, Value, fingerprint, is_determined
 from ess.model.members import Entity
+from ess.model.plain import labelled, numbered
 from ess.model.predicates import Fact, OneOf
 from ess.model.scopes import fields_scope, unwrap
 from ess.model.system import Model
@@ -59,7 +60,7 @@ class Choices:
         """An identity that is none of those `taken`, which are by `row_key`."""
         type_ref, serial = entity.identity.type, len(taken) + 1
         plain = self._valid_value(type_ref, f"{entity.name}-{serial}")
-        for candidate in (_numbered(plain, _FIRST_NUMBERED_IDENTITY + serial), plain):
+        for candidate in (numbered(plain, _FIRST_NUMBERED_IDENTITY + serial), plain):
             if row_key(candidate) not in taken and misfit(self._model, type_ref, candidate) is None:
                 return candidate
         unused = OneOf(Fact(("identity",)), tuple(map(Literal, taken.values())), negated=True)
@@ -71,7 +72,7 @@ class Choices:
     def _valid_value(self, type_ref: TypeRef, label: str) -> Value:
         if (type_ref, label) not in self._valid:
             self._valid[type_ref, label] = valid_value(self._model, type_ref, label)
-        return _concrete(self._valid[type_ref, label], label)
+        return labelled(self._valid[type_ref, label], label)
 
     def _solved(self, struct: Struct, value: Mapping[str, Value], free: Collection[Path]) -> Value:
         answer = find(
@@ -101,18 +102,3 @@ def _other_paths(value: Value, free: Collection[Path], path: Path = ()) -> Itera
             yield from _other_paths(member, free, (*path, name))
     else:
         yield path
-
-
-def _concrete(value: Value, label: str) -> Value:
-    """A copy, with the label where the type is not modelled and so has no known value."""
-    if isinstance(value, dict):
-        return {name: _concrete(member, label) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_concrete(item, label) for item in value]
-    return label if value is OPEN else value
-
-
-def _numbered(value: Value, number: int) -> Value:
-    if isinstance(value, dict):
-        return {name: _numbered(member, number) for name, member in value.items()}
-    return number if type(value) is int else value

@@ -3,52 +3,31 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 
-from attrs import evolve, field, frozen
+from attrs import evolve
 
 from ess.conform.interpreter.choices import Choices, open_paths
 from ess.conform.target import CommandResult, Event, Fields
 from ess.logic import Path
-from ess.model.calls import Call, Row, row_key
+from ess.model.calls import Call, Occasion, Row, row_key
 from ess.model.commands import (
     Act,
     Command,
     Effect,
-    Members,
     Origin,
     Outcome,
     Read,
-    RelatedField,
     Source,
-    Unwritten,
 )
 from ess.model.data import OPEN, Value, is_determined
-from ess.model.effects import payload, resolve, row_after
-from ess.model.evaluation import value_at
+from ess.model.effects import converted, crossed, identity_source, payload, resolve, row_after
 from ess.model.members import Entity, Message
 from ess.model.precedence import NoAnswer, Precedence
-from ess.model.scopes import caller_attributes, unwrap
+from ess.model.scopes import caller_attributes
 from ess.model.system import Model
-from ess.model.types import Field, Struct, TypeRef
-from ess.model.values import misfit
+from ess.model.types import Field, Struct
 
 _HELD_IDENTITY = "a row has the identity already, and no outcome says what then"
-
-
-@frozen
-class Occasion(Call):
-    """A call that also knows the event that caused it and the response that it gives."""
-
-    event: Fields = field(factory=dict)
-    response: Fields = field(factory=dict)
-
-    def read(self, source: Read, subject: Row | None) -> Value:
-        if source.origin is Origin.EVENT:
-            return value_at(self.event, source.path)
-        if source.origin is Origin.RESPONSE:
-            return value_at(self.response, source.path)
-        return super().read(source, subject)
 
 
 class World:
@@ -87,23 +66,6 @@ class World:
         values = {each.name: known.get(each.name, OPEN) for each in message.fields}
         return self._filled(message.fields, values, f"{message.name}-{self._uses[message.name]}")
 
-    def converted(self, fields: tuple[Field, ...], sources: Mapping[str, Source], values: Fields) -> Fields:
-        """A conversion says that a value may cross and not how, so a copy that does not fit is open."""
-        crossed = {
-            each.name: self._crossed(each.type, sources[each.name], values[each.name])
-            for each in fields
-            if each.name in sources
-        }
-        return {**values, **crossed}
-
-    def _crossed(self, type_ref: TypeRef, source: Source, value: Value) -> Value:
-        if isinstance(source, Read | RelatedField):
-            return OPEN if misfit(self.model, type_ref, value) else value
-        shape = unwrap(self.model, type_ref).shape
-        if isinstance(source, Members) and isinstance(shape, Struct):
-            return self.converted(shape.fields, source.sources, value)
-        return value
-
     def _spend(self, command: str) -> str | None:
         if command not in self.forced:
             return None
@@ -117,7 +79,7 @@ class World:
     ) -> CommandResult:
         effect, identity, returned = outcome.effect, None, {}
         if effect is not None and effect.act is Act.CREATES:
-            source = self._identity_source(outcome)
+            source = identity_source(self.model, outcome)
             identity = self._new_identity(self.model.entities[effect.entity], source, call)
             if row_key(identity) in self.rows[effect.entity]:
                 return CommandResult(None, note=_HELD_IDENTITY)
@@ -139,7 +101,7 @@ class World:
 
     def _payload(self, outcome: Outcome, message: Message, call: Call, subject: Row | None) -> Fields:
         sources = outcome.payload.get(message.name, {})
-        return self.converted(message.fields, sources, payload(outcome, message, call, subject))
+        return converted(self.model, message.fields, sources, payload(outcome, message, call, subject))
 
     def _names_new_row(self, effect: Effect, event: Message, values: Fields) -> bool:
         identity = self.model.entities[effect.entity].identity
@@ -147,12 +109,8 @@ class World:
             each.name == effect.instance and each.type == identity.type for each in event.fields
         )
 
-    def _identity_source(self, outcome: Outcome) -> Source:
-        event, carrier = self.model.identity_event(outcome) or ("", None)
-        return outcome.payload.get(event, {}).get(carrier.name if carrier else "", Unwritten.GENERATED)
-
     def _new_identity(self, entity: Entity, source: Source, call: Call) -> Value:
-        identity = self._crossed(entity.identity.type, source, resolve(source, call, None, ()))
+        identity = crossed(self.model, entity.identity.type, source, resolve(source, call, None, ()))
         if identity is None or not is_determined(identity):
             identity = self._choices.identity(entity, self._identities[entity.name])
         self._identities[entity.name][row_key(identity)] = identity
@@ -166,7 +124,7 @@ class World:
         if row is None:
             del self.rows[entity.name][key]
             return
-        row = self.converted(entity.fields, outcome.sets, row)
+        row = converted(self.model, entity.fields, outcome.sets, row)
         if not self._keep_open:
             # An earlier choice may be made again, when the new state's invariants ask for another.
             chosen = {path for path in chosen if path[0] not in outcome.sets} | set(open_paths(row))

@@ -1,0 +1,119 @@
+"""What every part of the synthesizer looks up about a model, worked out once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from ess.conform.synthesis.stand_ins import reads_clock
+from ess.conform.synthesis.story import Move
+from ess.conform.synthesis.supplies import Supplies
+from ess.model.access import is_closed
+from ess.model.commands import Command, Members, Origin, Read, RelatedField, RowByIdentity, Source
+from ess.model.data import Value
+from ess.model.members import Actor
+from ess.model.precedence import precedence, supplied_identity
+from ess.model.scopes import caller_attributes
+from ess.model.system import Model
+
+
+class Role:
+    """One command, as scenarios send it."""
+
+    def __init__(self, stage: Stage, command: Command) -> None:
+        model = stage.model
+        self.stage, self.command, self.order = stage, command, precedence(model, command)
+        holders = model.grantees.get(command.name)
+        self.actor = holders[0] if holders else None
+        self.is_closed = self.actor is None and is_closed(model, command.name)
+        self.attributes = (
+            caller_attributes(model, command.name) if self.actor and self.actor.attributes else ()
+        )
+        self.conditions = [each.condition for each in command.outcomes if each.condition.understood]
+        self.related = [guard for condition in self.conditions for guard in condition.related]
+        self.predicates = [test for each in self.conditions for test in each.predicates]
+        self.reads_clock = any(map(reads_clock, self.predicates))
+
+    @cached_property
+    def plain_input(self) -> dict[str, Value]:
+        return self.stage.supplies.plain(self.command.input)
+
+    @cached_property
+    def plain_caller(self) -> dict[str, Value]:
+        return self.stage.supplies.plain(self.actor.attributes, "caller.") if self.actor else {}
+
+    @cached_property
+    def vias(self) -> dict[Read, str]:
+        """What names another row in a guard or a value, with that row's entity."""
+        found = {guard.via: guard.entity for guard in self.related if isinstance(guard, RowByIdentity)}
+        for outcome in self.command.outcomes:
+            for filled in (outcome.sets, *outcome.payload.values()):
+                found.update(pair for source in filled.values() for pair in _related_fields(source))
+        return found
+
+    @cached_property
+    def identifiers(self) -> dict[tuple[str, ...], str]:
+        """The inputs that name a row or give a new one its identity, with that row's entity."""
+        found = {via.path: entity for via, entity in self.vias.items() if via.origin is Origin.INPUT}
+        for outcome in self.command.outcomes:
+            if outcome.effect and outcome.effect.addresses_row:
+                found[outcome.effect.instance,] = outcome.effect.entity
+            elif outcome.effect and (supplied := supplied_identity(outcome)):
+                found[supplied.path] = outcome.effect.entity
+        return found
+
+    @cached_property
+    def writes(self) -> set[str]:
+        return {each.effect.entity for each in self.command.outcomes if each.effect}
+
+    @cached_property
+    def touches(self) -> list[str]:
+        """The entities that it reads or writes."""
+        return sorted({*self.writes, *self.vias.values(), *(guard.entity for guard in self.related)})
+
+
+class Stage:
+    def __init__(self, model: Model) -> None:
+        self.model, self.supplies = model, Supplies(model)
+        self.roles = {name: Role(self, command) for name, command in model.commands.items()}
+        self.effects: dict[str, list[Move]] = {}
+        """By entity: the outcomes with an effect on it, by command name and then as written."""
+        self.emitters: dict[str, list[Move]] = {}
+        for command in model.commands.values():
+            for outcome in command.outcomes:
+                if outcome.effect is not None:
+                    self.effects.setdefault(outcome.effect.entity, []).append(Move(command, outcome))
+                for event in outcome.emits:
+                    self.emitters.setdefault(event, []).append(Move(command, outcome))
+
+    def actors_in(self, domain: str) -> list[Actor]:
+        return self._actors.get(domain, [])
+
+    @cached_property
+    def _actors(self) -> dict[str, list[Actor]]:
+        found: dict[str, list[Actor]] = {}
+        for actor in self.model.actors.values():
+            found.setdefault(actor.domain, []).append(actor)
+        return found
+
+    @cached_property
+    def links(self) -> dict[str, dict[str, str]]:
+        """By entity: the stored fields that name an owner, or a row that some command reads, with its entity."""
+        links: dict[str, dict[str, str]] = {}
+        for role in self.roles.values():
+            for via, entity in role.vias.items():
+                if via.origin is Origin.SUBJECT and role.order.subject:
+                    links.setdefault(role.order.subject.entity, {})[via.path[0]] = entity
+        for owner in self.model.entities.values():
+            for relation in owner.relations:
+                if relation.kind == "owns":
+                    links.setdefault(relation.target, {})[relation.via] = owner.name
+        return links
+
+
+def _related_fields(source: Source) -> Iterator[tuple[Read, str]]:
+    if isinstance(source, RelatedField):
+        yield source.via, source.entity
+    elif isinstance(source, Members):
+        for each in source.sources.values():
+            yield from _related_fields(each)
