@@ -14,6 +14,11 @@ _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 
 VERBS = {
     "impact": Verb("impact", "List the scenarios that a revision puts back to owed, and why."),
+    "diff": Verb("diff", "Say what changed between two revisions, and whom it breaks."),
+    "validate": Verb("validate", "Check a specification, and report every error."),
+    "compile": Verb("compile", "Print the compiled model, or its digest."),
+    "init": Verb("init", "Start a small working specification."),
+    "schema": Verb("schema", "Print a JSON Schema for specification files."),
     "graph": Verb("graph", "Print what depends on what, as Mermaid or DOT."),
     "conform": Verb("conform", "Write conformance suites, run them, and see where they stand."),
     "regen": Verb("regen", "Tell an agent that regenerates code what changed.", extra="regen"),

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 import click
 
-from ess import exact_json
-
 REFUSED = 1
 GATE_FAILED = 4
 
@@ -26,6 +24,8 @@ def format_option(*more: str) -> Callable[[_Function], _Function]:
 
 
 def echo_json(document: object) -> None:
+    from ess import exact_json
+
     click.echo(exact_json.indented(document))
 
 
@@ -37,3 +37,13 @@ def progress(items: Iterable[_Item], description: str, total: int | None = None)
     from rich.progress import track
 
     return track(items, description, total=total, console=Console(stderr=True), transient=True)
+
+
+def echo_lines(lines: Iterable[str]) -> None:
+    if text := "\n".join(lines):
+        click.echo(text)
+
+
+prove_option = click.option(
+    "--prove/--no-prove", default=True, help="Decide which way each rule and type moved.  [default: prove]"
+)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from ess.cli.conventions import REFUSED
 from ess.errors import EssError
 
 _INTERRUPTED = 130
@@ -51,7 +52,10 @@ class Verbs(click.Group):
         try:
             return super().invoke(ctx)
         except EssError as problem:
-            raise click.ClickException(str(problem)) from problem
+            from ess.report.diagnostics import refusal_lines
+
+            click.echo("\n".join(refusal_lines(problem)), err=True)
+            ctx.exit(REFUSED)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(_INTERRUPTED)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from ess.cli.loading import load_model
+from ess.cli.conventions import progress
+from ess.cli.loading import load_earlier, load_model
 from ess.conform.selection import due
 from ess.conform.suite import Suite, SuiteError
 from ess.conform.suite_file import read_suite
@@ -85,7 +86,7 @@ def obliged(path: str | None, suite_file: Path | None, thorough: bool, old: str 
 def _synthesized(model: Model, thorough: bool) -> Suite:
     from ess.conform.synthesis import synthesize
 
-    return synthesize(model, thorough=thorough)
+    return synthesize(model, thorough=thorough, progress=progress)
 
 
 def _reached(before: Model, after: Model, suite: Suite) -> frozenset[str]:

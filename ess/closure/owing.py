@@ -14,6 +14,7 @@ from ess.closure.spread import Spread, dependents_of, reached, spreads
 from ess.conform.suite import Refusal, Suite, SuiteError
 from ess.conform.synthesis import synthesize
 from ess.delta import Delta, diff
+from ess.model.progress import Progress
 from ess.model.refs import Ref
 from ess.model.system import Model
 
@@ -45,21 +46,29 @@ class Impact:
         return f"<Impact: {len(self.owed)} of {len(self.suite.scenarios)} scenario(s) owed again>"
 
 
-def impact(before: Model, after: Model, *, suite: Suite | None = None, prove: bool = True) -> Impact:
+def impact(
+    before: Model,
+    after: Model,
+    *,
+    suite: Suite | None = None,
+    prove: bool = True,
+    progress: Progress | None = None,
+) -> Impact:
     """The scenarios of `suite`, by default `before`'s own, that `after` puts back to owed."""
-    delta = diff(before, after, prove=prove)
+    delta = diff(before, after, prove=prove, progress=progress)
     if suite is not None:
         _check_provenance(suite, before, after)
     thorough = suite is not None and suite.provenance.thorough
-    old = synthesize(before, thorough=thorough)
-    new = synthesize(after, thorough=thorough) if delta.changes else old
+    old = synthesize(before, thorough=thorough, progress=progress)
+    new = synthesize(after, thorough=thorough, progress=progress) if delta.changes else old
     suite = suite or old
 
     graph = dependency_graph(before, after)
     dependents = dependents_of(_dependencies(suite, old))
     added = [name for name in new.scenarios if name not in old.scenarios]
-    newly_needed = {ref for name in added for ref in new.scenarios[name].source}
-    rewritten = rewrites(old, new, suite.scenarios)
+    rewritten = rewrites(old, new, suite.scenarios, (before, after))
+    written_anew = [*added, *(name for name in rewritten if name in new.scenarios)]
+    newly_needed = {ref for name in written_anew for ref in new.scenarios[name].source}
     suspects = {ref for rewrite in rewritten.values() for ref in rewrite.suspects[-1]}
     system_wide = {ref for ref in graph if ref.kind in tops.SYSTEM_WIDE}
     spread = spreads(graph, delta, {*dependents, *newly_needed, *suspects, *system_wide})

@@ -10,10 +10,14 @@ from typing import NamedTuple
 from ess.closure.edges import Path
 from ess.closure.lattice import MovedStep, Narrowed, Reach, Reason
 from ess.closure.spread import Spread
-from ess.conform.steps import Step
+from ess.conform.steps import ExecuteCommand, Step
 from ess.conform.suite import Scenario, Suite
+from ess.conform.terms import Given
 from ess.delta import Change
-from ess.model.refs import Ref
+from ess.model.refs import Kind, Ref
+from ess.model.system import Model
+from ess.model.types import names_in
+from ess.model.values import misfit
 
 _AFTER_EVERY_CHANGE = sys.maxsize
 
@@ -29,7 +33,7 @@ def named_by(scenario: Scenario) -> dict[Ref, None]:
     return dict.fromkeys([*scenario.source, *(ref for step in scenario.steps for ref in step.refs)])
 
 
-def rewrites(old: Suite, new: Suite, names: Iterable[str]) -> dict[str, Rewrite]:
+def rewrites(old: Suite, new: Suite, names: Iterable[str], models: tuple[Model, Model]) -> dict[str, Rewrite]:
     found = {}
     for name in names:
         before, after = old.scenarios.get(name), new.scenarios.get(name)
@@ -38,17 +42,27 @@ def rewrites(old: Suite, new: Suite, names: Iterable[str]) -> dict[str, Rewrite]
         if after is None:
             found[name] = Rewrite(None, (named_by(before),))
         elif before.steps != after.steps:
-            found[name] = _first_difference(before, after)
+            found[name] = _first_difference(before, after, models)
     return found
 
 
-def _first_difference(before: Scenario, after: Scenario) -> Rewrite:
+def _first_difference(before: Scenario, after: Scenario, models: tuple[Model, Model]) -> Rewrite:
     pairs = enumerate(zip_longest(before.steps, after.steps), start=1)
     number, (was, now) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
     named = {**_refs(was), **_refs(now)}
     on_one_side = {ref: None for ref in named if ref not in _refs(was) or ref not in _refs(now)}
     step = MovedStep(number, str(was or ""), str(now or ""))
-    return Rewrite(step, (on_one_side, named, named_by(before) | named_by(after)))
+    likeliest = on_one_side | dict.fromkeys([*_outgrown(was, models[1]), *_outgrown(now, models[0])])
+    return Rewrite(step, (likeliest, named, named_by(before) | named_by(after) | likeliest))
+
+
+def _outgrown(step: Step | None, other: Model) -> Iterator[Ref]:
+    """The types that, in the other revision, do not admit what the step sends."""
+    if isinstance(step, ExecuteCommand) and step.command in other.commands:
+        for field in other.commands[step.command].input:
+            sent = step.input.get(field.name)
+            if isinstance(sent, Given) and misfit(other, field.type, sent.value):
+                yield from (Ref(Kind.TYPE, name) for name in names_in(field.type))
 
 
 def _refs(step: Step | None) -> dict[Ref, None]:

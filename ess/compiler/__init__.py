@@ -14,6 +14,7 @@ from ess.compiler.lowering import lower
 from ess.compiler.predicates import read_predicate
 from ess.compiler.source_file import SourceFile
 from ess.compiler.trees import Folder, Texts, Tree
+from ess.model.refs import Ref
 from ess.model.system import Model
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Diagnostic",
     "Severity",
     "SpecificationError",
+    "earlier_tree",
     "load",
     "load_texts",
     "read_predicate",
@@ -36,6 +38,16 @@ class Compiled:
     @property
     def warnings(self) -> list[Diagnostic]:
         return self.findings.diagnostics(Severity.WARNING)
+
+    def warning(self, code: str, message: str, construct: Ref, key: str) -> Diagnostic:
+        """One more, about a key of a construct of the model."""
+        found = self.model.locate(construct, key)
+        if found is None:
+            return Diagnostic(Severity.WARNING, code, message)
+        line = self.findings.files[found.file].line(found.line)
+        return Diagnostic(
+            Severity.WARNING, code, message, found._replace(file=self.tree.label(found.file)), line
+        )
 
 
 class Compiler:
@@ -76,3 +88,8 @@ def tree_at(path: str | os.PathLike[str], revision: str | None = None) -> Tree:
     from ess.compiler.git import Revision
 
     return Revision(ref, inside) if revision is None else Revision.of(revision, Path(written))
+
+
+def earlier_tree(old: str, path: str | os.PathLike[str]) -> Tree:
+    """`old` is a path, `REF:PATH`, or a git ref at which to read `path`."""
+    return tree_at(old) if ":" in old or os.path.lexists(old) else tree_at(path, old)

@@ -35,8 +35,9 @@ class Findings:
                 Diagnostic(Severity.ERROR, flaw.code, flaw.message, location, line, flaw.hint)
             )
 
-    def add(self, diagnostic: Diagnostic) -> None:
-        self._located.append(diagnostic)
+    @property
+    def warning_count(self) -> int:
+        return len(list(self._mistakes(Severity.WARNING)))
 
     def raise_errors(self) -> None:
         if errors := self.diagnostics(Severity.ERROR):

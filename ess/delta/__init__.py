@@ -1,11 +1,4 @@
-"""Model and model in, typed changes out, with proofs and compatibility.
-
-`families` lists every kind of change. `diff` completes the changes of `compare` with two calls:
-
-- `proofs.prove(before, after, change) -> Proof | Unproved | None`, `None` where there is nothing to prove;
-- `compatibility.judge(before, after, changes, *, prove) -> Iterable[Compatibility]`, one for each change,
-  in order. The changes then hold their proofs. Without `prove` it does not ask the solver.
-"""
+"""Two models in; typed changes out, with proofs and compatibility. `families` lists every kind."""
 
 from ess.delta.changes import (
     Added,

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
@@ -12,11 +11,9 @@ from ess.delta.comparers import Site, moved
 from ess.delta.families import FAMILIES, HEADER
 from ess.delta.findings import Proof, Unproved
 from ess.errors import EssError
+from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
-
-Progress: TypeAlias = Callable[[Sequence[Change], str], Iterable[Change]]
-"""Hands back the changes, and may show how far the work that it is told of has come."""
 
 
 class DifferentSystemsError(EssError):

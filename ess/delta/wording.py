@@ -98,10 +98,10 @@ def witnesses(change: Change) -> list[str]:
     if change.proof is None:
         return []
     fates = zip(change.proof, _FATES.get(change.kind, _ADMISSION), strict=True)
-    return [f"{_example(example)} {fate}" for example, fate in fates if example is not None]
+    return [f"{spelled_example(example)} {fate}" for example, fate in fates if example is not None]
 
 
-def _example(example: Example) -> str:
+def spelled_example(example: Example) -> str:
     facts = (
         f"{path} absent" if value is None else f"{path} = {exact_json.one_line(value)}"
         for path, value in example.items()

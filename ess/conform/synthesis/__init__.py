@@ -6,18 +6,16 @@ merely claimed to reach its outcome. What cannot be told for sure becomes a refu
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator
 
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite, Unchecked
 from ess.conform.synthesis import bindings, grants, invariants, outcomes, views
 from ess.conform.synthesis.book import Book, check_size
 from ess.conform.synthesis.thorough import Variations
 from ess.model.commands import Command
+from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES, Model
-
-Progress: TypeAlias = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 def synthesize(model: Model, *, thorough: bool = False, progress: Progress | None = None) -> Suite:

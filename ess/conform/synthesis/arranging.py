@@ -53,7 +53,7 @@ class Arranger:
                 f"the condition of `{move}` is not modelled", "write it with the keys that `ess` models"
             )
         held = held._replace(story=self._with_related_rows(held, role, move.outcome, effort))
-        found = self._direct(held, role, move.outcome, answer)
+        found = self._with_fresh_rows(held, role, move.outcome, answer)
         if found is None and effort and (role.related or any(each.subject for each in role.conditions)):
             detours = (held._replace(story=story) for story in self._detours(held, role, effort))
             found = next(
@@ -76,9 +76,21 @@ class Arranger:
 
     def _quietly(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
         try:
-            return self._direct(held, role, branch, answer)
+            return self._with_fresh_rows(held, role, branch, answer)
         except Stuck:
             return None
+
+    def _with_fresh_rows(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
+        """With the related rows that there are or, since earlier steps may have used one up, with a new one."""
+        found = self._direct(held, role, branch, answer)
+        rivals = (guard for each in role.order.rivals(branch) for guard in each.condition.related)
+        tested = [guard.entity for guard in rivals if isinstance(guard, RowByIdentity) and guard.predicate]
+        for entity in dict.fromkeys(tested if found is None else ()):
+            if _was_changed(held.story, entity) and (story := self._with_another(held.story, entity, 0)):
+                held = held._replace(story=story)
+                if found := self._direct(held, role, branch, answer):
+                    break
+        return found
 
     def _direct(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
         story, inputs = held.story, role.plain_input
@@ -226,3 +238,10 @@ def _accumulates(role: Role, move: Move) -> bool:
             for guard in role.related
         )
     return any(isinstance(source, Increment) for source in sets.values())
+
+
+def _was_changed(story: Story, entity: str) -> bool:
+    effects = (scene.aim.branch.effect for scene in story.scenes())
+    return entity in story.backlog.rewritten or any(
+        each is not None and each.entity == entity and each.addresses_row for each in effects
+    )

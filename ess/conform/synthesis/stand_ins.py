@@ -19,8 +19,7 @@ Names = Mapping[str, Term | None]
 _YEAR = 365 * 86_400
 _NOW_SECONDS = 555 * _YEAR
 _NEAR = 200 * _YEAR
-_SURELY_PAST = 5 * _YEAR
-"""How long before any real run the plain timestamp lies."""
+_BEFORE_ANY_RUN = 55 * _YEAR
 NOW = format_instant(_NOW_SECONDS)
 LATE = format_instant(_NOW_SECONDS + 600)
 """The clock at the end of a slow scenario. A guard must decide alike then."""
@@ -84,8 +83,9 @@ def _mixes_clocks(atom: Predicate, value: Value) -> bool:
         return isinstance(right, Literal)
     if not isinstance(value, str) or not reads_clock(atom):
         return False
-    plain = parse_instant("2020-01-01T00:00:00Z") or 0
-    return (parse_instant(value) or 0) > plain or (isinstance(right, Offset) and right.by < -_SURELY_PAST)
+    # A fixed instant must lie on the same side of the real clock as of its stand-in.
+    instant, by = parse_instant(value) or 0, right.by if isinstance(right, Offset) else 0
+    return instant - by > _BEFORE_ANY_RUN if instant < _NOW_SECONDS else by > _NEAR
 
 
 def reads_clock(predicate: Predicate) -> bool:

@@ -1,0 +1,48 @@
+"""`ess diff`: what changed between two revisions."""
+
+from __future__ import annotations
+
+import click
+
+from ess.cli.conventions import echo_json, echo_lines, format_option, progress, prove_option
+from ess.cli.gating import Gating, conclude, gate_options
+from ess.cli.loading import Revisions, revision_options
+from ess.delta import Delta, diff
+from ess.delta.gate import Ruling
+from ess.report import delta_text
+from ess.report.terminal import painter
+
+
+@click.command("diff")
+@gate_options()
+@revision_options
+@prove_option
+@format_option("markdown", "github", "html")
+def command(revisions: Revisions, gating: Gating, prove: bool, output_format: str) -> None:
+    """Say what changed between two revisions, which way it goes, and whom it breaks."""
+    delta = diff(revisions.before, revisions.after, prove=prove, progress=progress)
+    ruling = gating.rule(delta)
+    _print(delta, ruling, output_format, revisions.root)
+    conclude(delta, ruling)
+
+
+def _print(delta: Delta, ruling: Ruling | None, output_format: str, root: str) -> None:
+    match output_format:
+        case "json":
+            from ess.report.delta_json import document
+
+            echo_json(document(delta, ruling))
+        case "markdown":
+            from ess.report.delta_markdown import markdown
+
+            click.echo(markdown(delta, ruling))
+        case "github":
+            from ess.report.delta_github import commands
+
+            echo_lines(commands(delta, ruling, root))
+        case "html":
+            from ess.report.html import page
+
+            click.echo(page(delta, ruling=ruling))
+        case _:
+            echo_lines(delta_text.lines(delta, painter()))

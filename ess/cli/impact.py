@@ -1,0 +1,84 @@
+"""`ess impact`: the scenarios that a revision puts back to owed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from ess.cli.conventions import echo_json, echo_lines, format_option, progress, prove_option
+from ess.cli.gating import Gating, conclude, gate_options
+from ess.cli.loading import Revisions, revision_options
+from ess.closure import Impact, Reach, impact
+from ess.compiler.diagnostics import nearest
+from ess.conform.suite_file import read_suite
+from ess.delta.gate import Ruling
+from ess.errors import EssError
+from ess.report import impact_github, impact_json, impact_markdown, impact_text
+from ess.report.terminal import painter
+
+
+@click.command("impact")
+@gate_options(dropped=True)
+@revision_options
+@click.option(
+    "--suite",
+    "suite_file",
+    type=click.Path(path_type=Path),
+    help="The old revision's suite, or its folder.  [default: synthesized]",
+)
+@click.option("--why", "scenario", metavar="SCENARIO", help="Print this one in full, as text or JSON.")
+@prove_option
+@format_option("markdown", "github", "html")
+def command(
+    revisions: Revisions,
+    gating: Gating,
+    suite_file: Path | None,
+    scenario: str | None,
+    prove: bool,
+    output_format: str,
+) -> None:
+    """List the scenarios that a revision puts back to owed, each with the path that explains it."""
+    if scenario is not None and output_format not in ("text", "json"):
+        raise click.UsageError("--why prints text or JSON")
+    suite = None if suite_file is None else read_suite(suite_file)
+    found = impact(revisions.before, revisions.after, suite=suite, prove=prove, progress=progress)
+    ruling = gating.rule(found.delta, {name: _behind(found, name) for name in found.dropped})
+    if scenario is None:
+        _print(found, ruling, output_format, revisions.root)
+    else:
+        _explain(found, scenario, output_format)
+    conclude(found.delta, ruling)
+
+
+def _behind(found: Impact, dropped: str) -> list[str]:
+    return [
+        each.change for each in found.owed.get(dropped, ()) if each.reach is Reach.REWRITTEN and each.change
+    ]
+
+
+def _print(found: Impact, ruling: Ruling | None, output_format: str, root: str) -> None:
+    match output_format:
+        case "json":
+            echo_json(impact_json.document(found, ruling))
+        case "markdown":
+            click.echo(impact_markdown.markdown(found, ruling))
+        case "github":
+            echo_lines(impact_github.commands(found, ruling, root))
+        case "html":
+            from ess.report.html import page
+
+            click.echo(page(found.delta, found, ruling=ruling))
+        case _:
+            echo_lines(impact_text.lines(found, painter()))
+
+
+def _explain(found: Impact, scenario: str, output_format: str) -> None:
+    known = {*found.suite.scenarios, *found.new, *found.missing}
+    if scenario not in known:
+        meant = nearest(scenario, known)
+        raise EssError(f"there is no scenario `{scenario}`" + (f"; did you mean `{meant}`?" if meant else ""))
+    if output_format == "json":
+        echo_json(impact_json.why(found, scenario))
+    else:
+        echo_lines(impact_text.why(found, scenario, painter()))

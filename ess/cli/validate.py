@@ -1,0 +1,58 @@
+"""`ess validate`: every error and warning of a specification."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from ess.cli.conventions import REFUSED, echo_json, format_option
+from ess.cli.loading import path_option
+from ess.compiler import Compiler, Diagnostic, SpecificationError, tree_at
+from ess.logic.lint import lint
+from ess.model.system import FAMILIES, Model
+from ess.report import diagnostics as report
+from ess.report.terminal import harmless
+
+
+@click.command("validate")
+@path_option
+@format_option()
+def command(path: str, output_format: str) -> None:
+    """Check a specification, and report every error. Warnings do not change the exit status."""
+    try:
+        compiled = Compiler().compile(tree_at(path))
+    except SpecificationError as refusal:
+        _print(None, refusal.diagnostics, refusal.warnings, output_format)
+        raise click.exceptions.Exit(REFUSED) from None
+    warnings = [*compiled.warnings, *(compiled.warning(*each) for each in lint(compiled.model))]
+    _print(compiled.model, (), warnings, output_format)
+
+
+def _print(
+    model: Model | None, errors: Sequence[Diagnostic], warnings: Sequence[Diagnostic], output_format: str
+) -> None:
+    if output_format == "json":
+        echo_json(
+            {
+                "format": "ess-diagnostics/1",
+                "valid": model is not None,
+                "errors": [report.document(each) for each in errors],
+                "warnings": [report.document(each) for each in warnings],
+            }
+        )
+        return
+    for line in report.lines([*warnings, *errors]):
+        click.echo(line, err=True)
+    counts = f"{len(errors)} error(s), {len(warnings)} warning(s)"
+    if model is None:
+        click.echo(f"refused: {counts}", err=True)
+    else:
+        held = ", ".join(
+            f"{len(found)} {family}" for family in FAMILIES.values() if (found := getattr(model, family))
+        )
+        click.echo(
+            harmless(
+                f"{model.system} v{model.version} is valid{f', with {len(warnings)} warning(s)' if warnings else ''}: {held or 'nothing declared'}"
+            )
+        )

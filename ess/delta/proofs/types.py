@@ -1,0 +1,238 @@
+"""Two types, compared by the values that each admits. Every witness is checked against both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from ess.delta.findings import Example, Proof, Unproved
+from ess.delta.proofs.predicates import example, reads_alike
+from ess.errors import LimitError
+from ess.logic import Impossible, NoValueError, Path, Witness, find, is_modelled, own_invariants, valid_value
+from ess.model.data import Literal, Unmodelled, Value
+from ess.model.evaluation import value_at
+from ess.model.predicates import Compare, Defined, Fact, OneOf, Op, Predicate, all_of
+from ess.model.scopes import Shape, Unwrapped, fields_scope, unwrap
+from ess.model.system import Model
+from ess.model.types import (
+    Enumeration,
+    ListOf,
+    MapOf,
+    Named,
+    OptionalOf,
+    Primitive,
+    Struct,
+    TaggedUnion,
+    TypeRef,
+)
+from ess.model.values import misfit
+
+_DEEPEST = 40
+_VALUE = "value"
+_TEXTS = (Primitive.TIMESTAMP, Primitive.DURATION, Primitive.UUID, Primitive.BYTES)
+_WITHIN = {
+    *((each, Primitive.STRING) for each in _TEXTS),
+    (Primitive.INTEGER, Primitive.DECIMAL),
+    (Primitive.BINARY64, Primitive.DECIMAL),
+}
+_ODD_VALUES = (Decimal("0.5"), Decimal("1.5"), "?", 1, True)
+_ODD_LETTERS = "~#é"
+
+
+class _Undecided(Exception):  # noqa: N818
+    pass
+
+
+class _Stray(NamedTuple):
+    """A whole value, and the parts of it that matter, by their path inside it."""
+
+    value: Value
+    shown: Mapping[Path, Value]
+
+
+def compare_types(
+    before: Model, old: TypeRef, after: Model, new: TypeRef, name: str, *, by_name: bool = True
+) -> Proof | Unproved:
+    """A declared type that both name counts as the same, since a change to it is reported apart.
+
+    Without `by_name`, that does not go for `old` and `new` themselves.
+    """
+    try:
+        gained = _Inclusion(after, before).stray(new, old, by_name=by_name)
+        lost = _Inclusion(before, after).stray(old, new, by_name=by_name)
+    except (_Undecided, LimitError, NoValueError) as problem:
+        return Unproved(str(problem))
+    return Proof(_example(gained, name), _example(lost, name))
+
+
+def _example(stray: _Stray | None, name: str) -> Example | None:
+    return None if stray is None else {".".join((name, *path)): value for path, value in stray.shown.items()}
+
+
+class _Inclusion:
+    """Looks for a value of a type of one model that a type of the other does not admit."""
+
+    def __init__(self, model: Model, other: Model) -> None:
+        self.model, self.other = model, other
+        self._assumed: set[tuple[TypeRef, TypeRef]] = set()
+
+    def stray(self, own: TypeRef, others: TypeRef, depth: int = 0, *, by_name: bool = True) -> _Stray | None:
+        if (by_name and own == others) or (own, others) in self._assumed:
+            return None
+        if depth > _DEEPEST:
+            raise _Undecided(f"the types nest deeper than {_DEEPEST}")
+        here, there = unwrap(self.model, own), unwrap(self.other, others)
+        if isinstance(here.shape, Unmodelled) or isinstance(there.shape, Unmodelled):
+            raise _Undecided("a type is in a form that is not modelled")
+        if here.optional and misfit(self.other, others, None):
+            return _Stray(None, {(): None})
+        if by_name and (name := _innermost(own)) is not None and name == _innermost(others):
+            return None
+        self._assumed.add((own, others))
+        is_doubtful = False
+        for found in self._suspects(own, here, there, depth):
+            if found and not misfit(self.model, own, found.value) and misfit(self.other, others, found.value):
+                return found
+            is_doubtful = True
+        if is_doubtful:
+            raise _Undecided(
+                f"no value was found that tells `{own}` from `{others}`, nor a proof that none does"
+            )
+        return None
+
+    def _suspects(
+        self, own: TypeRef, here: Unwrapped, there: Unwrapped, depth: int
+    ) -> Iterator[_Stray | None]:
+        """Values that may be strays. Having none is the proof, and `None` stands for one that was not found."""
+        plain = valid_value(self.model, own, _VALUE)
+        if not _is_within(here.shape, there.shape):
+            yield from (_Stray(each, {(): each}) for each in (plain, *_ODD_VALUES))
+            return
+        for stray in self._in_parts(plain, here.shape, there.shape, depth + 1):
+            yield stray
+            yield self._mended(own, stray)
+        for test in _demands(here, there):
+            yield from self._failing(own, there, test)
+        yield from self._outside_alphabet(own, here, there)
+
+    def _in_parts(self, plain: Value, here: Shape, there: Shape, depth: int) -> Iterator[_Stray]:
+        match here, there:
+            case ListOf(), ListOf() if part := self.stray(here.of, there.of, depth):
+                yield _inside([part.value], "0", part)
+            case MapOf(), MapOf():
+                if here.key != there.key and (here.key, there.key) not in _WITHIN:
+                    raise _Undecided("the keys of the two maps are of different types")
+                if part := self.stray(here.of, there.of, depth):
+                    key = str(valid_value(self.model, here.key, "key"))
+                    yield _inside({key: part.value}, key, part)
+            case Struct(), Struct():
+                yield from self._in_members(plain, here, there, depth)
+            case TaggedUnion(), TaggedUnion():
+                yield from self._in_variants(here, there, depth)
+
+    def _in_members(self, plain: Value, here: Struct, there: Struct, depth: int) -> Iterator[_Stray]:
+        own, others = fields_scope(here.fields), fields_scope(there.fields)
+        for name in sorted(others.keys() - own.keys()):
+            if misfit(self.other, others[name], None):
+                yield _Stray(plain, {(name,): None})
+        for name, member in own.items():
+            if name not in others:
+                yield _Stray(plain, {(name,): value_at(plain, [name])})
+            elif part := self.stray(member, others[name], depth):
+                yield _inside({**plain, name: part.value}, name, part)
+
+    def _in_variants(self, here: TaggedUnion, there: TaggedUnion, depth: int) -> Iterator[_Stray]:
+        for name, content in here.variants.items():
+            theirs = there.variants.get(name)
+            if here.tag != there.tag or name not in there.variants or (content is None) != (theirs is None):
+                held = {} if content is None else {here.content_key: valid_value(self.model, content, _VALUE)}
+                yield _Stray({here.tag: name, **held}, {(): {here.tag: name, **held}})
+            elif content and theirs and (part := self.stray(content, theirs, depth)):
+                yield _inside({here.tag: name, here.content_key: part.value}, here.content_key, part)
+
+    def _mended(self, own: TypeRef, stray: _Stray) -> _Stray | None:
+        """With its other parts changed to meet the invariants of the whole."""
+        kept = [(_VALUE, *path) for path in stray.shown]
+        answer = find(self.model, {_VALUE: own}, [], start={_VALUE: stray.value}, fixed=kept)
+        return stray._replace(value=answer.values[_VALUE]) if isinstance(answer, Witness) else None
+
+    def _failing(self, own: TypeRef, there: Unwrapped, test: Predicate) -> Iterator[_Stray]:
+        scope = {_VALUE: own}
+        theirs = {
+            _VALUE: there.shape if isinstance(there.shape, Primitive | Struct | ListOf | MapOf) else own
+        }
+        their_model = self.other if theirs[_VALUE] is there.shape else self.model
+        if not is_modelled(test) or not reads_alike(self.model, scope, test, their_model, theirs):
+            raise _Undecided("an invariant of one type cannot be read on the values of the other")
+        yield from self._asked(own, [], [test])
+
+    def _outside_alphabet(self, own: TypeRef, here: Unwrapped, there: Unwrapped) -> Iterator[_Stray | None]:
+        allowed, used = _alphabet(there), _alphabet(here)
+        if allowed is None:
+            return
+        if isinstance(here.shape, Enumeration):
+            yield from (_Stray(name, {(): name}) for name in here.shape.names if set(name) - allowed)
+            return
+        for letter in (
+            sorted(set(_ODD_LETTERS if used is None else used) - allowed)
+            if here.shape is Primitive.STRING
+            else ()
+        ):
+            yield from self._asked(own, [Compare(Fact((_VALUE,)), Op.CONTAINS, Literal(letter))], [])
+        if used is None:
+            plain = valid_value(self.model, own, _VALUE)
+            yield _Stray(plain, {(): plain})
+
+    def _asked(self, own: TypeRef, holds: list[Predicate], fails: list[Predicate]) -> Iterator[_Stray]:
+        answer = find(self.model, {_VALUE: own}, [Defined(Fact((_VALUE,))), *holds], fails=fails)
+        if isinstance(answer, Witness):
+            shown = example([*holds, *fails], answer.values)
+            yield _Stray(
+                answer.values[_VALUE],
+                {tuple(path.split(".")[1:]): value for path, value in shown.items()}
+                or {(): answer.values[_VALUE]},
+            )
+        elif not isinstance(answer, Impossible):
+            raise _Undecided(answer.why)
+
+
+def _innermost(type_ref: TypeRef) -> str | None:
+    """The declared type that an expression is, or is an `Optional` of."""
+    while isinstance(type_ref, OptionalOf):
+        type_ref = type_ref.of
+    return type_ref.name if isinstance(type_ref, Named) else None
+
+
+def _is_within(here: Shape, there: Shape) -> bool:
+    """Whether the two are alike enough for their parts and constraints to decide."""
+    if there is Primitive.JSON or (isinstance(here, Enumeration) and there is Primitive.STRING):
+        return True
+    if isinstance(here, Primitive):
+        return (
+            here is there or (here, there) in _WITHIN
+            if isinstance(there, Primitive)
+            else here is Primitive.STRING and isinstance(there, Enumeration)
+        )
+    return type(here) is type(there)
+
+
+def _demands(here: Unwrapped, there: Unwrapped) -> Iterator[Predicate]:
+    """What the other type asks of a value beyond its shape, and the own type does not."""
+    value, granted = Fact((_VALUE,)), list(own_invariants(here, _VALUE))
+    if demanded := [each for each in own_invariants(there, _VALUE) if each not in granted]:
+        yield all_of(demanded)
+    if isinstance(there.shape, Enumeration):
+        yield OneOf(value, tuple(map(Literal, there.shape.names)))
+    yield from (
+        Compare(value, Op.STARTS_WITH, Literal(each.prefix)) for each in there.newtypes if each.prefix
+    )
+
+
+def _alphabet(place: Unwrapped) -> set[str] | None:
+    alphabets = [set(each.alphabet) for each in place.newtypes if each.alphabet is not None]
+    return set.intersection(*alphabets) if alphabets else None
+
+
+def _inside(whole: Value, step: str, part: _Stray) -> _Stray:
+    return _Stray(whole, {(step, *path): value for path, value in part.shown.items()})

@@ -1,0 +1,35 @@
+"""What a synthesized suite holds, and what it could not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ess.conform.suite import Suite
+from ess.conform.suite_file import note_document
+from ess.report.terminal import harmless
+
+
+def lines(suite: Suite, file: Path) -> Iterator[str]:
+    alike: dict[tuple[str, str], list[str]] = {}
+    for refusal in suite.refusals:
+        alike.setdefault((refusal.cause, refusal.mend), []).append(refusal.scenario)
+    for (cause, mend), scenarios in alike.items():
+        yield from (harmless(f"refused: {name}") for name in scenarios)
+        yield from (harmless(f"  because {cause}"), harmless(f"  to mend it, {mend}"))
+    for each in suite.unchecked:
+        yield harmless(f"unchecked: `{each.key}` of {each.construct}, whose meaning is not modelled")
+    counts = f"{len(suite.scenarios)} scenario(s), {len(suite.refusals)} refusal(s), {len(suite.unchecked)} unchecked key(s)"
+    yield harmless(f"{file}: {counts}")
+
+
+def document(suite: Suite, file: Path) -> dict[str, Any]:
+    return {
+        "format": "ess-synthesis/1",
+        "file": str(file),
+        "provenance": suite.provenance,
+        "scenarios": len(suite.scenarios),
+        "refusals": [note_document(each) for each in suite.refusals],
+        "unchecked": [note_document(each) for each in suite.unchecked],
+    }
