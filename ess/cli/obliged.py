@@ -11,7 +11,6 @@ import click
 
 from ess.cli.conventions import progress
 from ess.cli.loading import load_earlier, load_model
-from ess.conform.selection import due
 from ess.conform.suite import Suite, SuiteError
 from ess.conform.suite_file import read_suite
 from ess.model.system import Model
@@ -80,21 +79,15 @@ def obliged(path: str | None, suite_file: Path | None, thorough: bool, old: str 
         return found
     if found.is_stale:
         raise SuiteError(f"{found.staleness}; --from needs the new revision's suite, or no --suite")
-    return found._replace(reached=_reached(load_earlier(old, path), model, found.suite))
+    from ess.closure import due
+
+    return found._replace(reached=due(load_earlier(old, path), model, found.suite))
 
 
 def _synthesized(model: Model, thorough: bool) -> Suite:
     from ess.conform.synthesis import synthesize
 
     return synthesize(model, thorough=thorough, progress=progress)
-
-
-def _reached(before: Model, after: Model, suite: Suite) -> frozenset[str]:
-    from ess.closure import impact
-
-    old = _synthesized(before, True) if suite.provenance.thorough else None
-    found = impact(before, after, suite=old, prove=False)
-    return due(suite, found.suite, found.owed)
 
 
 def now_option(meaning: str) -> Callable[[_Function], _Function]:

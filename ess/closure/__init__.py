@@ -3,7 +3,7 @@
 from ess.closure.edges import Edge, Path, Verb
 from ess.closure.graph import dependency_graph, edges_of, paths_from
 from ess.closure.lattice import Cause, Everything, Ground, MovedStep, Narrowed, Owed, Reach, Reason, join
-from ess.closure.owing import Impact, StaleSuiteError, impact
+from ess.closure.owing import Impact, StaleSuiteError, due, impact
 
 __all__ = [
     "Cause",
@@ -20,6 +20,7 @@ __all__ = [
     "StaleSuiteError",
     "Verb",
     "dependency_graph",
+    "due",
     "edges_of",
     "impact",
     "join",

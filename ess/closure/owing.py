@@ -96,6 +96,15 @@ def impact(
     )
 
 
+def due(before: Model, after: Model, suite: Suite) -> frozenset[str]:
+    """The scenarios of `after`'s own `suite` that are owed again, or that `before` did not oblige."""
+    old = synthesize(before, thorough=True) if suite.provenance.thorough else None
+    found = impact(before, after, suite=old, prove=False)
+    return frozenset(
+        name for name in suite.scenarios if name in found.owed or name not in found.suite.scenarios
+    )
+
+
 def _check_provenance(suite: Suite, before: Model, after: Model) -> None:
     made_for = suite.provenance
     if made_for.system != before.system:

@@ -45,11 +45,6 @@ def is_match(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
 
 
-def due(suite: Suite, old: Suite, owed: Collection[str]) -> frozenset[str]:
-    """The scenarios of `suite` that are owed again, or that the `old` suite did not have."""
-    return frozenset(name for name in suite.scenarios if name in owed or name not in old.scenarios)
-
-
 def select(
     suite: Suite,
     *,

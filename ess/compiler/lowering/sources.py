@@ -83,7 +83,7 @@ class Sources:
             case {"related": {"via": str(via), "field": str(name), **inner}, **rest} if (
                 not rest and not inner
             ):
-                return self._related(via, name, target)
+                return self._related(via, str(name), target)
         if not node.keys() <= members.keys() and (
             node.keys() & _CARRIED_FORMS or isinstance(shape, Unmodelled)
         ):

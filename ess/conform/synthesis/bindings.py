@@ -107,13 +107,13 @@ class _Triggered:
         return self._draft(awaited, [*source, *self._depends_on(refusal)], self._forcing(refusal, 1))
 
     def counted(self, refusal: Outcome, times: int) -> Draft:
-        emitted = [name for name, _ in self.scene.happening.events]
+        emitted = [name for name, _ in (*self.scene.before.events, *self.scene.happening.events)]
         chained = any(
             self.binding in self.reactions.next_in_line(each)
             for each in self.book.model.bindings.values()
             if each.command
         )
-        if self.event in self.scene.before.events or emitted.count(self.event) > 1 or chained:
+        if emitted.count(self.event) > 1 or chained:
             raise Stuck(
                 f"`{self.event}` may be emitted more than once, so invocations cannot be counted",
                 "emit it from a command that needs no such set-up",

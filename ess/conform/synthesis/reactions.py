@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ess.conform.matching import same
 from ess.conform.steps import EventuallyEvent, Step
 from ess.conform.synthesis.happening import decide, happen
 from ess.conform.synthesis.stage import Stage
-from ess.conform.synthesis.stand_ins import NOW, Names
+from ess.conform.synthesis.stand_ins import NOW, Names, term
 from ess.conform.synthesis.story import Backlog, Happening, Story, Stuck
 from ess.model.calls import Call, Rows
 from ess.model.commands import Outcome
@@ -25,6 +26,7 @@ from ess.model.wiring import Binding
 
 _MOST_DELIVERIES = 20
 Payload = Mapping[str, Value]
+Events = tuple[tuple[str, Payload], ...]
 
 
 class Footprint(NamedTuple):
@@ -33,12 +35,13 @@ class Footprint(NamedTuple):
     commands: frozenset[str]
     writes: frozenset[str]
     touches: frozenset[str]
+    events: frozenset[str]
 
 
 class Settled(NamedTuple):
     happening: Happening
     waits: tuple[Step, ...]
-    events: frozenset[str]
+    events: Events
     backlog: Backlog
 
 
@@ -53,11 +56,14 @@ class Reactions:
         ]
 
     def next_in_line(self, binding: Binding) -> list[Binding]:
+        return self.set_off_by(self._events(binding))
+
+    def _events(self, binding: Binding) -> list[str]:
         events = [
             event for each in self.model.commands[binding.command or ""].outcomes for event in each.emits
         ]
         escalation = binding.failure and binding.failure.escalation
-        return self.set_off_by([*events, escalation] if escalation else events)
+        return [*events, escalation] if escalation else events
 
     def _footprint(self, name: str) -> Footprint:
         chain, pending = {name}, [self.model.bindings[name]]
@@ -70,6 +76,7 @@ class Reactions:
             frozenset(role.command.name for role in roles),
             frozenset(entity for role in roles for entity in role.writes),
             frozenset(entity for role in roles for entity in role.touches),
+            frozenset(event for each in chain for event in self._events(self.model.bindings[each])),
         )
 
     def answer(
@@ -87,8 +94,7 @@ class Reactions:
         return decide(role, call, names), call
 
     def settle(self, before: Story, happening: Happening) -> Settled:
-        events = before.events.union([name for name, _ in happening.events])
-        settled = Settled(happening, (), events, before.backlog)
+        settled = Settled(happening, (), (*before.events, *happening.events), before.backlog)
         queue = deque(self._deliveries(happening.events))
         for _ in range(_MOST_DELIVERIES):
             if not queue:
@@ -139,27 +145,43 @@ class Reactions:
             return settled._replace(
                 backlog=replace(backlog, contested=contested, unawaited=(*backlog.unawaited, (binding, {})))
             )
-        # Only an event that nothing else has emitted shows that this delivery is over.
-        sign = next((name for name in answer.emits if name not in settled.events), None)
         try:
             then = happen(role, answer, call, now.names, captures=False)
         except Stuck:
-            sign = None
+            return self._unsettled(settled, binding)
+        sign = self._sign(then, settled.events, [each for each, _ in (*backlog.unawaited, *queue)])
         if sign is None:
             return self._unsettled(settled, binding)
         queue += self._deliveries(then.events)
         rewritten = {**backlog.rewritten, **({answer.effect.entity: binding.name} if answer.effect else {})}
         return Settled(
             replace(now, rows=then.rows, names=then.names),
-            (*settled.waits, EventuallyEvent(event=sign)),
-            settled.events.union(answer.emits),
+            (*settled.waits, sign),
+            (*settled.events, *then.events),
             replace(backlog, rewritten=rewritten),
         )
+
+    def _sign(self, delivery: Happening, earlier: Events, under_way: Iterable[Binding]) -> Step | None:
+        """A wait that only this delivery can end: for an event, or for values of one, that nothing else gives."""
+        busy = {event for each in under_way for event in self.footprint(each.name).events}
+        for name, payload in delivery.events:
+            others = [each for event, each in earlier if event == name]
+            values = (
+                {key: found for key, value in payload.items() if (found := term(value, delivery.names))}
+                if others
+                else {}
+            )
+            if name not in busy and all(
+                any(_surely_differ(payload[key], other[key], delivery.names) for key in values)
+                for other in others
+            ):
+                return EventuallyEvent(event=name, derived=values)
+        return None
 
     def drained(self, story: Story, command: str) -> tuple[Step, ...]:
         """Steps that wait for earlier deliveries to `command`, which could use up an outcome that is forced."""
         waits: list[Step] = []
-        seen = set(story.events)
+        seen = {name for name, _ in story.events}
         for binding, event in story.backlog.unawaited:
             if command not in self.footprint(binding.name).commands:
                 continue
@@ -189,3 +211,7 @@ def check_is_settled(story: Story, entities: Iterable[str], *, to_write: bool) -
                 cause,
                 "map the binding's inputs from determined fields, and let its command emit an event of its own",
             )
+
+
+def _surely_differ(one: Value, other: Value, names: Names) -> bool:
+    return term(other, names) is not None and not same(one, other)

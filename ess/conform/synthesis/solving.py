@@ -9,6 +9,7 @@ from ess.conform.synthesis.sending import Sender, Values
 from ess.conform.synthesis.story import Aim, Scene, Story, Stuck
 from ess.conform.synthesis.tracing import Attempt, Trace
 from ess.logic import Undecided, Witness, find
+from ess.model.calls import Call
 from ess.model.commands import Origin, Outcome
 from ess.model.evaluation import evaluate
 from ess.model.plain import labelled
@@ -29,9 +30,12 @@ class Solver:
         plain = self.sender.send(story, aim, call)
         if plain is not None and not self._breaks_an_invariant(plain.scene):
             return plain
-        effect = aim.branch.effect
-        last = Attempt(aim, call, inputs.get(effect.instance) if effect and effect.addresses_row else "new")
-        return self._solved(story, last, None) or plain
+        return self._solved(story, _untried(aim, call), None) or plain
+
+    def steered(self, story: Story, aim: Aim, inputs: Values, caller: Values) -> Story | None:
+        """The story with one more command, and with its earlier ones left as they are."""
+        trace = self._trace([_untried(aim, self.sender.call(story, aim, inputs, caller))], None)
+        return self._replayed(story, trace, [*trace.holds, *trace.prefers])
 
     def refined(self, story: Story, goal: Goal) -> Story | None:
         """The same commands with the same answers, and with values that meet the goal too."""
@@ -99,3 +103,8 @@ class Solver:
 
 def _attempt(scene: Scene) -> Attempt:
     return Attempt(scene.aim, scene.call, scene.happening.identity)
+
+
+def _untried(aim: Aim, call: Call) -> Attempt:
+    effect = aim.branch.effect
+    return Attempt(aim, call, call.input.get(effect.instance) if effect and effect.addresses_row else "new")

@@ -90,7 +90,7 @@ class Story(Struct, frozen=True, eq=False, gc=False):
     rows: Rows = field(default_factory=dict)
     names: Mapping[str, Term | None] = field(default_factory=dict)
     """The stand-ins for identities that the implementation chooses, by `row_key`. `None` was not captured."""
-    events: frozenset[str] = frozenset()
+    events: tuple[tuple[str, Mapping[str, Value]], ...] = ()
     backlog: Backlog = field(default_factory=Backlog)
     last: Scene | None = None
     """`None` while only preconditions have run."""

@@ -1,0 +1,33 @@
+"""All that it takes to put a system under test: the protocol, its messages, and the targets that come with ess."""
+
+from ess.conform.interpreter import Interpreter
+from ess.conform.process import serve
+from ess.conform.target import (
+    CommandRequest,
+    CommandResult,
+    Event,
+    Implementation,
+    NotGranted,
+    Rejected,
+    Target,
+    Unavailable,
+    Unsupported,
+    ViewRequest,
+    ViewResult,
+)
+
+__all__ = [
+    "CommandRequest",
+    "CommandResult",
+    "Event",
+    "Implementation",
+    "Interpreter",
+    "NotGranted",
+    "Rejected",
+    "Target",
+    "Unavailable",
+    "Unsupported",
+    "ViewRequest",
+    "ViewResult",
+    "serve",
+]

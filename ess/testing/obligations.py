@@ -1,0 +1,65 @@
+"""The scenarios that the pytest plugin turns into tests."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ess.compiler import Compiler, earlier_tree, tree_at
+from ess.conform.evidence import Recorder
+from ess.conform.runner import run
+from ess.conform.selection import select
+from ess.conform.suite import Suite
+from ess.conform.synthesis import synthesize
+from ess.conform.target import Target
+from ess.model.system import Model
+from ess.report.run_summary import explanation
+
+
+class Obligation(NamedTuple):
+    name: str
+    is_due: bool
+    suite: Suite
+    model: Model
+    path: Path
+
+    def __repr__(self) -> str:
+        return f"<scenario {self.name}>"
+
+    def run(self, target: Target, deadline: float, evidence: Path | None) -> str | None:
+        """Why it did not pass, if it did not."""
+        ran = run(self.suite, target, only=[self.name], model=self.model, deadline=deadline)
+        result = ran.results[self.name]
+        if evidence is not None:
+            with Recorder(evidence, self.suite.provenance, ran.implementation) as recorder:
+                recorder.add(result)
+        if result.problem is None:
+            return None
+        heading = f"{result.status}: {self.suite.scenarios[self.name].purpose}"
+        raised = traceback.format_exception(result.problem.exception) if result.problem.exception else []
+        return "\n".join(
+            [heading, *explanation(result.problem, os.path.relpath(self.path)), "".join(raised)]
+        ).rstrip()
+
+
+class Obligations:
+    """With `old`, only the scenarios that a change since then reached are due."""
+
+    def __init__(self, old: str | None) -> None:
+        self.old, self.of = old, cache(self._synthesized)
+
+    def _synthesized(self, path: Path, thorough: bool) -> list[Obligation]:
+        compiler = Compiler()
+        model = compiler.compile(tree_at(path)).model
+        suite, reached = synthesize(model, thorough=thorough), None
+        if self.old is not None:
+            from ess.closure import due
+
+            reached = due(compiler.compile(earlier_tree(self.old, path)).model, model, suite)
+        return [
+            Obligation(name, reached is None or name in reached, suite, model, path)
+            for name in select(suite).names
+        ]
