@@ -85,12 +85,14 @@ class Arranger:
         found = self._direct(held, role, branch, answer)
         rivals = (guard for each in role.order.rivals(branch) for guard in each.condition.related)
         tested = [guard.entity for guard in rivals if isinstance(guard, RowByIdentity) and guard.predicate]
-        for entity in dict.fromkeys(tested if found is None else ()):
-            if _was_changed(held.story, entity) and (story := self._with_another(held.story, entity, 0)):
-                held = held._replace(story=story)
-                if found := self._direct(held, role, branch, answer):
-                    break
-        return found
+        changed = [
+            entity for entity in dict.fromkeys(tested) if found is None and _was_changed(held.story, entity)
+        ]
+        stories = (story for entity in changed for story in self._with_another(held.story, entity, 0))
+        return found or next(
+            filter(None, (self._direct(held._replace(story=each), role, branch, answer) for each in stories)),
+            None,
+        )
 
     def _direct(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
         story, inputs = held.story, role.plain_input
@@ -165,20 +167,19 @@ class Arranger:
         story = held.story
         for name in self._needs(held, role, branch).values():
             if len(list(islice(story.addressable(name), 2))) <= (name == held.entity):
-                story = self._with_another(story, name, max(effort - 1, 0)) or story
+                story = next(self._with_another(story, name, max(effort - 1, 0)), story)
         return story
 
-    def _with_another(self, story: Story, entity: str, effort: int) -> Story | None:
-        if entity in self._making:
-            return None
-        self._making.append(entity)
-        try:
-            return next(
-                filter(None, (self.optional(Held(story), move, effort) for move in self.creators(entity))),
-                None,
-            )
-        finally:
-            self._making.pop()
+    def _with_another(self, story: Story, entity: str, effort: int) -> Iterator[Story]:
+        """For each way of creating one."""
+        for move in () if entity in self._making else self.creators(entity):
+            self._making.append(entity)
+            try:
+                made = self.optional(Held(story), move, effort)
+            finally:
+                self._making.pop()
+            if made is not None:
+                yield made
 
     def _detours(self, held: Held, role: Role, effort: int) -> Iterator[Story]:
         """Other arrangements of the rows that the guards read: one step repeated, then the nearest of all."""
