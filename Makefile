@@ -28,4 +28,5 @@ $(BIN)/python:
 .venv/%.installed: pyproject.toml .ci/constraints.txt | $(BIN)/python
 	@echo "Installing into .venv" >&2
 	@set -f; $(INSTALL) --editable $(TARGET)
+	@$(BIN)/python -m compileall -q ess
 	@touch $@

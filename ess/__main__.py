@@ -1,3 +1,3 @@
-from ess.cli import main
+from ess.cli import run
 
-main(prog_name="ess")
+run()

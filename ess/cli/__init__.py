@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import sys
@@ -35,9 +36,15 @@ def main() -> None:
 
     Exit status: 0 answered, 1 input refused, 2 wrong usage, 4 a gate failed.
     """
+
+
+def run() -> None:
+    """The program: `main`, in a process of its own."""
     # A model is a great many small objects that live to the end, and collecting would only visit them again.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # Output is UTF-8 whatever the locale, so that reports are the same bytes everywhere.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    main(prog_name="ess")

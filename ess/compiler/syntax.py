@@ -7,7 +7,7 @@ rest; one marked `expected` is required too, but the declaration is still known 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, dataclass_transform
 
-from attrs import field, frozen
+from attrs import NOTHING, define, field, fields, setters
 
 from ess.compiler.diagnostics import Code, Hint
 from ess.compiler.nodes import Node, Steps
@@ -41,8 +41,21 @@ class Oddity(NamedTuple):
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
 def record(cls: type[_Class]) -> type[_Class]:
-    # Without equality, repr and slots, a class takes a fraction of the time to define.
-    return frozen(cls, eq=False, repr=False, slots=False, kw_only=True, match_args=False)
+    # Generating methods for each of these classes would take a tenth of the time that a small run does.
+    declared = define(
+        cls,
+        init=False,
+        eq=False,
+        repr=False,
+        slots=False,
+        kw_only=True,
+        match_args=False,
+        on_setattr=setters.NO_OP,
+    )
+    for attribute in fields(declared):  # type: ignore[arg-type]
+        if attribute.default is not NOTHING:
+            setattr(declared, attribute.name, attribute.default)
+    return declared
 
 
 class Record:
@@ -52,6 +65,9 @@ class Record:
     shorthand: ClassVar[str | None] = None
     """The key that bare text stands for."""
     synonyms: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, **values: Any) -> None:
+        self.__dict__ = values
 
 
 @record

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ess.conform.synthesis.solving import Solver
 from ess.conform.synthesis.stage import Role
 from ess.conform.synthesis.story import Aim, Move, Story, Stuck
 from ess.logic import Path
-from ess.model.commands import Act, Increment, Marker, Origin, Outcome, Read, RowByIdentity
+from ess.model.commands import Act, Increment, Marker, Origin, Outcome, Read, RowByIdentity, RowCount
 from ess.model.data import Value, fingerprint, with_value
 from ess.model.evaluation import value_at
 from ess.model.members import STATE
@@ -191,7 +191,7 @@ class Arranger:
         while queue and budget > 0:
             story = queue.popleft()
             for target, move in self._steps(story, held, role, entities):
-                repeats = _REPEATS[effort] if story is held.story and _accumulates(role, move) else 1
+                repeats = _useful_repeats(role, move, _REPEATS[effort]) if story is held.story else 1
                 for number, then in enumerate(islice(self._repeated(target, move, effort - 1), repeats)):
                     if (mark := fingerprint(then.rows)) in seen or (
                         held.entity and then.row(*held[1:]) is None
@@ -230,15 +230,15 @@ class Arranger:
             held = held._replace(story=story)
 
 
-def _accumulates(role: Role, move: Move) -> bool:
-    """Whether doing it again and again may get a guard somewhere that doing it once does not."""
-    sets: Mapping[str, object] = move.outcome.sets
-    if move.outcome.effect and move.outcome.effect.act is Act.CREATES:
-        return any(
-            getattr(guard, "count", 0) >= 1 and guard.entity == move.outcome.effect.entity
-            for guard in role.related
-        )
-    return any(isinstance(source, Increment) for source in sets.values())
+def _useful_repeats(role: Role, move: Move, most: int) -> int:
+    """How often doing it again may get a guard somewhere that doing it once does not."""
+    effect = move.outcome.effect
+    if effect is not None and effect.act is Act.CREATES:
+        counts = [
+            each.count for each in role.related if isinstance(each, RowCount) and each.entity == effect.entity
+        ]
+        return min(max(counts, default=0) + 1, most)
+    return most if any(isinstance(source, Increment) for source in move.outcome.sets.values()) else 1
 
 
 def _was_changed(story: Story, entity: str) -> bool:
