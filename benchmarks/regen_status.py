@@ -26,7 +26,7 @@ PROSE = "".join(
     f"Rule {number} says what the code must do, and why.\n\n- a case\n- another\n\n" for number in range(8)
 )
 
-# A new process each time, so that nothing is remembered. Start-up is timed apart, or it would flatter the ratio.
+# A new process each time, so that nothing is remembered. Start-up would flatter the ratio, so it is apart.
 PROBE = """
 import collections, contextlib, io, json, sys, time
 start = time.process_time()

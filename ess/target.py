@@ -1,4 +1,4 @@
-"""All that it takes to put a system under test: the protocol, its messages, and the targets that come with ess."""
+"""What it takes to put a system under test: the protocol, its messages, and the interpreter."""
 
 from ess.conform.interpreter import Interpreter
 from ess.conform.process import serve

@@ -103,7 +103,7 @@ def _read(files: Sequence[Path], now: datetime | None) -> tuple[list[Record], da
 
 
 def _check_patterns(horizons: Sequence[Horizon], suite: Suite) -> None:
-    """A misspelt pattern lifts a horizon. One in a file may be meant for another system, so that only warns."""
+    """A misspelt pattern lifts a horizon. One in a file may be for another system, so that warns."""
     for horizon in horizons:
         if horizon.pattern != "*" and not any(is_match(name, horizon.pattern) for name in suite.scenarios):
             if horizon.origin == _OPTION:

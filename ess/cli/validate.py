@@ -10,7 +10,7 @@ from ess.cli.conventions import REFUSED, echo_json, format_option
 from ess.cli.loading import path_option
 from ess.compiler import Compiler, Diagnostic, SpecificationError, tree_at
 from ess.logic.lint import lint
-from ess.model.system import FAMILIES, Model
+from ess.model.system import Model
 from ess.report import diagnostics as report
 from ess.report.terminal import harmless
 
@@ -48,11 +48,4 @@ def _print(
     if model is None:
         click.echo(f"refused: {counts}", err=True)
     else:
-        held = ", ".join(
-            f"{len(found)} {family}" for family in FAMILIES.values() if (found := getattr(model, family))
-        )
-        click.echo(
-            harmless(
-                f"{model.system} v{model.version} is valid{f', with {len(warnings)} warning(s)' if warnings else ''}: {held or 'nothing declared'}"
-            )
-        )
+        click.echo(harmless(f"{model.system} v{model.version} is valid: {counts}"))

@@ -115,7 +115,7 @@ def nearest(word: str, candidates: Iterable[str]) -> str | None:
 Hint = str | Nearest | None
 
 
-class Unreadable(Exception):  # noqa: N818
+class Unreadable(Exception):
     """A type expression, predicate or value that cannot be modelled.
 
     Without a `code` it is a form that the language has and that is only carried.

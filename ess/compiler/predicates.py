@@ -34,8 +34,16 @@ _Result = TypeVar("_Result")
 
 COMPARISONS = {
     **{op.value: op for op in Op},
-    **{"eq": Op.EQ, "equals": Op.EQ, "ne": Op.NE, "not_equals": Op.NE},
-    **{"lt": Op.LT, "lte": Op.LE, "le": Op.LE, "gt": Op.GT, "gte": Op.GE, "ge": Op.GE},
+    "eq": Op.EQ,
+    "equals": Op.EQ,
+    "ne": Op.NE,
+    "not_equals": Op.NE,
+    "lt": Op.LT,
+    "lte": Op.LE,
+    "le": Op.LE,
+    "gt": Op.GT,
+    "gte": Op.GE,
+    "ge": Op.GE,
 }
 _MEMBERSHIPS = {"any_of": False, "in": False, "one_of": False, "none_of": True, "not_in": True}
 _PRESENCE = ("exists", "defined", "truthy")
@@ -136,7 +144,7 @@ class PredicateReader:
             return self._quantified(key == "forall", node, depth)
         if key == "carried" and isinstance(node, str) and not self.words.is_authored:
             return Unmodelled(node)
-        if key in CARRIED_FORMS and not self.words.knows(key) or _CARRIED_CALL.search(key):
+        if (key in CARRIED_FORMS and not self.words.knows(key)) or _CARRIED_CALL.search(key):
             raise Unreadable
         fact = self._fact(key)
         if isinstance(node, list):

@@ -40,7 +40,7 @@ class Document(NamedTuple):
     alias_values: int = 0
 
 
-class _Broken(Exception):  # noqa: N818
+class _Broken(Exception):
     def __init__(self, code: Code, message: str, event: Any, hint: str | None = None) -> None:
         self.flaw = Flaw(code, message, _position(event.start_mark), hint)
 
@@ -99,7 +99,7 @@ class _Builder:
         self.measures: dict[int, tuple[int, int, Node]] = {}
         self.alias_values = 0
 
-    def build(self, stream: Iterable[Any]) -> Document:
+    def build(self, stream: Iterable[Any]) -> Document:  # noqa: C901
         # Every event of every file passes through this loop, so the common cases make no call.
         documents: list[Node] = []
         parent: Node = documents

@@ -32,7 +32,7 @@ class Key(NamedTuple):
     needed: bool
 
 
-class _Partial(Exception):  # noqa: N818
+class _Partial(Exception):
     def __init__(self, result: Any, oddities: list[Oddity]) -> None:
         self.result, self.oddities = result, oddities
 
@@ -68,15 +68,19 @@ def _converter(mend: bool) -> BaseConverter:
     converter.register_structure_hook(str, _text)
     converter.register_structure_hook(bool, _boolean)
     converter.register_structure_hook(int, _whole_number)
-    converter.register_structure_hook_func(lambda cls: get_origin(cls) is Annotated, lambda node, _: node)
-    converter.register_structure_hook_func(lambda cls: get_origin(cls) is Literal, _choice)
+    converter.register_structure_hook_func(_is_a(Annotated), lambda node, _: node)
+    converter.register_structure_hook_func(_is_a(Literal), _choice)
     for applies, factory in (
-        (lambda cls: get_origin(cls) is tuple, partial(_list_hook, converter)),
-        (lambda cls: get_origin(cls) is Mapping, partial(_mapping_hook, converter)),
+        (_is_a(tuple), partial(_list_hook, converter)),
+        (_is_a(Mapping), partial(_mapping_hook, converter)),
         (attrs.has, lambda cls: _RecordHook(converter, cls, mend).structure),
     ):
         converter.register_structure_hook_factory(applies, factory)
     return converter
+
+
+def _is_a(origin: object) -> Callable[[Any], bool]:
+    return lambda cls: get_origin(cls) is origin
 
 
 def _expected(what: str, node: Node, hint: Hint = None) -> _Partial:
@@ -190,7 +194,7 @@ class _RecordHook:
         if not values.keys() >= self.required:
             self._lacking(node, values, oddities)
         if self.holds:
-            return self.cls(**values, node=node, oddities=tuple(oddities))  # type: ignore[call-arg]
+            return self.cls(**values, node=node, oddities=tuple(oddities))
         if oddities:
             raise _Partial(self.cls(**values), oddities)
         return self.cls(**values)

@@ -52,6 +52,6 @@ def _generic(name: str, arguments: str, depth: int) -> TypeRef:
         raise Unreadable(Code.INVALID_TYPE, "a `Map` takes a key type and a value type")
     key = _parse(written_key, depth)
     if not isinstance(key, Primitive) or key in _NO_KEYS:
-        hint = "a key is a primitive, other than `Json` and `Binary64`"
-        raise Unreadable(Code.INVALID_TYPE, f"`{key}` cannot be the key of a `Map`", hint)
+        rule = "a key is a primitive, other than `Json` and `Binary64`"
+        raise Unreadable(Code.INVALID_TYPE, f"`{key}` cannot be the key of a `Map`", rule)
     return MapOf(key, _parse(value, depth))

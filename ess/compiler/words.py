@@ -68,7 +68,7 @@ class Words:
 
 
 class TypedWords(Words):
-    """In a scope, where every path must lead somewhere and every literal is read as the type that it meets."""
+    """In a scope, where each path must lead somewhere and a literal is read as the type that it meets."""
 
     is_authored = True
 
@@ -163,7 +163,7 @@ class TypedWords(Words):
         if shape is Primitive.STRING:
             return f'quote it: `{left} == "{text}"`'
         if text in self.scope:
-            return f"to compare two fields, write `{left}: {{eq: {{fact: {text}}}}}`, or use `ess/{_BARE_FIELDS}`"
+            return f"to compare two fields, write `{left}: {{eq: {{fact: {text}}}}}`"
         return "write it as in `2026-01-31T09:00:00Z`" if shape is Primitive.TIMESTAMP else None
 
     def _check_operator(self, left: Fact, op: Op, shape: Shape) -> None:

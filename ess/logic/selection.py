@@ -43,7 +43,7 @@ Wanted = Callable[[Outcome | None], bool]
 
 
 class Situation:
-    """The unknowns of one call, which several revisions of a command may share. The first to name one types it.
+    """The unknowns of one call, which two revisions of a command may share. The first to name one types it.
 
     Rows that a query counts are `exact`: some number of copies of one row, so that a witness is a real one.
     Otherwise each count is an unknown of its own, so that a refutation holds for all rows.

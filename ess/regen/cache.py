@@ -15,6 +15,8 @@ from ess.regen.text import digest
 
 _CONTENT = f"{CACHE}/.content"
 _CHAINS = f"{CACHE}/.chains"
+_ORIGINS = f"{CACHE}/.origins"
+"""By a typed position's hash: the hash of the specification's files, which are kept as content."""
 _HASH = re.compile(r"[A-Za-z0-9_-]{27}")
 _LINK = re.compile(rf"^(.+): ({_HASH.pattern})$", re.MULTILINE)
 
@@ -43,6 +45,13 @@ class Cache:
         content = self._read(_CONTENT, key)
         return content.decode(errors="replace") if digest(content) == key else None
 
+    def origin(self, key: str) -> str | None:
+        """The files that a typed position was taken from."""
+        return self.content(self._origin_key(key))
+
+    def _origin_key(self, key: str) -> str:
+        return self._read(_ORIGINS, key).decode(errors="replace")
+
     def holds(self, chain: str) -> bool:
         links = self.links(chain)
         return links is not None and all(self.content(link.digest) is not None for link in links)
@@ -52,6 +61,11 @@ class Cache:
         absent = {each.digest: each.content for each in chain.positions if self.content(each.digest) is None}
         for key, content in absent.items():
             self._write(_CONTENT, key, content)
+        for each in chain.positions:
+            if each.specification is not None and self.origin(each.digest) is None:
+                packed = each.specification.packed
+                self._write(_CONTENT, digest(packed.encode()), packed)
+                self._write(_ORIGINS, each.digest, digest(packed.encode()))
         is_new = self.links(chain.hash) != chain.links
         if is_new:
             self._write(_CHAINS, chain.hash, "".join(f"{label}: {key}\n" for label, key in chain.links))
@@ -66,6 +80,8 @@ class Cache:
         """Delete all but these chains and their content."""
         kept = {chain: links for chain in chains if (links := self.links(chain)) is not None}
         contents = {link.digest for links in kept.values() for link in links}
+        self._sweep(_ORIGINS, contents)
+        contents |= set(map(self._origin_key, contents))
         return Count(self._sweep(_CHAINS, kept), self._sweep(_CONTENT, contents))
 
     def _sweep(self, folder: str, kept: Collection[str]) -> int:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ess.regen.text import digest, raw_digest
+
+if TYPE_CHECKING:
+    from ess.regen.typed import Specification
 
 AGENT = "AGENT["
 INPUT = "INPUT["
@@ -25,10 +28,12 @@ class Position:
     label: str
     content: str
     digest: str
+    specification: Specification | None = field(default=None, eq=False)
+    """What a typed position was taken from."""
 
     @classmethod
-    def of(cls, label: str, content: str) -> Position:
-        return cls(label, content, digest(content.encode()))
+    def of(cls, label: str, content: str, specification: Specification | None = None) -> Position:
+        return cls(label, content, digest(content.encode()), specification)
 
 
 @frozen

@@ -64,6 +64,7 @@ def build(
     elements = [
         *_previous(shown),
         *(_changed_words(shown, chain) if mode == "words" else ()),
+        *(_Element("typed_changes", move.changes, move.label) for move in moves or () if move.changes),
         *([] if existing is None or fresh else [_Element("existing_artifact", existing)]),
         *_current(chain, moves),
     ]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from ess.compiler.git import Revision
 from ess.errors import EssError, FileError
 from ess.regen import manifest, names
 from ess.regen.cache import Cache, Count
@@ -62,7 +63,7 @@ def _search(root: Path, wanted: dict[str, str]) -> Iterator[tuple[str, str, Chai
     pipe = subprocess.PIPE
     with subprocess.Popen(["git", "cat-file", "--batch"], cwd=root, stdin=pipe, stdout=pipe) as git:
         for commit in commits:
-            for name, chain in _chains(_Commit(git, commit), list(left)):
+            for name, chain in _chains(_Commit(git, commit, root), list(left)):
                 if chain.hash == left[name]:
                     del left[name]
                     yield name, commit, chain
@@ -87,6 +88,10 @@ def _touching(root: Path, path: str) -> list[str]:
 class _Commit:
     git: subprocess.Popen[bytes]
     commit: str
+    root: Path
+
+    def specification(self, path: str) -> Revision:
+        return Revision(self.commit, f"./{path}", self.root)
 
     def read(self, path: str) -> bytes:
         assert self.git.stdin and self.git.stdout

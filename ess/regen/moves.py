@@ -22,6 +22,8 @@ class Move:
     origin: Origin
     old: str | None
     """The hash of the content before."""
+    changes: str = ""
+    """For a typed position: its specification's changes, each with its path."""
 
 
 def compare(old: Sequence[Link], chain: Chain) -> tuple[Move, ...]:

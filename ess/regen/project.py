@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ess import files
 from ess.errors import EssError, FileError
 from ess.regen.errors import RegenError
 from ess.regen.names import TREE, clean_path
+
+if TYPE_CHECKING:
+    from ess.compiler.trees import Tree
 
 FILE_LIMIT = 32 * files.MEGABYTE
 
@@ -40,6 +44,16 @@ class Project:
             return files.read_bytes(real, limit=FILE_LIMIT)
         except EssError as problem:
             raise type(problem)(path + str(problem).removeprefix(str(real))) from problem
+
+    def specification(self, path: str) -> Tree:
+        from ess.compiler import tree_at
+
+        if not self.exists(path):
+            raise RegenError(f"{path}: no such file or folder")
+        tree = tree_at(self.locate(path))
+        for name in () if tree.only_file else tree.yaml_files():
+            self.locate(f"{path}/{name}")
+        return tree
 
     def read_if_there(self, path: str) -> bytes | None:
         """None only for a file that is absent: one that cannot be read must not pass for free space."""

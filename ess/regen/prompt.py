@@ -28,6 +28,9 @@ The `previous_` elements hold the old text of what was changed or removed. That 
 _WORDS = """\
 `changed_words` points at each edit, as [-old words-]{+new words+}.
 """
+_TYPED = """\
+`typed_changes` lists what changed in a system specification, and how each change reaches this file.
+"""
 _UNCACHED = """\
 Which parts have changed is not known, so check the file against all of them.
 """
@@ -48,7 +51,8 @@ _MARKDOWN_FILES = (".md", ".markdown", ".mdx")
 
 def prompt(path: str, context: Context, *, again: bool) -> str:
     task = _TASK.format(path=escape.attribute(path))
-    return f"{task}{_GUIDANCE[context.showing.mode]}{_AGAIN * again}\n{context.text}"
+    typed = _TYPED * ("\n<typed_changes " in context.text)
+    return f"{task}{_GUIDANCE[context.showing.mode]}{typed}{_AGAIN * again}\n{context.text}"
 
 
 def file_in(answer: str, path: str, context: Context) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ess.errors import EssError
 from ess.regen import manifest, names
@@ -19,6 +19,7 @@ from ess.regen.outline import Outline, outline
 from ess.regen.project import Project
 from ess.regen.text import checksum
 from ess.regen.tree import Tree
+from ess.regen.typed_moves import explain
 
 State = Literal["stale", "modified", "missing", "orphan"]
 
@@ -115,4 +116,6 @@ def _moves(chain: Chain | None, entry: Entry | None, cache: Cache) -> tuple[Move
     if chain.hash == entry.chain:
         return ()
     old = cache.links(entry.chain)
-    return None if old is None else compare(old, chain)
+    if old is None:
+        return None
+    return tuple(evolve(move, changes=explain(move, chain, cache)) for move in compare(old, chain))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Iterable
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from attrs import evolve
 
@@ -15,6 +15,10 @@ from ess.regen.errors import FormatError, RegenError, UnmatchedError
 from ess.regen.names import Reference
 from ess.regen.node import Node, parse_node, unparsed
 from ess.regen.text import with_lf
+
+if TYPE_CHECKING:
+    from ess.compiler import trees
+    from ess.regen.typed import Specification
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Result = TypeVar("_Result")
@@ -27,6 +31,9 @@ class Source(Protocol):
     """The working tree, or a commit."""
 
     def read(self, path: str) -> bytes: ...
+
+    def specification(self, path: str) -> trees.Tree:
+        """The ESS specification at a path."""
 
 
 class _Once(Generic[_Key, _Result]):
@@ -52,6 +59,7 @@ class Tree:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._read = _Once(source.read)
+        self._specification = _Once(self._compiled)
         self.node = _Once(self._node)
         self.position = _Once(self._position)
 
@@ -120,9 +128,18 @@ class Tree:
                 content = self._sound_node(reference.name).public_text(reference.qualifier)
             case "ARTIFACT":
                 content = self._generated(reference.name)
+            case "ESS":
+                compiled = self._specification(names.clean_path(reference.path))
+                return Position.of(reference.label, compiled.text(reference.qualifier), compiled)
             case _:
                 content = self.text(reference.path)
         return Position.of(reference.label, content)
+
+    def _compiled(self, path: str) -> Specification:
+        # Most trees have no typed position, and so need neither the compiler nor the graph.
+        from ess.regen.typed import Specification
+
+        return Specification.read(self.source.specification(path))
 
     def _generated(self, name: str) -> str:
         output = self.output(name)

@@ -16,6 +16,7 @@ from ess.regen.log import BANDS, Stats, Tally
 from ess.regen.names import spec_name
 from ess.regen.status import Artifact, Status
 from ess.regen.steps import Accepted, Written
+from ess.report.terminal import harmless
 
 _CAUSES = {
     "own": "its own spec moved",
@@ -37,6 +38,7 @@ def status_json(status: Status) -> dict[str, object]:
 def _stale_json(artifact: Artifact) -> dict[str, object]:
     positions = [
         {"label": move.label, "disposition": move.disposition, "origin": move.origin}
+        | ({"changes": move.changes.splitlines()} if move.changes else {})
         for move in artifact.moves or ()
     ]
     return {"cause": artifact.cause, "positions": positions}
@@ -56,6 +58,7 @@ def _reasons(artifact: Artifact) -> Iterator[str]:
         yield "its positions changed order" if artifact.moves == () else _CAUSES[artifact.cause]
         for move in artifact.moves or ():
             yield f"  {move.disposition} {move.label} ({move.origin})"
+            yield from (f"    {harmless(line)}" for line in move.changes.splitlines())
     if "modified" in artifact.states:
         yield "edited since it was generated"
     if "orphan" in artifact.states:

@@ -20,8 +20,8 @@ def lines(suite: Suite, file: Path) -> Iterator[str]:
         yield from (harmless(f"  because {cause}"), harmless(f"  to mend it, {mend}"))
     for each in suite.unchecked:
         yield harmless(f"unchecked: `{each.key}` of {each.construct}, whose meaning is not modelled")
-    counts = f"{len(suite.scenarios)} scenario(s), {len(suite.refusals)} refusal(s), {len(suite.unchecked)} unchecked key(s)"
-    yield harmless(f"{file}: {counts}")
+    counts = f"{len(suite.scenarios)} scenario(s), {len(suite.refusals)} refusal(s)"
+    yield harmless(f"{file}: {counts}, {len(suite.unchecked)} unchecked key(s)")
 
 
 def document(suite: Suite, file: Path) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from ess.testing.obligations import Obligation
+    from ess.testing.obligations import Obligation, Obligations
 
 _MARK, _SCENARIO, _UNREACHED = "ess_conformance", "ess_scenario", "ess_unreached"
-_OBLIGATIONS = pytest.StashKey["Obligations"]()
+_OBLIGATIONS: pytest.StashKey[Obligations] = pytest.StashKey()
 _DESELECTED = pytest.StashKey[int]()
 
 
@@ -33,10 +33,11 @@ def conformance(
         if (problem := obligation.run(fixtures[target], deadline, evidence)) is not None:
             pytest.fail(problem, pytrace=False)
 
-    names = (_SCENARIO, "pytestconfig", target)
-    test.__signature__ = inspect.Signature(
-        [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
-    )  # type: ignore[attr-defined]
+    wanted = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+        for name in (_SCENARIO, "pytestconfig", target)
+    ]
+    test.__signature__ = inspect.Signature(wanted)  # type: ignore[attr-defined]
     marked: Callable[..., None] = getattr(pytest.mark, _MARK)(os.fspath(path), thorough)(test)
     return marked
 

@@ -55,7 +55,7 @@ def revisions(
 
 
 def values(model: Model, type: str) -> st.SearchStrategy[Any]:
-    """The values of a type expression, such as `shop.Money` or `List<shop.Line>`. They meet its invariants."""
+    """The valid values of a type expression, such as `shop.Money` or `List<shop.Line>`."""
     try:
         parsed = parse_type(type)
     except Unreadable as problem:

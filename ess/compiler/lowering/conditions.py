@@ -133,7 +133,7 @@ def _related(call: Invocation, guard: syntax.RowGuard, subject: Entity | None, a
         scope = row_scope(index.model, call.command, entity, subject)
         return RowByIdentity(via, entity.name, index.predicate(guard.predicate, scope, at, "predicate"))
     if guard.entity is None or guard.where is None or len(keys) != 3 or keys & {"via", "predicate", "all"}:
-        hint = "write `via` with `exists` or `predicate`; or `entity` and `where` with `exists`, `count` or `forall`"
+        hint = "give `via` an `exists` or a `predicate`, or give `entity` a `where` and one test"
         raise Unreadable(Code.INVALID_VALUE, "this is none of the forms of `when_related`", hint)
     if not index.resolves(Kind.ENTITY, guard.entity, at, "entity"):
         raise Unreadable

@@ -77,7 +77,8 @@ def check_transitions_are_taken(index: Index) -> None:
     commands = index.model.commands.values()
     outcomes = [outcome for command in commands for outcome in command.outcomes]
     # A move that could not be read may be the one that takes it.
-    unread = [each.key.partition(".")[0] for holder in (*commands, *outcomes) for each in holder.carried]
+    carried = [*(each.carried for each in commands), *(each.carried for each in outcomes)]
+    unread = [each.key.partition(".")[0] for held in carried for each in held]
     if not index.is_whole or index.unread or {"outcomes", "moves", "affects"} & set(unread):
         return
     taken = {(each.effect.entity, each.effect.transition) for each in outcomes if each.effect}

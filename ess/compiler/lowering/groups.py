@@ -58,7 +58,7 @@ def _selected(
         case None, None, str(domain):
             chosen = in_domain.get(domain, []) if index.resolves(Kind.DOMAIN, domain, at, "domain") else []
         case _:
-            message = "a group selects by one of `commands`, `actor` or `domain`, and `except` goes with the last two"
+            message = "a group has `commands`, or else one of `actor` and `domain` and perhaps `except`"
             at.set_aside(Code.CONFLICTING_DECLARATION, message)
             return []
     left_out = set(index.declared(Kind.COMMAND, group.except_, at, "except"))

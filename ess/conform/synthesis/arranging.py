@@ -46,7 +46,7 @@ class Arranger:
         """Send the command to the held row, after such further set-up as `effort` allows."""
         role = self.stage.roles[move.command.name]
         if role.is_closed:
-            cause = f"no actor may invoke `{move.command.name}`, and a network serves it, so every caller is refused"
+            cause = f"a network serves `{move.command.name}` and no actor holds it, so nobody can send it"
             raise Stuck(cause, "grant it to an actor")
         if not move.outcome.condition.understood:
             raise Stuck(
@@ -81,7 +81,7 @@ class Arranger:
             return None
 
     def _with_fresh_rows(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
-        """With the related rows that there are or, since earlier steps may have used one up, with a new one."""
+        """With the related rows that there are or, where earlier steps have used one up, a new one."""
         found = self._direct(held, role, branch, answer)
         rivals = (guard for each in role.order.rivals(branch) for guard in each.condition.related)
         tested = [guard.entity for guard in rivals if isinstance(guard, RowByIdentity) and guard.predicate]

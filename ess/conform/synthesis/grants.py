@@ -43,4 +43,4 @@ def _denied(book: Book, granted: Command | View, actor: Actor) -> Draft:
         return Draft((asking, steps.ExpectDenied()), (ref, Ref(Kind.ACTOR, actor.name)), 0)
     call = Call(plain(granted.input), caller=plain(actor.attributes, "caller."))
     source = (Ref(Kind.COMMAND, granted.name), Ref(Kind.ACTOR, actor.name))
-    return Draft((execute(granted.name, actor.name, call, {}), steps.ExpectDenied()), source, 0)
+    return Draft((execute(granted.name, actor, call, {}), steps.ExpectDenied()), source, 0)

@@ -58,7 +58,7 @@ def _after(book: Book, entity: Entity, views: list[View], move: Move) -> Draft:
             steps += read
             source.append(Ref(Kind.VIEW, view.name))
     if len(steps) == len(story.steps):
-        cause = f"no view surely shows the `{entity.name}` after `{move}`, with the fields that an invariant reads"
+        cause = f"no view then surely shows the `{entity.name}` with the fields that an invariant reads"
         raise Stuck(cause, "declare a view without a filter that has those fields")
     return Draft(steps, source, story.setup)
 
@@ -100,7 +100,7 @@ def _satisfying(book: Book, story: Story, view: View, tests: Sequence[Predicate]
 
 
 def _published(model: Model, view: View) -> Iterator[tuple[str, Path, list[Predicate]]]:
-    """Each type with invariants that every row of the view has, its place, and the invariants as they read there."""
+    """Each type with invariants that every row has, its place, and the invariants as they read there."""
     pending: list[tuple[Path, TypeRef]] = [((each.name,), each.type) for each in reversed(view.fields)]
     while pending:
         path, type_ref = pending.pop()

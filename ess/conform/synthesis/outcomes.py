@@ -43,7 +43,7 @@ def _write_outcome(book: Book, move: Move) -> None:
 
 
 def stuck_states(model: Model, command: Command) -> Iterator[tuple[str, str, list[Outcome]]]:
-    """Each entity that the command moves, each state from which none of those moves starts, and the outcomes."""
+    """Each entity that the command moves, each state that no move starts from, and the moving outcomes."""
     movers: dict[str, list[Outcome]] = {}
     for outcome in command.outcomes:
         if outcome.effect is not None and outcome.effect.transition is not None:

@@ -65,7 +65,7 @@ def of_guard(
 
 
 def of_inputs(model: Model, inputs: tuple[Field, ...]) -> Iterator[Probe]:
-    """Every variant, large and small numbers, absence, a filled list, and the edges of the types' invariants."""
+    """Every variant, large and small numbers, absence, a filled list, and the edges of invariants."""
     scope = {each.name: each.type for each in inputs}
     pending: list[tuple[Path, TypeRef]] = [((each.name,), each.type) for each in inputs]
     for path, type_ref in pending:

@@ -162,7 +162,7 @@ class Reactions:
         )
 
     def _sign(self, delivery: Happening, earlier: Events, under_way: Iterable[Binding]) -> Step | None:
-        """A wait that only this delivery can end: for an event, or for values of one, that nothing else gives."""
+        """A wait that only this delivery can end: for an event, or values of one, that nothing else has."""
         busy = {event for each in under_way for event in self.footprint(each.name).events}
         for name, payload in delivery.events:
             others = [each for event, each in earlier if event == name]
@@ -179,7 +179,7 @@ class Reactions:
         return None
 
     def drained(self, story: Story, command: str) -> tuple[Step, ...]:
-        """Steps that wait for earlier deliveries to `command`, which could use up an outcome that is forced."""
+        """Steps that wait for earlier deliveries to `command`, which could use up a forced outcome."""
         waits: list[Step] = []
         seen = {name for name, _ in story.events}
         for binding, event in story.backlog.unawaited:
@@ -194,7 +194,7 @@ class Reactions:
             )
             signs = [name for name in answer.emits if name not in seen] if isinstance(answer, Outcome) else []
             if not signs or self.stage.roles[command].touches:
-                cause = f"the binding `{binding.name}` may invoke `{command}` meanwhile, and take the forced outcome"
+                cause = f"the binding `{binding.name}` may take the outcome that is forced on `{command}`"
                 raise Stuck(cause, "give the set-up a way that does not set that binding off")
             seen.update(signs)
             waits.append(EventuallyEvent(event=signs[0]))
@@ -206,10 +206,10 @@ def check_is_settled(story: Story, entities: Iterable[str], *, to_write: bool) -
     for entity in entities:
         binding = backlog.unsettled.get(entity) or (backlog.contested.get(entity) if to_write else None)
         if binding:
-            cause = f"the binding `{binding}` may change a `{entity}` meanwhile, and nothing shows when it is done"
+            cause = f"the binding `{binding}` may change a `{entity}`, and nothing shows when it is done"
             raise Stuck(
                 cause,
-                "map the binding's inputs from determined fields, and let its command emit an event of its own",
+                "map its inputs from determined fields, and let its command emit an event of its own",
             )
 
 

@@ -39,10 +39,10 @@ class Results:
             found.append(steps.ExpectError(error=error.name, **self._expected(scene, outcome, error)))
         elif not outcome.emits and not outcome.carried:
             found.append(steps.ExpectNoError())
-        for name in dict.fromkeys(outcome.emits):
-            found.append(
-                steps.ExpectEvent(event=name, **self._expected(scene, outcome, self.model.events[name]))
-            )
+        events = (self.model.events[name] for name in dict.fromkeys(outcome.emits))
+        found += [
+            steps.ExpectEvent(event=each.name, **self._expected(scene, outcome, each)) for each in events
+        ]
         if outcome.returns and command.response:
             found.append(steps.ExpectResponse(self.shape(command.response)))
         # A key that is not modelled may emit more.

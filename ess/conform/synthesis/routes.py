@@ -222,7 +222,7 @@ class Stories:
         cause = f"no input and set-up were found for which `{outcome.name}` is surely the answer"
         return Stuck(
             cause,
-            "check that its guard can hold, that no earlier one always wins, and that `sets` fills each stored field that the guards read",
+            "see what `ess validate` warns of, and fill each stored field that a guard reads with `sets`",
         )
 
     def _ways(self, move: Move) -> Iterator[Routes]:

@@ -17,6 +17,7 @@ from ess.conform.terms import Instance, Terms
 from ess.model.calls import Call, row_key
 from ess.model.commands import Outcome
 from ess.model.data import Value
+from ess.model.members import Actor
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import unwrap
 from ess.model.wiring import Precondition
@@ -32,7 +33,7 @@ class Sender:
         forced = aim.branch.name if aim.branch.condition.external is not None else None
         return Call(inputs, story.rows, caller, NOW, forced)
 
-    def send(self, story: Story, aim: Aim, call: Call, actor: str | None = None) -> Story | None:
+    def send(self, story: Story, aim: Aim, call: Call, actor: Actor | None = None) -> Story | None:
         """`None` when the evaluator does not give the answer that was aimed at."""
         role = self.stage.roles[aim.command.name]
         if story.backlog.unsettled or story.backlog.contested:
@@ -44,7 +45,7 @@ class Sender:
         if call.forced is not None:
             sending += self.reactions.drained(story, name)
             sending.append(steps.ConfigureExternalOutcome(OutcomeName(name, call.forced)))
-        sending.append(execute(name, actor or (role.actor and role.actor.name), call, story.names))
+        sending.append(execute(name, (actor or role.actor), call, story.names))
         if not isinstance(outcome, Outcome):
             scene = Scene(story, aim, call, Happening(story.rows, story.names), tuple(sending))
             return replace(
@@ -99,13 +100,15 @@ class Sender:
         if role.is_closed or not isinstance(answer, Outcome) or answer.error is not None:
             cause = f"the precondition `{stated.command}` does not select one accepting outcome"
             raise Stuck(cause, "give it an actor and an input that the command accepts")
-        sent = self.send(story, Aim(role.command, answer, answer, {}), call, actor and actor.name)
+        sent = self.send(story, Aim(role.command, answer, answer, {}), call, actor)
         assert sent is not None
         return sent
 
 
-def execute(command: str, actor: str | None, call: Call, names: Names) -> Step:
-    return steps.ExecuteCommand(command, actor, sent(call.caller, names) or None, sent(call.input, names))
+def execute(command: str, actor: Actor | None, call: Call, names: Names) -> Step:
+    return steps.ExecuteCommand(
+        command, actor.name if actor else None, sent(call.caller, names) or None, sent(call.input, names)
+    )
 
 
 def sent(values: Values, names: Names) -> Terms:

@@ -1,4 +1,4 @@
-"""Finding the inputs with which a story goes as it is meant to. The solver proposes, and a replay confirms."""
+"""The inputs with which a story goes as it is meant to. The solver proposes, and a replay confirms."""
 
 from __future__ import annotations
 

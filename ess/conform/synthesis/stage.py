@@ -98,7 +98,7 @@ class Stage:
 
     @cached_property
     def links(self) -> dict[str, dict[str, str]]:
-        """By entity: the stored fields that name an owner, or a row that some command reads, with its entity."""
+        """By entity: the stored fields that name an owner or a row that is read, with that row's entity."""
         links: dict[str, dict[str, str]] = {}
         for role in self.roles.values():
             for via, entity in role.vias.items():

@@ -37,7 +37,7 @@ def term(value: Value, names: Names) -> Term | None:
     if not isinstance(value, dict | list):
         seconds = _from_now(value)
         return Given(value) if seconds is None else Now(seconds)
-    keyed = value if isinstance(value, dict) else dict(enumerate(value))
+    keyed = value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
     parts = {key: found for key, item in keyed.items() if (found := term(item, names)) is not None}
     if len(parts) < len(keyed):
         return None

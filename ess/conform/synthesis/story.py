@@ -17,7 +17,7 @@ from ess.model.refs import Ref
 from ess.model.wiring import Binding
 
 
-class Stuck(Exception):  # noqa: N818
+class Stuck(Exception):
     """The scenario cannot be written. It becomes a refusal."""
 
     def __init__(self, cause: str, mend: str) -> None:

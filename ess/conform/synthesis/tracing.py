@@ -229,7 +229,7 @@ def _copied(sources: Mapping[str, Source], below: Path) -> Iterator[tuple[Path, 
 
 
 def _counted(members: list[Predicate], op: Op, count: int, wanted: bool) -> Predicate:
-    """The newest rows are members and the others are not, or the other way round, for some total that will do."""
+    """For some total that will do, that many of the newest or oldest rows are members, and no others."""
     totals = [total for total in range(len(members) + 1) if OPERATORS[op](total, count) is wanted]
     if len(totals) > len(members):
         return Constant(True)

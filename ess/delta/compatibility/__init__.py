@@ -32,7 +32,7 @@ def judge(before: Model, after: Model, changes: Iterable[Change], *, prove: bool
     """One for each change, which already holds its proof. Without `prove`, the solver is not asked."""
     revisions = Revisions(before, after, prove)
     return (
-        _judged(revisions, change) or unknown(Dimension, "There is no rule for such a change.")
+        _judged(revisions, change) or unknown(tuple(Dimension), "There is no rule for such a change.")
         for change in changes
     )
 
@@ -42,7 +42,7 @@ def _judged(revisions: Revisions, change: Change) -> Compatibility | None:
     if change.is_documentation:
         return fine("Documentation breaks nobody.")
     if change.is_unmodelled:
-        return unknown(Dimension, "The meaning of this key is not modelled.")
+        return unknown(tuple(Dimension), "The meaning of this key is not modelled.")
     if change.kind == "added" and kind is not Kind.BINDING:
         return fine("Nothing that exists today uses it.")
     if change.kind == "removed" and kind in _REMOVALS:

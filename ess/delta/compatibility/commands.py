@@ -46,11 +46,9 @@ def judge_outcome(revisions: Revisions, change: Change) -> Compatibility:
 def _results(
     revisions: Revisions, change: Change, command: Command, old: Outcome | None, new: Outcome | None
 ) -> Iterator[Compatibility]:
-    if new is not None and change.aspect in ("added", "error-changed") and new.error is not None:
-        if old is not None or new.error not in {each.error for each in command.outcomes}:
-            yield breaks(
-                [READERS], f"Readers may meet the error {quoted(new.error)} where they could not before."
-            )
+    error = new.error if new is not None and change.aspect in ("added", "error-changed") else None
+    if error is not None and (old is not None or error not in {each.error for each in command.outcomes}):
+        yield breaks([READERS], f"Readers may meet the error {quoted(error)} where they could not before.")
     if old is None:
         return
     if new is None:

@@ -63,7 +63,8 @@ class Revisions:
                 SHOWN,
                 [
                     *(each.response for each in commands),
-                    *(each.fields for each in (*views, *model.errors.values())),
+                    *(each.fields for each in views),
+                    *(each.fields for each in model.errors.values()),
                 ],
             ),
             (STORED, [each.readable for each in model.entities.values()]),

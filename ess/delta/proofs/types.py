@@ -40,7 +40,7 @@ _ODD_VALUES = (Decimal("0.5"), Decimal("1.5"), "?", 1, True)
 _ODD_LETTERS = "~#é"
 
 
-class _Undecided(Exception):  # noqa: N818
+class _Undecided(Exception):
     pass
 
 
@@ -104,7 +104,7 @@ class _Inclusion:
     def _suspects(
         self, own: TypeRef, here: Unwrapped, there: Unwrapped, depth: int
     ) -> Iterator[_Stray | None]:
-        """Values that may be strays. Having none is the proof, and `None` stands for one that was not found."""
+        """Values that may be strays. Having none is the proof; `None` is one that was not found."""
         plain = valid_value(self.model, own, _VALUE)
         if not _is_within(here.shape, there.shape):
             yield from (_Stray(each, {(): each}) for each in (plain, *_ODD_VALUES))

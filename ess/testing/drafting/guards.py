@@ -66,7 +66,8 @@ def related_guards(draft: Draft, command: Document, other: Document) -> Iterator
     known = facts(draft, other.get("fields", ()))
     states = facts(draft, [field("state", f"{other['name']}.State")])
     if draft.wants(22, 40):
-        test = draft.dice.pick(({"exists": True}, {"count": {"gte": 2}}, {"exists": False}, {}))
+        tests: list[Document] = [{"exists": True}, {"count": {"gte": 2}}, {"exists": False}, {}]
+        test = draft.dice.pick(tests)
         test = test or {"forall": clause(draft, known + states)}
         query = {"entity": other["name"], "where": clause(draft, states + known), **test}
         yield refusal(draft, command, when_related=query)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ess.testing.drafting.draft import Draft, names
@@ -110,7 +110,7 @@ def _list_test(draft: Draft, fact: Fact) -> Any:
     return {draft.dice.pick(("forall", "exists")): {"in": fact.path, "as": "each", "that": that}}
 
 
-_TESTS = {
+_TESTS: Mapping[str, Callable[[Draft, Fact], Any]] = {
     "Integer": _number_test,
     "Decimal": _number_test,
     "enum": _enum_test,

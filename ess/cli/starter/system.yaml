@@ -1,0 +1,4 @@
+format: ess/1
+system: $system
+version: v1
+domains: [$system.orders]
