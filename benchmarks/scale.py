@@ -56,8 +56,11 @@ def main() -> int:
             )
         for verb, (took, data) in large.items():
             slower, bigger = took.seconds / small[verb][0].seconds, data / small[verb][1]
-            figures = f"{took.seconds:7.1f}  {took.seconds / baseline:11.2f}  {took.megabytes:4.0f}  {slower:9.1f}  {bigger:9.1f}"
-            print(f"{shape.__name__:13} {sizes[1]:5}  {verb:10}  {figures}", flush=True)
+            figures = f"{took.seconds:7.1f}  {took.seconds / baseline:11.2f}  {took.megabytes:4.0f}"
+            print(
+                f"{shape.__name__:13} {sizes[1]:5}  {verb:10}  {figures}  {slower:9.1f}  {bigger:9.1f}",
+                flush=True,
+            )
             holds &= slower <= SLACK * bigger
     return int(not holds)
 

@@ -1,4 +1,4 @@
-"""A diff of the example pair without proofs, beside importing the three libraries that it cannot do without."""
+"""A diff of the example pair without proofs, beside importing three libraries that it needs."""
 
 from __future__ import annotations
 

@@ -96,14 +96,12 @@ def main() -> int:
     everything = [mutant for found in by_kind.values() for mutant in found]
     for kind, found in [*sorted(by_kind.items()), ("all", everything)]:
         faulty = [each for each in found if each.changes_behaviour]
-        counts = f"{len(faulty):9}  {sum(each.default for each in faulty):7}  {sum(each.thorough for each in faulty):8}"
-        seeds = [each.seed for each in faulty if not each.thorough and kind != "all"]
-        print(
-            f"{kind:28} {len(found):5}  {mean(each.share_owed for each in found):4.0%}  {counts}  {' '.join(map(str, seeds))}"
-        )
-    default, thorough = mean(each.default for each in faulty), mean(each.thorough for each in faulty)
-    print(f"noticed: {default:.1%} by the default suite, {thorough:.1%} by the thorough one")
-    return int(thorough < LEAST_NOTICED)
+        default, thorough = sum(each.default for each in faulty), sum(each.thorough for each in faulty)
+        seeds = " ".join(str(each.seed) for each in faulty if not each.thorough and kind != "all")
+        owed = mean(each.share_owed for each in found)
+        print(f"{kind:28} {len(found):5}  {owed:4.0%}  {len(faulty):9}  {default:7}  {thorough:8}  {seeds}")
+    print(f"noticed: {default / len(faulty):.1%} by default, {thorough / len(faulty):.1%} when thorough")
+    return int(thorough < LEAST_NOTICED * len(faulty))
 
 
 if __name__ == "__main__":

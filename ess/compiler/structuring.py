@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
+from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin
 
-import attrs
 from cattrs import BaseConverter
 
 from ess.compiler.diagnostics import Code, Hint, Nearest, listed, nearest
@@ -52,14 +52,11 @@ def structure(node: Node, cls: Any, *, mend: bool) -> tuple[Any, list[Oddity]]:
 
 
 def keys_of(cls: type[Record]) -> Iterator[Key]:
-    for attribute in attrs.fields(cls):  # type: ignore[arg-type]
-        if attribute.name not in ("node", "oddities"):
-            declared = attribute.type
-            if get_origin(declared) in (Union, UnionType):
+    for owner in reversed(cls.__mro__):
+        for name, declared in () if owner in (Record, Holder) else get_annotations(owner).items():
+            if _is_a(Union)(declared) or _is_a(UnionType)(declared):
                 declared = next(each for each in get_args(declared) if each is not NoneType)
-            yield Key(
-                attribute.name.rstrip("_"), attribute.name, declared, attribute.default is attrs.NOTHING
-            )
+            yield Key(name.rstrip("_"), name, declared, not hasattr(cls, name))
 
 
 @cache
@@ -73,10 +70,14 @@ def _converter(mend: bool) -> BaseConverter:
     for applies, factory in (
         (_is_a(tuple), partial(_list_hook, converter)),
         (_is_a(Mapping), partial(_mapping_hook, converter)),
-        (attrs.has, lambda cls: _RecordHook(converter, cls, mend).structure),
+        (_is_record, lambda cls: _RecordHook(converter, cls, mend).structure),
     ):
         converter.register_structure_hook_factory(applies, factory)
     return converter
+
+
+def _is_record(cls: Any) -> bool:
+    return isinstance(cls, type) and issubclass(cls, Record)
 
 
 def _is_a(origin: object) -> Callable[[Any], bool]:
@@ -139,7 +140,7 @@ def _list_hook(converter: BaseConverter, cls: Any) -> _Hook:
 def _mapping_hook(converter: BaseConverter, cls: Any) -> _Hook:
     value_type = get_args(cls)[1]
     hook = converter.get_structure_hook(value_type)
-    may_be_blank = attrs.has(value_type) or get_origin(value_type) is Mapping
+    may_be_blank = _is_record(value_type) or get_origin(value_type) is Mapping
 
     def structure_mapping(node: Node, _: Any) -> dict[str, Any]:
         if type(node) is not dict:

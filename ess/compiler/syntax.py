@@ -5,14 +5,10 @@ rest; one marked `expected` is required too, but the declaration is still known 
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, dataclass_transform
-
-from attrs import NOTHING, define, field, fields, setters
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, dataclass_transform
 
 from ess.compiler.diagnostics import Code, Hint
 from ess.compiler.nodes import Node, Steps
-
-_Class = TypeVar("_Class")
 
 # Each names its definition in the schema.
 Data = Annotated[Any, "data"]
@@ -39,25 +35,8 @@ class Oddity(NamedTuple):
     """The way on from `steps` to the fault itself."""
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
-def record(cls: type[_Class]) -> type[_Class]:
-    # Generating methods for each of these classes would take a tenth of the time that a small run does.
-    declared = define(
-        cls,
-        init=False,
-        eq=False,
-        repr=False,
-        slots=False,
-        kw_only=True,
-        match_args=False,
-        on_setattr=setters.NO_OP,
-    )
-    for attribute in fields(declared):  # type: ignore[arg-type]
-        if attribute.default is not NOTHING:
-            setattr(declared, attribute.name, attribute.default)
-    return declared
-
-
+# Plain classes, since having attrs make these forty would take a twentieth of a small run.
+@dataclass_transform(kw_only_default=True)
 class Record:
     carried_keys: ClassVar[Names] = ()
     """Keys of the language whose meaning is not modelled."""
@@ -70,7 +49,6 @@ class Record:
         self.__dict__ = values
 
 
-@record
 class Holder(Record):
     """A record that keeps whatever was not read at or below it."""
 
@@ -78,7 +56,6 @@ class Holder(Record):
     oddities: tuple[Oddity, ...]
 
 
-@record
 class Naming(Record):
     """What something is called on the wire, for people and in generated code."""
 
@@ -88,7 +65,6 @@ class Naming(Record):
     code: str | None = None
 
 
-@record
 class Variant(Naming):
     """A variant of an enum, or a state: a name, or a name with its spellings."""
 
@@ -97,7 +73,6 @@ class Variant(Naming):
     name: str
 
 
-@record
 class Field(Naming):
     """A named, typed value."""
 
@@ -108,14 +83,12 @@ class Field(Naming):
     presence: Literal["null_when_absent", "omitted_when_absent", "omitted_or_null"] | None = None
 
 
-@record
 class Input(Field):
     """One input of a command."""
 
     example: Data = None
 
 
-@record
 class Type(Holder):
     """A named type."""
 
@@ -133,7 +106,6 @@ class Type(Holder):
     naming: Naming | None = None
 
 
-@record
 class Transition(Record):
     """A move between states."""
 
@@ -143,7 +115,6 @@ class Transition(Record):
     to: str
 
 
-@record
 class Lifecycle(Record):
     """An entity's states, and the moves between them."""
 
@@ -153,7 +124,6 @@ class Lifecycle(Record):
     transitions: tuple[Transition, ...] = ()
 
 
-@record
 class Relation(Record):
     """An entity that this one owns or refers to."""
 
@@ -164,7 +134,6 @@ class Relation(Record):
     via: str
 
 
-@record
 class Entity(Holder):
     """Something stored, with an identity and a lifecycle."""
 
@@ -178,7 +147,6 @@ class Entity(Holder):
     naming: Naming | None = None
 
 
-@record
 class SubjectGuard(Record):
     """A test of the stored row that the command addresses."""
 
@@ -187,7 +155,6 @@ class SubjectGuard(Record):
     predicate: Predicate = None
 
 
-@record
 class RowGuard(Record):
     """A test of other rows: the one that `via` identifies, or those of `entity` that satisfy `where`."""
 
@@ -200,14 +167,12 @@ class RowGuard(Record):
     forall: Predicate = None
 
 
-@record
 class RelatedGuard(RowGuard):
     """One test of other rows, or `all` of several."""
 
     all: tuple[RowGuard, ...] = ()
 
 
-@record
 class Outcome(Holder):
     """One way in which a command can end: a condition, an effect and a result."""
 
@@ -243,7 +208,6 @@ class Outcome(Holder):
     refs: Names = ()
 
 
-@record
 class Command(Holder):
     """Something that the system can be asked to do."""
 
@@ -257,7 +221,6 @@ class Command(Holder):
     refs: Names = ()
 
 
-@record
 class OutcomeGroup(Record):
     """Outcomes written once for many commands."""
 
@@ -269,7 +232,6 @@ class OutcomeGroup(Record):
     except_: Names = ()
 
 
-@record
 class Event(Holder):
     """Something that happened."""
 
@@ -278,14 +240,12 @@ class Event(Holder):
     naming: Naming | None = None
 
 
-@record
 class Error(Event):
     """A reason for which a command is refused."""
 
     summary: str | None = None
 
 
-@record
 class Aggregate(Record):
     """One function over the rows of a group."""
 
@@ -299,7 +259,6 @@ class Aggregate(Record):
     skip_absent: bool = False
 
 
-@record
 class ViewField(Field):
     """A field of the source, or an aggregate."""
 
@@ -307,7 +266,6 @@ class ViewField(Field):
     aggregate: Aggregate | None = None
 
 
-@record
 class Paging(Record):
     """The two params that choose a page of rows."""
 
@@ -317,7 +275,6 @@ class Paging(Record):
     total: bool = False
 
 
-@record
 class View(Holder):
     """What can be read of an entity."""
 
@@ -335,7 +292,6 @@ class View(Holder):
     naming: Naming | None = None
 
 
-@record
 class Actor(Holder):
     """Someone who may send commands and read views."""
 
@@ -346,28 +302,24 @@ class Actor(Holder):
     naming: Naming | None = None
 
 
-@record
 class Owns(Record):
     """The domains that a component owns."""
 
     domains: Names = ()
 
 
-@record
 class Accepts(Record):
     """The commands that a component accepts."""
 
     commands: Names = ()
 
 
-@record
 class Publishes(Record):
     """The events that a component publishes."""
 
     events: Names = ()
 
 
-@record
 class Component(Holder):
     """A part of the system that runs by itself."""
 
@@ -383,7 +335,6 @@ class Component(Holder):
     refs: Names = ()
 
 
-@record
 class Trigger(Record):
     """What a binding reacts to."""
 
@@ -391,21 +342,18 @@ class Trigger(Record):
     event: str | None = None
 
 
-@record
 class Invocation(Record):
     """The command that a binding sends."""
 
     command: str
 
 
-@record
 class Escalation(Record):
     """The event that says that a binding gave up."""
 
     emits: str
 
 
-@record
 class Retry(Record):
     """How often a binding tries, and the refusals that stop it."""
 
@@ -413,7 +361,6 @@ class Retry(Record):
     final: Names = ()
 
 
-@record
 class FailurePolicy(Record):
     """What a binding does when its command fails."""
 
@@ -421,7 +368,6 @@ class FailurePolicy(Record):
     retry: Retry | None = None
 
 
-@record
 class Binding(Holder):
     """A command that is sent whenever an event happens."""
 
@@ -439,7 +385,6 @@ class Binding(Holder):
     refs: Names = ()
 
 
-@record
 class Conversion(Holder):
     """Leave for a value of one type to fill another."""
 
@@ -449,7 +394,6 @@ class Conversion(Holder):
     because: str = ""
 
 
-@record
 class Replicas(Record):
     """How many copies of a component run."""
 
@@ -457,7 +401,6 @@ class Replicas(Record):
     max: int | None = None
 
 
-@record
 class Workload(Holder):
     """How one component runs."""
 
@@ -466,14 +409,12 @@ class Workload(Holder):
     requires: tuple[Mapping[str, str], ...] = ()
 
 
-@record
 class Topology(Record):
     """How the components run."""
 
     workloads: Mapping[str, Workload] | None = None
 
 
-@record
 class Precondition(Record):
     """A command that runs ahead of every scenario."""
 
@@ -482,7 +423,6 @@ class Precondition(Record):
     input: Mapping[str, Data] | None = None
 
 
-@record
 class File(Holder):
     """One file of a specification. Any file may hold any of these keys."""
 
@@ -508,7 +448,6 @@ class File(Holder):
     topology: Topology | None = None
 
 
-@record
 class Manifest(Record):
     """`ess-inputs.yaml`: the files that make up a specification."""
 

@@ -30,7 +30,7 @@ def synthesize(model: Model, *, thorough: bool = False, progress: Progress | Non
     for view in model.views.values():
         views.write(book, view)
         if thorough:
-            grants.write_denials(book, view)
+            grants.write_each_actor(book, view)
     for binding in model.bindings.values():
         bindings.write(book, binding)
     return Suite(
@@ -51,7 +51,8 @@ def _write_command(book: Book, command: Command, thorough: bool) -> None:
         if thorough:
             variations.write_probes()
             variations.write_states()
-            grants.write_denials(book, command)
+            variations.write_missing_row()
+            grants.write_each_actor(book, command)
 
 
 def _fewest_scenarios(model: Model) -> int:

@@ -1,4 +1,4 @@
-"""Scenarios in which someone is denied a command or a view."""
+"""Scenarios in which someone is denied, or allowed, a command or a view."""
 
 from __future__ import annotations
 
@@ -20,27 +20,36 @@ def write_closed(book: Book, command: Command) -> None:
             f"`{command.name}` is granted to nobody, so it is denied",
             Ref(Kind.COMMAND, command.name),
         )
-        book.write(f"{command.name}/grant/denied", purpose, construct, partial(_denied, book, command, actor))
+        book.write(
+            f"{command.name}/grant/denied", purpose, construct, partial(_asking, book, command, actor, True)
+        )
 
 
-def write_denials(book: Book, granted: Command | View) -> None:
+def write_each_actor(book: Book, granted: Command | View) -> None:
     holders = {each.name for each in book.model.grantees.get(granted.name, ())}
     for actor in book.stage.actors_in(granted.domain) if holders else ():
-        if actor.name not in holders:
-            purpose = f"`{actor.name}` is denied `{granted.name}`"
-            name = f"{granted.name}/grant/denied/{actor.name}"
-            book.write(name, purpose, Ref(Kind.ACTOR, actor.name), partial(_denied, book, granted, actor))
+        is_denied = actor.name not in holders
+        verdict = "denied" if is_denied else "allowed"
+        name, purpose = (
+            f"{granted.name}/grant/{verdict}/{actor.name}",
+            f"`{actor.name}` is {verdict} `{granted.name}`",
+        )
+        book.write(
+            name, purpose, Ref(Kind.ACTOR, actor.name), partial(_asking, book, granted, actor, is_denied)
+        )
 
 
-def _denied(book: Book, granted: Command | View, actor: Actor) -> Draft:
-    """The grant is checked before anything else, so no set-up is needed."""
+def _asking(book: Book, granted: Command | View, actor: Actor, is_denied: bool) -> Draft:
+    """The grant is checked before anything else, so no set-up is needed, and any other answer allows."""
     plain = book.stage.supplies.plain
+    asking: steps.Step
     if isinstance(granted, View):
-        ref, asking = (
-            Ref(Kind.VIEW, granted.name),
+        kind, asking = (
+            Kind.VIEW,
             steps.QueryView(granted.name, params=sent(plain(granted.params), {}), reader=actor.name),
         )
-        return Draft((asking, steps.ExpectDenied()), (ref, Ref(Kind.ACTOR, actor.name)), 0)
-    call = Call(plain(granted.input), caller=plain(actor.attributes, "caller."))
-    source = (Ref(Kind.COMMAND, granted.name), Ref(Kind.ACTOR, actor.name))
-    return Draft((execute(granted.name, actor, call, {}), steps.ExpectDenied()), source, 0)
+    else:
+        call = Call(plain(granted.input), caller=plain(actor.attributes, "caller."))
+        kind, asking = Kind.COMMAND, execute(granted.name, actor, call, {})
+    source = (Ref(kind, granted.name), Ref(Kind.ACTOR, actor.name))
+    return Draft((asking, steps.ExpectDenied()) if is_denied else (asking,), source, 0)

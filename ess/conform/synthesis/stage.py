@@ -87,13 +87,16 @@ class Stage:
                     self.emitters.setdefault(event, []).append(Move(command, outcome))
 
     def actors_in(self, domain: str) -> list[Actor]:
+        """Those that it declares, and those that hold something of it."""
         return self._actors.get(domain, [])
 
     @cached_property
     def _actors(self) -> dict[str, list[Actor]]:
         found: dict[str, list[Actor]] = {}
         for actor in self.model.actors.values():
-            found.setdefault(actor.domain, []).append(actor)
+            granted = (self.model.commands.get(name) or self.model.views[name] for name in actor.may)
+            for domain in {actor.domain, *(each.domain for each in granted)}:
+                found.setdefault(domain, []).append(actor)
         return found
 
     @cached_property

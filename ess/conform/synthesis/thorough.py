@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from ess import exact_json
 from ess.conform.synthesis import probes
+from ess.conform.synthesis.arranging import Held
 from ess.conform.synthesis.book import Book
 from ess.conform.synthesis.probes import Probe
 from ess.conform.synthesis.story import Move, Story, Stuck
 from ess.conform.synthesis.tracing import Trace
 from ess.model.commands import Command, Marker
+from ess.model.precedence import NoAnswer
 from ess.model.predicates import Predicate
 from ess.model.scopes import input_scope, row_scope
 from ess.model.spelling import spell
@@ -72,6 +75,16 @@ class Variations:
                     f"`{outcome.name}` on a `{effect.entity}` that is `{state}`",
                     story,
                 )
+
+    def write_missing_row(self) -> None:
+        """For an identity that no row has: what stands in for `unknown_instance`, or at least no event."""
+        answer = self.order.unknown_instance or NoAnswer.UNKNOWN_INSTANCE
+        for branch in self.order.in_order:
+            if branch.effect is not None and branch.effect.addresses_row:
+                with suppress(Stuck):
+                    arranger = self.book.stories.routes.arranger
+                    story = arranger.attempt(Held(arranger.opening), Move(self.command, branch), answer, 0)
+                    self._add(f"{branch.name}/without-a-row", f"no `{branch.name}` for a missing row", story)
 
     def _told(self) -> Iterator[tuple[str, Story]]:
         for outcome in self.command.outcomes:
