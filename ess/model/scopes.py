@@ -62,6 +62,12 @@ def unwrap(model: Model, type_ref: TypeRef | Struct) -> Unwrapped:
     return Unwrapped(type_ref, optional, tuple(newtypes.values()))
 
 
+def is_required(model: Model, type_ref: TypeRef) -> bool:
+    """A type that is not modelled may be optional."""
+    shape, optional, _ = unwrap(model, type_ref)
+    return not optional and not isinstance(shape, Unmodelled)
+
+
 def find(model: Model, scope: Scope, path: tuple[str, ...]) -> Found | int:
     """What `path` leads to, or the index of its first segment that names nothing."""
     if path[0] not in scope:

@@ -22,7 +22,6 @@ from markdown_it import MarkdownIt
 from tests.support import EXAMPLES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-STAND_INS = Path(__file__).parent / "stand_ins"
 COMMAND_AND_OUTPUT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 END = "@@end-of-command"
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -42,9 +41,7 @@ def session(page):
             path = shlex.quote(title[1])
             script.append(f'mkdir -p "$(dirname {path})"; printf %s {shlex.quote(content)} > {path}')
         elif info == "console":
-            for command, output in re.findall(
-                r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", content, re.MULTILINE
-            ):
+            for command, output in COMMAND_AND_OUTPUT.findall(content):
                 script.append(f"{command}\nstatus=$?; echo {END} $status; (exit $status)")
                 shown.append((command, output))
     return "\n".join(script), shown
@@ -57,7 +54,7 @@ def test_page_shows_what_really_happens(page, tmp_path, monkeypatch):
     script, shown = session(page)
     environment = {
         **{name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")},
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(STAND_INS), os.environ["PATH"]]),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "GIT_CONFIG_GLOBAL": os.devnull,
         **dict.fromkeys(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"], "docs"),
         **dict.fromkeys(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"], "docs@example.com"),

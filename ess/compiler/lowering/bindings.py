@@ -13,9 +13,9 @@ from ess.compiler.places import Place
 from ess.compiler.structuring import structure
 from ess.compiler.words import PATH
 from ess.model.commands import Origin, Read, Source
-from ess.model.data import Unmodelled, leaves
+from ess.model.data import leaves
 from ess.model.refs import Kind
-from ess.model.scopes import fields_scope, unwrap
+from ess.model.scopes import fields_scope, is_required
 from ess.model.types import TypeRef
 from ess.model.wiring import Binding, Delivery, Failure, Policy
 
@@ -71,11 +71,7 @@ def _mapping(
             found[name] = at.give_up(problem, "mapping", name)
     if len(found) == len(stated) and "mapping" not in at.carried:
         for name, type_ref in inputs.items():
-            if (
-                name not in found
-                and not unwrap(index.model, type_ref).optional
-                and not isinstance(type_ref, Unmodelled)
-            ):
+            if name not in found and is_required(index.model, type_ref):
                 at.doubt(Code.UNMAPPED_FIELD, f"nothing fills the input `{name}` of `{command}`", "mapping")
     return found
 

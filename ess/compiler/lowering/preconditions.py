@@ -9,7 +9,7 @@ from ess.compiler.lowering.literals import literal
 from ess.compiler.places import Place
 from ess.model.data import Literal
 from ess.model.refs import Kind
-from ess.model.scopes import fields_scope, unwrap
+from ess.model.scopes import fields_scope, is_required
 from ess.model.wiring import Precondition
 
 
@@ -43,9 +43,7 @@ def _input(index: Index, written: syntax.Precondition, at: Place) -> dict[str, L
                 found[name] = literal(index.model, types[name], node, at.below("input", name))
             except Unreadable as problem:
                 at.give_up(problem, "input", name)
-    missing = [
-        name for name, each in types.items() if name not in stated and not unwrap(index.model, each).optional
-    ]
+    missing = [name for name, each in types.items() if name not in stated and is_required(index.model, each)]
     if missing and stated.keys() <= types.keys():
         at.doubt(
             Code.UNMAPPED_FIELD, f"the input `{missing[0]}` of `{written.command}` has no value", "input"

@@ -15,6 +15,7 @@ from ess.conform.synthesis.stand_ins import is_stand_in
 from ess.conform.synthesis.story import Story, Stuck
 from ess.conform.synthesis.tracing import Trace
 from ess.model.calls import Row
+from ess.model.commands import Act
 from ess.model.data import OPEN, is_determined
 from ess.model.members import STATE, View
 from ess.model.predicates import Compare, Fact, Op, Predicate, Reading
@@ -24,6 +25,7 @@ from ess.model.scopes import fields_scope, unwrap
 from ess.model.types import NUMBERS, Primitive, Struct
 from ess.model.values import misfit
 
+_OTHER_STATES = 4
 _RANKED = NUMBERS | {Primitive.STRING, Primitive.TIMESTAMP, Primitive.UUID}
 
 
@@ -68,7 +70,7 @@ class _Rows:
         return self._draft(story, [*asked, *self._read(story, other, [hidden])])
 
     def aggregated(self) -> Draft:
-        second = self._second()
+        second = next(self._seconds())
         measured = sorted({each.of for each in self.view.aggregates.values() if each.of})
         differing = partial(
             self._goal, second, dict.fromkeys(self.view.group_by, Op.EQ) | dict.fromkeys(measured, Op.NE)
@@ -117,24 +119,34 @@ class _Rows:
         if story := self.book.solver.refined(held.story, lambda trace: self._admitting(trace, [row], params)):
             yield story
 
-    def _second(self) -> Held:
-        reached = self.book.stories.routes.explore(self.first.story, self.entity.name)
-        held = reached.get(self._row(self.first.story, self.first)[STATE])
-        if held is None or held.story.row(*self.first[1:]) is None:
+    def _seconds(self, field: str = "") -> Iterator[Held]:
+        """A second row in the first one's state, then in others, then after a command that sets `field`."""
+        routes, state = self.book.stories.routes, self._row(self.first.story, self.first)[STATE]
+        reached = routes.explore(self.first.story, self.entity.name)
+        found = [each for each in reached.values() if each.story.row(*self.first[1:]) is not None]
+        if not found:
             raise Stuck(f"no second `{self.entity.name}` could be made", "let a command create more than one")
-        return held
+        yield from sorted(found, key=lambda each: each is not reached.get(state))[:_OTHER_STATES]
+        for move in self.book.stage.effects[self.entity.name]:
+            if (
+                field in move.outcome.sets
+                and move.outcome.effect
+                and move.outcome.effect.act is Act.UPDATES
+                and (story := routes.arranger.optional(found[0], move, 0))
+            ):
+                yield found[0]._replace(story=story)
 
     def _ranked(self, depth: int) -> tuple[Story, list[Row]]:
         """Two rows that tie on the earlier keys. If it can, the later one comes first, against their age."""
         *earlier, ranking = self.view.order_by[: depth + 1]
         ties = {each.field: Op.EQ for each in earlier}
-        second = self._second()
-        for op in (Op.GT if ranking.descending else Op.LT, Op.NE):
-            story = self.book.solver.refined(
-                second.story, partial(self._goal, second, {**ties, ranking.field: op})
-            )
-            if story and (rows := self._in_order(story, second, depth)):
-                return story, rows
+        for second in self._seconds(ranking.field):
+            for op in (Op.GT if ranking.descending else Op.LT, Op.NE):
+                story = self.book.solver.refined(
+                    second.story, partial(self._goal, second, {**ties, ranking.field: op})
+                )
+                if story and (rows := self._in_order(story, second, depth)):
+                    return story, rows
         cause = f"no two rows were found that `{ranking.field}` surely tells apart"
         raise Stuck(
             cause,

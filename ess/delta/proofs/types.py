@@ -89,6 +89,11 @@ class _Inclusion:
             return _Stray(None, {(): None})
         if by_name and (name := _innermost(own)) is not None and name == _innermost(others):
             return None
+        if isinstance(here.shape, Enumeration):
+            admitted = (each for each in here.shape.names if not misfit(self.model, own, each))
+            return next(
+                (_Stray(each, {(): each}) for each in admitted if misfit(self.other, others, each)), None
+            )
         self._assumed.add((own, others))
         is_doubtful = False
         for found in self._suspects(own, here, there, depth):
@@ -171,9 +176,6 @@ class _Inclusion:
         allowed, used = _alphabet(there), _alphabet(here)
         if allowed is None:
             return
-        if isinstance(here.shape, Enumeration):
-            yield from (_Stray(name, {(): name}) for name in here.shape.names if set(name) - allowed)
-            return
         for letter in (
             sorted(set(_ODD_LETTERS if used is None else used) - allowed)
             if here.shape is Primitive.STRING
@@ -206,7 +208,7 @@ def _innermost(type_ref: TypeRef) -> str | None:
 
 def _is_within(here: Shape, there: Shape) -> bool:
     """Whether the two are alike enough for their parts and constraints to decide."""
-    if there is Primitive.JSON or (isinstance(here, Enumeration) and there is Primitive.STRING):
+    if there is Primitive.JSON:
         return True
     if isinstance(here, Primitive):
         return (

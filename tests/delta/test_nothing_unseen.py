@@ -1,0 +1,126 @@
+"""Every part of the model is compared, and every name in it is an edge. A new construct cannot fail open."""
+
+import importlib
+from collections.abc import Mapping
+from enum import Enum
+
+import attrs
+import networkx
+import pytest
+
+import ess
+from ess.closure import dependency_graph
+from ess.delta import compare
+from ess.model.data import Carried
+from ess.model.refs import Kind, Ref
+from ess.model.system import FAMILIES
+from ess.model.types import Naming
+from tests.support import LIBRARY, kiln
+
+MODELS = [
+    ess.load(LIBRARY),
+    kiln("size.height > 50", "{all: [always, {note: {equals_ignore_case: a}}]}"),
+    kiln("size.height > 50", "{any: [never, note]}"),
+]
+MODULES = ("commands", "data", "members", "predicates", "system", "types", "wiring")
+# These key a declaration in its family, so another value is another declaration.
+KEYS = {"Model.system", "Conversion.source", "Conversion.target"}
+
+
+def places(value, rebuild):
+    """Each field of each object below `value`, with a function that gives the whole with it replaced."""
+    if attrs.has(type(value)):
+        for field in attrs.fields(type(value)):
+            if field.eq:
+
+                def with_field(new, field=field):
+                    return rebuild(attrs.evolve(value, **{field.name: new}))
+
+                yield f"{type(value).__name__}.{field.name}", getattr(value, field.name), with_field
+                yield from places(getattr(value, field.name), with_field)
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from places(item, lambda new, key=key: rebuild({**value, key: new}))
+    elif isinstance(value, tuple):
+        for at, item in enumerate(value):
+            yield from places(item, lambda new, at=at: rebuild((*value[:at], new, *value[at + 1 :])))
+
+
+def test_a_change_to_any_field_is_reported():
+    found = [(model, *place) for model in MODELS for place in places(model, lambda whole: whole)]
+    values = {}
+    for _, name, value, _ in found:
+        values.setdefault(name, []).append(value)
+    noticed = set()
+    for model, name, value, rebuild in found:
+        if name not in noticed and name not in KEYS and not is_family_key(name):
+            other = another(value, values[name])
+            if (edited := rebuild(other)) != model:
+                assert compare(model, edited), name
+                noticed.add(name)
+    assert {name for name in declared_fields() if not is_family_key(name)} - noticed == KEYS
+
+
+def declared_fields():
+    classes = {
+        each
+        for name in MODULES
+        for each in vars(importlib.import_module(f"ess.model.{name}")).values()
+        if isinstance(each, type) and attrs.has(each)
+    }
+    return {f"{cls.__name__}.{field.name}" for cls in classes for field in attrs.fields(cls) if field.eq}
+
+
+def is_family_key(name):
+    owner, _, field = name.partition(".")
+    keyed = [
+        "Domain",
+        "TypeDeclaration",
+        "Entity",
+        "Command",
+        "Message",
+        "View",
+        "Actor",
+        "Component",
+        "Binding",
+        "Workload",
+    ]
+    return field == "name" and owner in keyed
+
+
+def another(value, seen):
+    if isinstance(value, Enum):
+        return next(each for each in type(value) if each is not value)
+    if isinstance(value, bool | int | str):
+        return not value if isinstance(value, bool) else value + type(value)(1)
+    if value == () and not any(seen):
+        return (Carried("key", 1),)
+    if isinstance(value, Naming):
+        return attrs.evolve(value, code="other")
+    fallback = (
+        {} if isinstance(value, Mapping) else () if isinstance(value, tuple) else None if value else "1"
+    )
+    return next((each for each in seen if each != value), fallback)
+
+
+@pytest.mark.parametrize("model", MODELS[:2], ids=["library", "kiln"])
+def test_every_name_that_a_declaration_holds_is_a_dependency(model):
+    graph = dependency_graph(model)
+    declared = {
+        name: Ref(kind, name) for kind in FAMILIES if kind is not Kind.TOPOLOGY for name in model.family(kind)
+    }
+    checked = 0
+    # A change to a conversion, the topology or a precondition owes everything, so they need no edges.
+    for kind in FAMILIES.keys() - {Kind.CONVERSION, Kind.TOPOLOGY}:
+        for name, declaration in model.family(kind).items():
+            holders = [
+                Ref(kind, name),
+                *(Ref(Kind.OUTCOME, name, each.name) for each in getattr(declaration, "outcomes", ())),
+            ]
+            reached = {*holders, *(ref for holder in holders for ref in networkx.descendants(graph, holder))}
+            for field, value, _ in places(declaration, None):
+                for word in value if isinstance(value, tuple | Mapping) else [value]:
+                    if isinstance(word, str) and word in declared:
+                        assert declared[word] in reached, (name, field, word)
+                        checked += 1
+    assert checked > 50

@@ -1,0 +1,3 @@
+format: ess-inputs/1
+specification: [system.yaml, catalogue.yaml, lending.yaml, notices.yaml, wiring.yaml]
+scenarios: []

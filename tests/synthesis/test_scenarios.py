@@ -1,0 +1,192 @@
+import pytest
+
+import ess
+from ess.conform.suite_file import parse_suite, suite_pieces
+from ess.target import Interpreter
+from tests.support import LIBRARY, kiln
+
+BINDING = "bindings:\n  - {id: hurry, when: {event: k.s.Thrown}, invoke: {command: k.s.Air}, mapping: {pot: event.pot}, delivery: at_least_once, on_failure: drop}"
+
+
+@pytest.fixture(scope="module")
+def library():
+    return ess.synthesize(ess.load(LIBRARY))
+
+
+def steps(suite, name):
+    scenario = suite.scenarios[name]
+    return [str(step).replace("k.s.", "") for step in scenario.steps[scenario.setup :]]
+
+
+def own_suite(*swaps, thorough=False):
+    suite = ess.synthesize(kiln(*swaps), thorough=thorough)
+    assert ess.run(suite, Interpreter(kiln(*swaps))).passed
+    return suite
+
+
+def test_a_scenario_arranges_acts_and_asserts():
+    size = '{"height": 1, "depth": 1}'
+    assert steps(own_suite(), "k.s.Fire/outcome/fired") == [
+        f'execute Throw as Potter with {{size: {size}, glaze: "Matte", note: "note"}}',
+        "expect outcome Throw/thrown",
+        "keep Thrown.pot as <pot>",
+        "execute Fire as Stoker with {pot: <pot>}",
+        "expect outcome Fire/fired",
+        "expect event PotFired",
+        "expect no other event",
+        "query Pots",
+        f"expect in Pots a row with {{pot: <pot>, firings: 1, size: {size}}}",
+        'wait in Totals for a row with {glaze: "Matte", n: 1}',
+        "wait in Totals for 1 row(s)",
+        "wait in Waiting for no row with {pot: <pot>}",
+    ]
+
+
+def test_every_outcome_of_the_library_has_a_scenario(library):
+    model = ess.load(LIBRARY)
+    outcomes = {
+        f"{name}/outcome/{each.name}"
+        for name, command in model.commands.items()
+        for each in command.outcomes
+        if each.condition.marker != "wrong_state"
+    }
+    assert outcomes <= library.scenarios.keys()
+    assert not library.refusals
+    assert ess.run(library, Interpreter(model)).passed
+
+
+def test_every_kind_of_scenario_is_there(library):
+    assert library.scenarios.keys() >= {
+        "library.catalogue.Copy/transition/lend/by/library.catalogue.MarkOut/marked",
+        "library.catalogue.Copy/state/OnLoan/refuses/library.catalogue.MarkOut",
+        "library.lending.Member/invariant/after/library.lending.ChargeFine/charged",
+        "library.catalogue.Shelf/invariant/at/library.catalogue.Copies/shelf",
+        "library.catalogue.Titles/view/order/isbn",
+        "library.catalogue.Titles/view/paging",
+        "library.catalogue.Copies/view/params",
+        "library.catalogue.Stock/view/aggregate",
+        *(
+            f"announce-a-fine/binding/{each}"
+            for each in ("flow", "delivery", "mapping", "on-failure", "final/bounced")
+        ),
+    }
+    assert "confirm-a-renewal/binding/delivery" not in library.scenarios
+
+
+def test_a_suite_survives_its_file(library):
+    assert parse_suite("".join(suite_pieces(library))) == library
+
+
+def test_a_guard_on_a_stored_field_changes_the_set_up():
+    suite = own_suite(
+        "- {name: cracked,",
+        "- {name: raw, when_subject: {predicate: [glaze == Raw, size.height > 7]}, error: k.s.Done}\n      - {name: cracked,",
+    )
+    assert '{"height": 8, "depth": 1}, glaze: "Raw"' in steps(suite, "k.s.Fire/outcome/raw")[0]
+
+
+def test_a_count_of_rows_is_arranged():
+    suite = own_suite(
+        "when: size.height > 50",
+        "when_related: {entity: k.s.Pot, where: glaze == input.glaze, count: {gte: 4}}",
+    )
+    assert sum(step.startswith("execute Throw") for step in steps(suite, "k.s.Throw/outcome/too-tall")) == 5
+
+
+def test_an_input_that_only_the_solver_finds():
+    guard = "[size.height > size.depth + 3, size.height < size.depth + 5, size.depth > 70]"
+    assert (
+        '"height": 75, "depth": 71'
+        in steps(own_suite("size.height > 50", guard), "k.s.Throw/outcome/too-tall")[0]
+    )
+
+
+def test_a_guard_on_the_clock_is_met_at_any_date():
+    suite = own_suite(
+        "level == 0",
+        "due > now + 2h",
+        "{name: level, type: Integer}",
+        "{name: level, type: Integer}, {name: due, type: Timestamp}",
+        "preconditions: [{command: k.s.Ping, input: {level: 1}}]",
+        "",
+        "{level: 2}",
+        "{level: 2, due: '2001-01-01T00:00:00Z'}",
+    )
+    assert "due: <now+" in steps(suite, "k.s.Ping/outcome/quiet")[0]
+
+
+def test_a_binding_with_an_effect_is_waited_for():
+    suite = own_suite("bindings:", BINDING)
+    assert {"wait for event Aired", "wait in Waiting for a row with {pot: <pot>}"} <= set(
+        steps(suite, "k.s.Throw/outcome/thrown")
+    )
+    assert not any(step.startswith("query") for step in steps(suite, "k.s.Throw/outcome/thrown"))
+
+
+def test_two_bindings_that_race_are_refused_and_not_guessed():
+    suite = own_suite(
+        "bindings:",
+        BINDING + BINDING.replace("hurry", "rush").replace("Air", "Fire").removeprefix("bindings:"),
+    )
+    assert "k.s.Fire/outcome/fired" not in suite.scenarios
+    assert any(
+        each.scenario == "k.s.Throw/outcome/thrown/view/k.s.Pots" and "binding" in each.cause
+        for each in suite.refusals
+    )
+
+
+def test_a_filter_on_an_open_value_is_a_refusal_of_that_check_alone():
+    suite = own_suite("state == Dry", "defined(clay)")
+    assert "k.s.Throw/outcome/thrown" in suite.scenarios
+    assert "k.s.Throw/outcome/thrown/view/k.s.Waiting" in [each.scenario for each in suite.refusals]
+
+
+def test_a_command_that_nobody_may_send_has_only_its_denial():
+    suite = own_suite(
+        "may: [k.s.Fire]",
+        "may: []",
+        "commands: [k.s.Throw]}",
+        "commands: [k.s.Fire]}\n    reached_by: network",
+    )
+    assert [name for name in suite.scenarios if "k.s.Fire" in name] == ["k.s.Fire/grant/denied"]
+
+
+def test_an_overlap_is_sent_apart():
+    suite = own_suite(
+        "{name: pong,",
+        "{name: loud, when: level > 5, error: k.s.Done}\n      - {name: pong,",
+        "level == 0",
+        "level > 8",
+    )
+    assert steps(suite, "k.s.Ping/outcome/loud/over/quiet")[:2] == [
+        'execute Ping with {level: 9, about: "Matte"}',
+        "expect outcome Ping/loud",
+    ]
+
+
+def test_a_thorough_suite_keeps_the_default_one_and_adds_to_it():
+    default, thorough = own_suite(), own_suite(thorough=True)
+    assert default.scenarios.items() <= thorough.scenarios.items()
+    assert thorough.scenarios.keys() >= {
+        "k.s.Throw/outcome/thrown/with/size.height==50",
+        "k.s.Throw/outcome/too-tall/with/size.height>=1000000",
+        "k.s.Throw/outcome/too-tall/with/glaze==Raw",
+        "k.s.Throw/outcome/thrown/with/not-defined(note)",
+        "k.s.Fire/outcome/fired/from/Dry",
+        "k.s.Fire/outcome/fired/without-a-row",
+        "k.s.Fire/grant/denied/k.s.Potter",
+    }
+
+
+@pytest.mark.parametrize(
+    "swap",
+    [
+        ("height > 50", "height > 49"),
+        ("from: [Wet, Dry]", "from: [Wet]"),
+        ("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Air]"),
+        ("size.height > 50", "{any: [size.height > 50, glaze == Raw]}"),
+    ],
+)
+def test_faults_that_a_thorough_suite_notices(swap):
+    faulty = Interpreter(kiln(*swap))
+    assert not ess.run(ess.synthesize(kiln(), thorough=True), faulty).passed
