@@ -25,7 +25,7 @@ from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, edited
 from ess.testing.landmarks import Landmarks
 from ess.testing.sampling import Sampler
-from ess.testing.turns import next_turn
+from ess.testing.turns import aims_of, next_turn
 
 LEAST_NOTICED = 0.95
 EDITS_OF_EACH, WALKS, COMMANDS = 12, 15, 12
@@ -67,13 +67,13 @@ def _grants_differ(before: ess.Model, after: ess.Model) -> bool:
 
 def _walks_differ(before: ess.Model, after: ess.Model, dice: Dice) -> bool:
     book, landmarks, walks = Book(before), Landmarks(before, after), {}
-    roles = [role for role in book.stage.roles.values() if not role.is_closed]
+    aims = list(aims_of(book).values())
     with suppress(Stuck, NoChoice, ess.EssError):
         for number in range(WALKS):
             story, sampler = book.sender.opening(), Sampler(before, landmarks)
             steps = list(story.steps)
             for _ in range(COMMANDS):
-                turn = next_turn(book, sampler, story, dice.pick(roles), dice)
+                turn = next_turn(book, sampler, story, *dice.pick(aims), dice)
                 story = turn.story
                 steps += turn.steps
             walks[str(number)] = ess.Scenario("", tuple(steps), ())

@@ -67,6 +67,17 @@ class SeededDice(Dice):
         return "".join(self._random.choices(letters, k=self.below(12))) if letters else ""
 
 
+class LowestDice(Dice):
+    def below(self, limit: int) -> int:
+        return 0
+
+    def integer(self) -> int:
+        return 0
+
+    def text(self, alphabet: str | None) -> str:
+        return ""
+
+
 class DrawnDice(Dice):
     def __init__(self, draw: st.DrawFn) -> None:
         self._draw = draw

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
+from hypothesis import note
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
@@ -16,12 +18,13 @@ from ess.conform.synthesis.book import Book
 from ess.conform.target import Rejected, Target
 from ess.errors import EssError
 from ess.model.system import Model
+from ess.testing.dice import LowestDice, NoChoice, SeededDice
 from ess.testing.landmarks import Landmarks
 from ess.testing.sampling import Sampler
-from ess.testing.strategies import thrown
-from ess.testing.turns import Turn, next_turn
+from ess.testing.turns import aims_of, next_turn
 
 _SCENARIO = "random-commands"
+_SEEDS = 2**16
 
 
 def state_machine(
@@ -32,8 +35,7 @@ def state_machine(
     `target` makes the target of each run. After each command, its answer and the views are compared.
     """
     book, landmarks = Book(model), Landmarks(model)
-    roles = [role for role in book.stage.roles.values() if not role.is_closed]
-    if not roles:
+    if not (aims := aims_of(book)):
         raise EssError(f"`{model.system}` has no command that can be sent")
 
     class Conformance(RuleBasedStateMachine):
@@ -45,16 +47,15 @@ def state_machine(
             self.sampler = Sampler(model, landmarks)
             self.take(self.story.steps)
 
-        @rule(
-            command=st.runner().flatmap(
-                lambda self: thrown(
-                    lambda dice: next_turn(book, self.sampler, self.story, dice.pick(roles), dice)
-                )
-            )
-        )
-        def send(self, command: Turn) -> None:
-            self.story = command.story
-            self.take(command.steps)
+        # A step is two draws that mean the same in any state, so Hypothesis can drop steps quickly.
+        @rule(towards=st.sampled_from(list(aims)), seed=st.integers(0, _SEEDS))
+        def send(self, towards: str, seed: int) -> None:
+            dice = SeededDice(seed) if seed else LowestDice()
+            with suppress(NoChoice):
+                turn = next_turn(book, self.sampler, self.story, *aims[towards], dice)
+                note(f"  # {turn}")
+                self.story = turn.story
+                self.take(turn.steps)
 
         def take(self, steps: Sequence[Step]) -> None:
             for step in steps:

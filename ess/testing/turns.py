@@ -11,6 +11,7 @@ from ess.conform.synthesis.happening import decide, is_broken
 from ess.conform.synthesis.stage import Role
 from ess.conform.synthesis.story import Aim, Story, Stuck
 from ess.logic import Path
+from ess.model.commands import Outcome
 from ess.model.data import Value, with_value
 from ess.model.evaluation import value_at
 from ess.model.precedence import NoAnswer
@@ -28,11 +29,21 @@ class Turn:
     def __init__(self, story: Story, steps: Sequence[Step] = ()) -> None:
         self.story, self.steps = story, steps
 
-    def __repr__(self) -> str:
-        return repr(next((str(step) for step in self.steps if isinstance(step, ExecuteCommand)), "nothing"))
+    def __str__(self) -> str:
+        return next((str(step) for step in self.steps if isinstance(step, ExecuteCommand)), "nothing is sent")
 
 
-def next_turn(book: Book, sampler: Sampler, story: Story, role: Role, dice: Dice) -> Turn:
+def aims_of(book: Book) -> dict[str, tuple[Role, Outcome]]:
+    """What a command can be sent for, by `Command/outcome`. A command's last outcome, its plainest, leads."""
+    return {
+        f"{name}/{branch.name}": (role, branch)
+        for name, role in book.stage.roles.items()
+        if not role.is_closed
+        for branch in reversed(role.order.in_order or role.command.outcomes)
+    }
+
+
+def next_turn(book: Book, sampler: Sampler, story: Story, role: Role, branch: Outcome, dice: Dice) -> Turn:
     inputs, wired = (
         sampler.value(dice, Struct(role.command.input)),
         _stored_rows(book.model, story, role, dice),
@@ -42,12 +53,13 @@ def next_turn(book: Book, sampler: Sampler, story: Story, role: Role, dice: Dice
             inputs, path, [identity] if isinstance(value_at(inputs, path), list) else identity
         )
     caller = sampler.value(dice, Struct(role.actor.attributes)) if role.actor else {}
-    # Random values rarely get past a narrow guard, so most are steered to an outcome, the last ones first.
-    branch = dice.pick(reversed(role.order.in_order or role.command.outcomes))
     aim = Aim(role.command, branch, branch, wired)
     with suppress(Stuck):
-        then = book.solver.steered(story, aim, inputs, caller) if dice.below(4) < 3 else None
-        if then is None:
+        # Random values rarely get past a narrow guard, so most are steered to the outcome.
+        # The lowest throw sends nothing where that fails, so that the step shrinks away.
+        throw = dice.below(12)
+        then = book.solver.steered(story, aim, inputs, caller) if throw < 9 else None
+        if then is None and throw:
             call = book.sender.call(story, aim, inputs, caller)
             answer = decide(role, call, story.names)
             if not isinstance(answer, NoAnswer) or answer in _SPECIFIED_SILENCES:

@@ -141,9 +141,9 @@ def test_graph(kind, start):
     whole = ess("graph", PAIR[1], "--format", kind).stdout
     near = ess("graph", PAIR[1], "--format", kind, "--around", "bikes.rides.Payment").stdout
     assert whole.startswith(start)
-    assert "bikes.fleet.Bike" in whole
-    assert "bikes.rides.TopUp" in near
-    assert "bikes.fleet.Bike" not in near
+    assert "entity Bike" in whole
+    assert "command TopUp" in near
+    assert "entity Bike" not in near
 
 
 @pytest.mark.browser

@@ -97,7 +97,9 @@ def test_a_change_that_only_a_new_scenario_meets_is_covered():
 
 
 def test_a_binding_with_an_effect_reaches_what_it_overtakes():
-    binding = "bindings:\n  - {id: hurry, when: {event: %s}, invoke: {command: %s}, mapping: {%s}, delivery: at_least_once, on_failure: drop}"
+    binding = """bindings:
+  - {id: hurry, when: {event: %s}, invoke: {command: %s}, mapping: {%s},
+     delivery: at_least_once, on_failure: drop}"""
     hurried = impact("bindings:", binding % ("k.s.Thrown", "k.s.Fire", "pot: event.pot"))
     assert [edge.verb for edge in hurried.owed["k.s.Air/outcome/dried"][0].path] == ["sets-off"]
     assert not impact("bindings:", binding % ("k.s.Aired", "k.s.Ping", "level: 1")).owed
@@ -105,7 +107,8 @@ def test_a_binding_with_an_effect_reaches_what_it_overtakes():
 
 def test_a_binding_reaches_through_those_that_set_it_off():
     chain = """bindings:
-  - {id: first, when: {event: k.s.Aired}, invoke: {command: k.s.Ping}, mapping: {level: 1}, delivery: at_least_once,
+  - {id: first, when: {event: k.s.Aired}, invoke: {command: k.s.Ping}, mapping: {level: 1},
+     delivery: at_least_once,
      on_failure: {escalate: {emits: k.s.Thrown}}}
   - {id: second, when: {event: k.s.Thrown}, invoke: {command: k.s.Fire}, mapping: {pot: event.pot},
      delivery: at_least_once, on_failure: %s}"""
@@ -116,7 +119,9 @@ def test_a_binding_reaches_through_those_that_set_it_off():
 
 
 def test_a_binding_on_a_timer_may_change_its_entity_at_any_time():
-    timer = "bindings:\n  - {id: nightly, when: {periodic: 1d}, invoke: {command: k.s.Fire}, mapping: {pot: host.pot}, delivery: at_least_once, on_failure: %s}"
+    timer = """bindings:
+  - {id: nightly, when: {periodic: 1d}, invoke: {command: k.s.Fire}, mapping: {pot: host.pot},
+     delivery: at_least_once, on_failure: %s}"""
     found = ess.impact(kiln("bindings:", timer % "drop"), kiln("bindings:", timer % "retry"), prove=False)
     assert [edge.verb for edge in found.owed["k.s.Air/outcome/dried"][0].path] == ["driven-by"]
 
@@ -124,7 +129,8 @@ def test_a_binding_on_a_timer_may_change_its_entity_at_any_time():
 def test_a_relation_makes_each_entity_depend_on_the_other():
     related = (
         "name: k.s.Shelf",
-        "relations: [{name: on, kind: references, target: k.s.Pot, cardinality: one, via: top}]\n    name: k.s.Shelf",
+        "relations: [{name: on, kind: references, target: k.s.Pot, cardinality: one, via: top}]"
+        "\n    name: k.s.Shelf",
     )
     renamed = ("name: shelf,", "name: code,")
     assert FIRED in ess.impact(kiln(*related), kiln(*related, *renamed)).owed

@@ -16,7 +16,8 @@ HEADER = "system: k\n"
 
 def doubling():
     level = "{{name: k.T{0}, kind: struct, fields: [{{name: a, type: k.T{1}}}, {{name: b, type: k.T{1}}}]}}"
-    return f"{HEADER}types: [{{name: k.T30, kind: newtype, of: String}}, {', '.join(level.format(n, n + 1) for n in range(30))}]"
+    levels = ", ".join(level.format(n, n + 1) for n in range(30))
+    return f"{HEADER}types: [{{name: k.T30, kind: newtype, of: String}}, {levels}]"
 
 
 def invariant(predicate):
@@ -26,7 +27,8 @@ def invariant(predicate):
 def many_scenarios():
     states = [f"S{n}" for n in range(900)]
     moves = ", ".join(f"{{name: m{n}, from: [S{n}], to: S{n + 1}}}" for n in range(899))
-    command = "{{name: k.d.C{0}, input: *id, outcomes: [{{name: o, moves: k.d.E.m{0}, instance: id, emits: [k.d.V]}}]}}"
+    outcome = "{{name: o, moves: k.d.E.m{0}, instance: id, emits: [k.d.V]}}"
+    command = "{{name: k.d.C{0}, input: *id, outcomes: [" + outcome + "]}}"
     return f"""{HEADER}domain: k.d
 events: [{{name: k.d.V, fields: &id [{{name: id, type: Uuid}}]}}]
 entities: [{{name: k.d.E, identity: {{name: id, type: Uuid}},

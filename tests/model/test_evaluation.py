@@ -29,7 +29,8 @@ FACTS = {
 
 def predicate(written):
     fields = ", ".join(f"{{name: {name}, type: {of}}}" for name, of in FIELDS.items())
-    text = f"format: ess/37\nsystem: k\ntypes: [{{name: k.T, kind: struct, fields: [{fields}], invariants: [{written}]}}]"
+    struct = f"{{name: k.T, kind: struct, fields: [{fields}], invariants: [{written}]}}"
+    text = f"format: ess/37\nsystem: k\ntypes: [{struct}]"
     return load_texts({"k.yaml": text}).types["k.T"].body.invariants[0].predicate
 
 

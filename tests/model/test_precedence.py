@@ -14,7 +14,8 @@ OUTCOMES = """\
 
 
 def answer(number, heat=0, shelf="top", pot="p", forced=None, **row):
-    inputs = "input: [{name: pot, type: k.s.PotId}, {name: heat, type: Optional<Integer>}, {name: shelf, type: String}]"
+    inputs = """input: [{name: pot, type: k.s.PotId}, {name: heat, type: Optional<Integer>},
+      {name: shelf, type: String}]"""
     model = kiln("ess/37", f"ess/{number}", "input: *one-pot", inputs, "      - name: fired", OUTCOMES)
     rows = {"k.s.Pot": {"p": {"state": "Dry", "glaze": "Matte", **row}}, "k.s.Shelf": {"top": {}}}
     found = precedence(model, model.commands["k.s.Fire"]).decide(

@@ -66,6 +66,7 @@ def test_a_real_change_arrives_typed_with_its_path(pottery):
 
 
 def test_git_brings_back_the_old_specification(pottery):
+    pottery.git("init")
     pottery.commit()
     pottery.edit("spec/system.yaml", "height >= 1", "height >= 2")
     shutil.rmtree(pottery.tree / ".cache")

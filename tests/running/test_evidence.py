@@ -47,7 +47,7 @@ def test_not_reached_is_told_from_owed_and_is_no_pass(project):
     kiln_file(project / "kiln.yaml", "may: [k.s.Fire]", "may: [k.s.Fire], naming: {display: Hand}")
     assert ess(*RUN, "--from", "old.yaml").exit_code == 0
     code, counts = status("--from", "old.yaml")
-    assert (code, counts.keys()) == (4, {"passed", "not-reached"})
+    assert (code, counts.keys()) == (4, {"passed", "not reached"})
 
 
 def test_a_horizon_belongs_to_the_requirement(project):

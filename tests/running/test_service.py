@@ -1,4 +1,4 @@
-"""The example service passes its suite, and each bug planted in it fails the scenario that one would expect."""
+"""The example service passes its suite, and each bug planted in it fails the scenario one would expect."""
 
 import json
 import shutil

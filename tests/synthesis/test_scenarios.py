@@ -5,7 +5,9 @@ from ess.conform.suite_file import parse_suite, suite_pieces
 from ess.target import Interpreter
 from tests.support import LIBRARY, kiln
 
-BINDING = "bindings:\n  - {id: hurry, when: {event: k.s.Thrown}, invoke: {command: k.s.Air}, mapping: {pot: event.pot}, delivery: at_least_once, on_failure: drop}"
+BINDING = """bindings:
+  - {id: hurry, when: {event: k.s.Thrown}, invoke: {command: k.s.Air}, mapping: {pot: event.pot},
+     delivery: at_least_once, on_failure: drop}"""
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +82,8 @@ def test_a_suite_survives_its_file(library):
 def test_a_guard_on_a_stored_field_changes_the_set_up():
     suite = own_suite(
         "- {name: cracked,",
-        "- {name: raw, when_subject: {predicate: [glaze == Raw, size.height > 7]}, error: k.s.Done}\n      - {name: cracked,",
+        "- {name: raw, when_subject: {predicate: [glaze == Raw, size.height > 7]}, error: k.s.Done}"
+        "\n      - {name: cracked,",
     )
     assert '{"height": 8, "depth": 1}, glaze: "Raw"' in steps(suite, "k.s.Fire/outcome/raw")[0]
 
