@@ -46,7 +46,7 @@ class Interpreter(Target):
         self.model, self._keep_open, self._now = model, keep_open, now
         self._choices = Choices(model)
         self._orders: dict[str, Precedence] = {}
-        self.begin_scenario("")
+        self._reset()
 
     @property
     def implementation(self) -> Implementation:  # type: ignore[override]
@@ -58,6 +58,9 @@ class Interpreter(Target):
         return self._world.rows
 
     def begin_scenario(self, scenario: str) -> None:
+        self._reset()
+
+    def _reset(self) -> None:
         self._world = World(self.model, self._choices, keep_open=self._keep_open)
         self._bus = Bus(self._world, self._invoke)
 
