@@ -60,8 +60,12 @@ def count(groups: Sequence[Group]) -> int:
 def bundles(reasons: Sequence[Reason]) -> Iterator[tuple[Reason, ...]]:
     """The reasons that share a path, which are those of one subject's changes. A rewrite comes first."""
     rewrites_first = sorted(reasons, key=lambda reason: reason.reach is not Reach.REWRITTEN)
-    for _, bundle in groupby(rewrites_first, key=lambda reason: (reason.reach, reason.target, reason.path)):
-        yield tuple(bundle)
+    told = [(each.change, each.target) for each in rewrites_first[:1] if each.reach is Reach.REWRITTEN]
+    for _, grouped in groupby(rewrites_first, key=lambda reason: (reason.reach, reason.target, reason.path)):
+        bundle = tuple(grouped)
+        # The change behind a rewrite often reaches the scenario by the same path, which is said once.
+        if bundle[0].reach is Reach.REWRITTEN or [(each.change, each.target) for each in bundle] != told:
+            yield bundle
 
 
 def _tier(reasons: Sequence[Reason], documentation: set[str]) -> Tier:

@@ -81,7 +81,15 @@ def test_ci_runs_every_install_command(page):
         assert command.split("  #")[0].strip() in (ROOT / ".ci/run").read_text(encoding="utf-8")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @each_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    for link in re.findall(r'href="(?!https:)(.+?)"', MarkdownIt().render(page.read_text(encoding="utf-8"))):
+        file, _, anchor = link.partition("#")
+        linked = page.parent / (file or page.name)
+        assert linked.exists(), link
+        assert not anchor or anchor in anchors(linked), link
