@@ -95,7 +95,7 @@ class World:
     def _event(self, outcome: Outcome, name: str, call: Call, subject: Row | None, new: Value) -> Event:
         event, effect = self.model.events[name], outcome.effect
         values = self._payload(outcome, event, call, subject)
-        if effect is not None and new is not None and self._names_new_row(effect, event, values):
+        if effect is not None and new is not None and self._names_new_row(outcome, event, values):
             values = {**values, effect.instance: new}
         return Event(name, self.completed(event, values))
 
@@ -103,9 +103,13 @@ class World:
         sources = outcome.payload.get(message.name, {})
         return converted(self.model, message.fields, sources, payload(outcome, message, call, subject))
 
-    def _names_new_row(self, effect: Effect, event: Message, values: Fields) -> bool:
+    def _names_new_row(self, outcome: Outcome, event: Message, values: Fields) -> bool:
+        """The event that a suite reads the identity from does, and so does any other with such a field."""
+        effect, carrier = outcome.effect, self.model.identity_event(outcome)
+        if effect is None or is_determined(values.get(effect.instance)):
+            return False
         identity = self.model.entities[effect.entity].identity
-        return not is_determined(values.get(effect.instance)) and any(
+        return (carrier is not None and carrier[0] == event.name) or any(
             each.name == effect.instance and each.type == identity.type for each in event.fields
         )
 

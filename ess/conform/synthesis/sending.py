@@ -14,6 +14,7 @@ from ess.conform.synthesis.stage import Role, Stage
 from ess.conform.synthesis.stand_ins import NOW, Names, term
 from ess.conform.synthesis.story import Aim, Happening, Scene, Story, Stuck
 from ess.conform.terms import Instance, Terms
+from ess.model.access import may_invoke
 from ess.model.calls import Call, row_key
 from ess.model.commands import Outcome
 from ess.model.data import Value
@@ -41,6 +42,8 @@ class Sender:
         if decide(role, call, story.names) is not aim.answer:
             return None
         name, outcome = aim.command.name, aim.answer
+        if stray := role.undeclared_instances:
+            raise Stuck(f"`instance` names `{stray[0]}`, which is no input of `{name}`", "declare that input")
         sending: list[Step] = []
         if call.forced is not None:
             sending += self.reactions.drained(story, name)
@@ -97,7 +100,8 @@ class Sender:
         caller = self.stage.supplies.plain(actor.attributes, "caller.") if actor else {}
         call = Call(inputs, story.rows, caller, NOW)
         answer = decide(role, call, story.names)
-        if role.is_closed or not isinstance(answer, Outcome) or answer.error is not None:
+        is_granted = may_invoke(self.model, actor.name if actor else None, stated.command)
+        if not is_granted or not isinstance(answer, Outcome) or answer.error is not None:
             cause = f"the precondition `{stated.command}` does not select one accepting outcome"
             raise Stuck(cause, "give it an actor and an input that the command accepts")
         sent = self.send(story, Aim(role.command, answer, answer, {}), call, actor)

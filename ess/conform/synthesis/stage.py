@@ -63,6 +63,12 @@ class Role:
         return found
 
     @cached_property
+    def undeclared_instances(self) -> list[str]:
+        """A later format gets by with a warning for these."""
+        effects = (each.effect for each in self.command.outcomes if each.effect and each.effect.addresses_row)
+        return sorted({each.instance for each in effects} - {each.name for each in self.command.input})
+
+    @cached_property
     def writes(self) -> set[str]:
         return {each.effect.entity for each in self.command.outcomes if each.effect}
 

@@ -1,0 +1,24 @@
+"""What `fuzz.py` and the soundness benchmark found."""
+
+import pytest
+
+import ess
+from ess.target import Interpreter
+from tests.support import kiln
+
+DOUBTFUL = {
+    "an identity of a type that is only carried": ("{name: k.s.PotId, kind:", "{kind:"),
+    "an instance that is no input": ("input: *one-pot", "input: []"),
+}
+
+
+@pytest.mark.parametrize("swap", DOUBTFUL.values(), ids=DOUBTFUL)
+def test_a_specification_that_is_let_through_with_a_warning_passes_its_own_suite(swap):
+    assert ess.run(ess.synthesize(kiln(*swap)), Interpreter(kiln(*swap))).passed
+
+
+def test_everything_is_owed_when_the_actor_of_a_precondition_loses_its_grant():
+    stated = ("{command: k.s.Ping,", "{command: k.s.Ping, as: k.s.Stoker,")
+    found = ess.impact(kiln(*stated, "may: [k.s.Fire]", "may: [k.s.Fire, k.s.Ping]"), kiln(*stated))
+    assert found.owed.keys() == found.suite.scenarios.keys()
+    assert "precondition" in found.dropped["k.s.Throw/outcome/thrown"].cause
