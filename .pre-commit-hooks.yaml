@@ -8,9 +8,9 @@
   pass_filenames: false
 - id: ess-diff
   name: ess diff
-  description: Refuse a commit whose changes to the specification break someone.
+  description: Refuse a commit whose changes to the specification may break someone.
   entry: ess diff --against HEAD
-  args: [--fail-on, breaking, spec]
+  args: [--fail-on, breaking-or-unknown, spec]
   language: python
   types: [yaml]
   pass_filenames: false

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from ess.cli.conventions import REFUSED, echo_json, format_option
+from ess.cli.conventions import GATE_FAILED, REFUSED, echo_json, format_option
 from ess.cli.loading import path_option
 from ess.compiler import Compiler, Diagnostic, SpecificationError, tree_at
 from ess.logic.lint import lint
@@ -17,9 +17,10 @@ from ess.report.terminal import harmless
 
 @click.command("validate")
 @path_option
+@click.option("--strict", is_flag=True, help="Exit 4 if there is a warning.")
 @format_option()
-def command(path: str, output_format: str) -> None:
-    """Check a specification, and report every error. Warnings do not change the exit status."""
+def command(path: str, strict: bool, output_format: str) -> None:
+    """Check a specification, and report every error and warning."""
     try:
         compiled = Compiler().compile(tree_at(path))
     except SpecificationError as refusal:
@@ -27,6 +28,8 @@ def command(path: str, output_format: str) -> None:
         raise click.exceptions.Exit(REFUSED) from None
     warnings = [*compiled.warnings, *(compiled.warning(*each) for each in lint(compiled.model))]
     _print(compiled.model, (), warnings, output_format)
+    if strict and warnings:
+        raise click.exceptions.Exit(GATE_FAILED)
 
 
 def _print(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ess.closure.edges import Edge, Verb
-from ess.model.commands import Command, Members, Outcome, Read, RelatedField, Source
+from ess.model.commands import Command, Outcome, Read, RelatedField, sources_in
 from ess.model.members import Actor, Entity, View
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
@@ -96,18 +96,8 @@ def _outcome(this: Ref, outcome: Outcome) -> Iterator[Edge]:
         yield Edge(this, Verb.ACTS_ON, Ref(Kind.ENTITY, effect.entity))
         if effect.transition is not None:
             yield Edge(this, Verb.TAKES, Ref(Kind.TRANSITION, effect.entity, effect.transition))
-    for filled in (outcome.sets, *outcome.payload.values()):
-        yield from _to(this, Verb.READS, Kind.ENTITY, _rows_copied_from(filled.values()))
-
-
-def _rows_copied_from(sources: Iterable[Source]) -> Iterator[str]:
-    for source in sources:
-        if isinstance(source, RelatedField):
-            yield source.entity
-        elif isinstance(source, Members):
-            yield from _rows_copied_from(source.sources.values())
-        elif isinstance(source, Read) and source.otherwise is not None:
-            yield from _rows_copied_from([source.otherwise])
+    copied = (source.entity for source in sources_in(outcome) if isinstance(source, RelatedField))
+    yield from _to(this, Verb.READS, Kind.ENTITY, copied)
 
 
 def _view(view: View) -> Iterator[Edge]:

@@ -58,7 +58,9 @@ class Findings:
         for log in self._logs:
             for finding in log.findings:
                 if finding.severity is severity:
-                    cause = finding.cause or (finding.file, finding.steps, finding.message)
+                    # A field that is missing is missing for all of its declaration, however often it is read.
+                    place = finding.steps[:2] if finding.code is Code.UNKNOWN_FIELD else finding.steps
+                    cause = finding.cause or (finding.file, place, finding.message)
                     by_cause.setdefault(cause, []).append(finding)
         return iter(by_cause.values())
 

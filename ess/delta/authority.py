@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ess.delta.changes import Change, Reconstrained, Relation, Removed, Retyped
+from ess.delta.access import closed_by
+from ess.delta.changes import Change, Reconstrained, Relation, Retyped
+from ess.delta.compatibility.commands import SELECTING
+from ess.delta.compatibility.uses import Revisions
 from ess.delta.differ import Delta
+from ess.delta.findings import Verdict
 from ess.delta.wording import quoted
 from ess.model.access import is_closed
-from ess.model.commands import DEFAULT, Outcome
 from ess.model.refs import Kind
 
 _NEW_REACTION = ("added", "event-changed", "command-changed")
+_GAINS = {
+    Verdict.BREAKING: "accepts calls that it did not",
+    Verdict.UNKNOWN: "is not proved to accept nothing more",
+}
 
 
 class LastGrant(NamedTuple):
@@ -36,8 +43,12 @@ def widening(delta: Delta, change: Change) -> str | None:
         return "sets off a command that it did not"
     if _was_last_grant(delta, change) and change.member in delta.after.views:
         return "opens a view to everyone"
-    if _refuses_less(delta, change):
-        return "refuses less"
+    if opened := closed_by(change, delta.after, delta.before):
+        return f"opens {quoted(opened)} to every caller"
+    if binding := _newly_set_off(delta, change):
+        return f"sets off the binding {quoted(binding)}"
+    if gain := _accepts_more(delta, change):
+        return gain
     if change.proof is not None:
         return None if change.proof.gained is None else "is proved to admit more"
     if change.is_unmodelled or change.unproved or isinstance(change, Reconstrained | Retyped):
@@ -62,17 +73,22 @@ def _was_last_grant(delta: Delta, change: Change) -> bool:
     return change.kind == "grant-removed" and change.member not in delta.after.grantees
 
 
-def _refuses_less(delta: Delta, change: Change) -> bool:
-    """A proof speaks of a guard, and the narrower a refusal's guard, the more the command accepts."""
-    if isinstance(change, Removed):
-        return isinstance(change.before, Outcome) and _is_guarded_refusal(change.before)
-    if change.kind != "outcome-condition-changed" or change.proof is None or change.proof.lost is None:
-        return False
-    outcome = delta.before.commands[change.subject.name].outcome(change.member)
-    return outcome is not None and _is_guarded_refusal(outcome)
+def _newly_set_off(delta: Delta, change: Change) -> str | None:
+    """A binding that an outcome now sets off, whatever the grants of the command that it sends."""
+    if change.kind not in ("outcome-added", "outcome-emits-changed"):
+        return None
+    old, new = (
+        model.commands[change.subject.name].outcome(change.member) for model in (delta.before, delta.after)
+    )
+    events = (event for event in (new.emits if new else ()) if old is None or event not in old.emits)
+    return next((binding.name for event in events for binding in delta.after.reactions.get(event, ())), None)
 
 
-def _is_guarded_refusal(outcome: Outcome) -> bool:
-    condition = outcome.condition
-    is_guard = condition != DEFAULT and condition.marker is None and condition.external is None
-    return is_guard and outcome.error is not None
+def _accepts_more(delta: Delta, change: Change) -> str | None:
+    """Asked of the whole command, since the narrower a refusal's guard, the more it accepts."""
+    if change.part != "outcome" or change.aspect not in SELECTING:
+        return None
+    from ess.delta.compatibility import acceptance
+
+    backwards = Revisions(delta.after, delta.before, prove=True)
+    return _GAINS.get(acceptance.lost(backwards, change.subject.name, change.member).callers)

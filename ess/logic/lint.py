@@ -9,11 +9,13 @@ from ess.logic.answers import Impossible
 from ess.logic.rewriting import is_modelled
 from ess.logic.search import find
 from ess.logic.selection import Selection, Situation, is_encodable
+from ess.model.calls import Call
 from ess.model.commands import Command, Outcome
+from ess.model.data import OPEN
 from ess.model.precedence import precedence
 from ess.model.predicates import Predicate, facts_read
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import Scope, entity_scope, type_scope, view_scope
+from ess.model.scopes import Scope, entity_scope, is_required, type_scope, view_scope
 from ess.model.system import Model
 from ess.model.types import Newtype, Struct
 
@@ -56,6 +58,21 @@ def lint(model: Model) -> Iterator[Lint]:
     for command in model.commands.values():
         if any(each.condition.predicates or each.condition.subject_states for each in command.outcomes):
             yield from _outcomes(model, command)
+    yield from _preconditions(model)
+
+
+def _preconditions(model: Model) -> Iterator[Lint]:
+    for stated in model.preconditions:
+        order = precedence(model, model.commands[stated.command])
+        given = {each.name: OPEN for each in order.command.input if is_required(model, each.type)}
+        given |= {name: each.value for name, each in stated.input.items()}
+        answer = order.decide(Call(given, {}, {}, OPEN))
+        reads_rows = order.subject or any(each.condition.related for each in order.in_order)
+        if isinstance(answer, Outcome) and answer.error and not reads_rows:
+            message = (
+                f"the precondition `{stated.command}` is refused, by `{answer.name}`, so no scenario can run"
+            )
+            yield Lint(UNSATISFIABLE, message, Ref(Kind.SYSTEM, model.system), "preconditions")
 
 
 def _outcomes(model: Model, command: Command) -> Iterator[Lint]:

@@ -17,7 +17,6 @@ from ess.model.system import Model
 from ess.model.types import ListOf, MapOf, Struct, TaggedUnion, TypeRef
 from ess.model.values import misfit
 
-SOLVER_OFF = "it takes the solver, and proofs are off"
 _MAX_NESTED_SEEDS = 8
 
 
@@ -33,16 +32,15 @@ def find(
     fails: Sequence[Predicate] = (),
     start: Mapping[str, Value] | None = None,
     fixed: Collection[Path | str] = (),
-    solve: bool = True,
 ) -> Answer:
     """Values for `scope` of which all that `holds` is true, and nothing that `fails` is.
 
     They stay as close to `start` as they can; an entry that it lacks starts at its `valid_value`.
-    The `fixed` paths, tuples or dotted text, keep their start value. Without `solve`, z3 is never imported.
+    The `fixed` paths, tuples or dotted text, keep their start value.
     """
     kept = frozenset(tuple(path.split(".")) if isinstance(path, str) else tuple(path) for path in fixed)
     try:
-        return _Search(model, solve).find(scope, holds, fails, start or {}, kept)
+        return _Search(model).find(scope, holds, fails, start or {}, kept)
     except LimitError as error:
         return Undecided(str(error))
 
@@ -52,15 +50,15 @@ def valid_value(model: Model, type_ref: TypeRef | Struct, path: str) -> Value:
     value = plain_value(model, type_ref, path)
     if misfit(model, type_ref, value) is None:
         return value
-    value = _Search(model, solve=True).mended(type_ref, value, (path,), frozenset())
+    value = _Search(model).mended(type_ref, value, (path,), frozenset())
     if problem := misfit(model, type_ref, value, path):
         raise NoValueError(f"no value was found that meets the invariants: {problem}")
     return value
 
 
 class _Search:
-    def __init__(self, model: Model, solve: bool) -> None:
-        self.model, self.solve = model, solve
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self._seeding: list[TypeRef | Struct] = []
 
     def find(
@@ -86,8 +84,6 @@ class _Search:
     def _answer(self, question: Question) -> Answer:
         if (values := nearby(question)) is not None:
             return Witness(values)
-        if not self.solve:
-            return Undecided(SOLVER_OFF)
         from ess.logic.solving import ask_solver
 
         return ask_solver(question)

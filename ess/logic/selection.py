@@ -78,12 +78,12 @@ class Situation:
             self._counts[members] = self.amount(f"count {len(self._counts)} of {entity.name}")
         return Compare(self._counts[members], op, Literal(count))
 
-    def assumptions(self, *, solve: bool) -> Iterator[Predicate]:
+    def assumptions(self) -> Iterator[Predicate]:
         yield from self.given
         for (some, fewer), (others, more) in permutations(self._counts.items(), 2):
             is_same_entity = fewer.path[0].split()[-1] == more.path[0].split()[-1]
             if is_same_entity and isinstance(
-                find(self.model, self.read_by([some, others]), [some], fails=[others], solve=solve),
+                find(self.model, self.read_by([some, others]), [some], fails=[others]),
                 Impossible,
             ):
                 yield Compare(fewer, Op.LE, more)

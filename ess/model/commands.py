@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -177,6 +177,17 @@ class Outcome:
     summary: str | None = None
     refs: tuple[str, ...] = ()
     carried: tuple[Carried, ...] = ()
+
+
+def sources_in(outcome: Outcome) -> Iterator[Source]:
+    """Every source of its `sets` and `payload`, the nested ones too."""
+    pending = [source for filled in (outcome.sets, *outcome.payload.values()) for source in filled.values()]
+    for source in pending:
+        yield source
+        if isinstance(source, Members):
+            pending += source.sources.values()
+        elif isinstance(source, Read) and source.otherwise is not None:
+            pending.append(source.otherwise)
 
 
 @frozen

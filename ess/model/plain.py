@@ -11,7 +11,6 @@ from ess.model.scopes import unwrap
 from ess.model.system import Model
 from ess.model.types import (
     Enumeration,
-    Field,
     ListOf,
     MapOf,
     Newtype,
@@ -48,10 +47,6 @@ def plain_value(model: Model, type_ref: TypeRef | Struct, path: str) -> Value:
         return _Builder(model, path).value(type_ref, path, ())
     except _HoldsItself:
         raise LimitError(f"`{path}` has no value of finite size") from None
-
-
-def plain_field(model: Model, field: Field, path: str) -> Value:
-    return field.example.value if field.example else plain_value(model, field.type, path)
 
 
 def made_up_uuid(seed: str) -> str:

@@ -22,13 +22,15 @@ def synthesize(model: Model, *, thorough: bool = False, progress: Progress | Non
     """With `thorough`, the same scenarios and more: boundaries, variants, states and denied actors."""
     check_size(model, _fewest_scenarios(model))
     book = Book(model)
+    # Under `ess/1` the default suite has the reference's scenarios, and no others.
+    is_extended = thorough or model.format > 1
     commands = list(model.commands.values())
     for command in progress(commands, "Synthesizing") if progress else commands:
-        _write_command(book, command, thorough)
+        _write_command(book, command, thorough, is_extended)
     for entity in model.entities.values():
         invariants.write(book, entity)
     for view in model.views.values():
-        views.write(book, view)
+        views.write(book, view, with_filter=is_extended)
         if thorough:
             grants.write_each_actor(book, view)
     for binding in model.bindings.values():
@@ -41,11 +43,10 @@ def synthesize(model: Model, *, thorough: bool = False, progress: Progress | Non
     )
 
 
-def _write_command(book: Book, command: Command, thorough: bool) -> None:
+def _write_command(book: Book, command: Command, thorough: bool, is_extended: bool) -> None:
     outcomes.write(book, command)
     grants.write_closed(book, command)
-    # Under `ess/1` the default suite has the reference's scenarios, and no others.
-    if thorough or book.model.format > 1:
+    if is_extended:
         variations = Variations(book, command)
         variations.write_overlaps()
         if thorough:

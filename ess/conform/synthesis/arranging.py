@@ -54,6 +54,8 @@ class Arranger:
             )
         held = held._replace(story=self._with_related_rows(held, role, move.outcome, effort))
         found = self._with_fresh_rows(held, role, move.outcome, answer)
+        if found is None and effort:
+            found = self._with_rows_apart(held, role, move.outcome, answer)
         if found is None and effort and (role.related or any(each.subject for each in role.conditions)):
             detours = (held._replace(story=story) for story in self._detours(held, role, effort))
             found = next(
@@ -94,9 +96,21 @@ class Arranger:
             None,
         )
 
-    def _direct(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
+    def _with_rows_apart(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
+        """Inputs that name rows of one entity share a row. Here each gets its own, for guards that differ."""
+        entities = list(self._needs(held, role, branch).values())
+        if len(set(entities)) == len(entities):
+            return None
+        story = held.story
+        for entity in (name for at, name in enumerate(entities) if name in entities[:at]):
+            story = next(self._with_another(story, entity, 0), story)
+        return self._direct(held._replace(story=story), role, branch, answer, apart=True)
+
+    def _direct(
+        self, held: Held, role: Role, branch: Outcome, answer: Answer, *, apart: bool = False
+    ) -> Story | None:
         story, inputs = held.story, role.plain_input
-        wired = self._wiring(held, role, branch)
+        wired = self._wiring(held, role, branch, apart)
         for path, entity in role.identifiers.items():
             if path not in wired and story.rows.get(entity):
                 inputs = self._made_up(story, inputs, path, entity)
@@ -113,13 +127,15 @@ class Arranger:
         taken = [row[entity.identity.name] for row in story.rows[name].values()]
         return with_value(inputs, path, self.stage.supplies.unused(entity, start, ".".join(path), taken))
 
-    def _wiring(self, held: Held, role: Role, branch: Outcome) -> dict[Path, Value]:
+    def _wiring(self, held: Held, role: Role, branch: Outcome, apart: bool) -> dict[Path, Value]:
         wired: dict[Path, Value] = {}
+        taken = [held[1:]]
         for path, name in self._needs(held, role, branch).items():
             identities = (
                 row[self.model.entities[name].identity.name] for row in held.story.addressable(name)
             )
-            other = next((each for each in identities if (name, each) != held[1:]), None)
+            other = next((each for each in identities if (name, each) not in taken), None)
+            taken += [(name, other)] if apart else []
             place = find(self.model, fields_scope(role.command.input), path)
             shape = None if isinstance(place, int) else unwrap(self.model, place.type)
             if other is not None:

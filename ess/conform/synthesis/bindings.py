@@ -68,7 +68,8 @@ class _Triggered:
             )
         story = first(book.stories.of, book.stage.emitters.get(binding.event, ()))
         if story is None:
-            raise Stuck(f"no outcome emits `{binding.event}`", "emit it from a command")
+            cause = f"no outcome emits `{binding.event}`, and only a command can start a scenario"
+            raise Stuck(cause, "emit it from a command")
         self.book, self.binding, self.story = book, binding, story
         self.event, self.command = binding.event, book.model.commands[binding.command]
         self.reactions, self.scene = book.sender.reactions, story.scene

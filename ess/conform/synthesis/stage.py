@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from ess.conform.synthesis.stand_ins import reads_clock
 from ess.conform.synthesis.story import Move
 from ess.conform.synthesis.supplies import Supplies
 from ess.model.access import is_closed
-from ess.model.commands import Command, Members, Origin, Read, RelatedField, RowByIdentity, Source
+from ess.model.commands import Command, Origin, Read, RelatedField, RowByIdentity, sources_in
 from ess.model.data import Value
 from ess.model.members import Actor
 from ess.model.precedence import precedence, supplied_identity
@@ -47,8 +46,9 @@ class Role:
         """What names another row in a guard or a value, with that row's entity."""
         found = {guard.via: guard.entity for guard in self.related if isinstance(guard, RowByIdentity)}
         for outcome in self.command.outcomes:
-            for filled in (outcome.sets, *outcome.payload.values()):
-                found.update(pair for source in filled.values() for pair in _related_fields(source))
+            found.update(
+                (each.via, each.entity) for each in sources_in(outcome) if isinstance(each, RelatedField)
+            )
         return found
 
     @cached_property
@@ -118,11 +118,3 @@ class Stage:
                 if relation.kind == "owns":
                     links.setdefault(relation.target, {})[relation.via] = owner.name
         return links
-
-
-def _related_fields(source: Source) -> Iterator[tuple[Read, str]]:
-    if isinstance(source, RelatedField):
-        yield source.via, source.entity
-    elif isinstance(source, Members):
-        for each in source.sources.values():
-            yield from _related_fields(each)

@@ -107,6 +107,16 @@ class Trace:
 
         return self._placed(predicate, place)
 
+    def throughout(
+        self, predicate: Predicate, entity: Entity, row: Row, params: Mapping[str, Path]
+    ) -> list[Predicate]:
+        """Of a row, both now and at the end of a slow scenario."""
+        tests = []
+        for clock in (LATE, NOW) if reads_clock(predicate) else (NOW,):
+            self._clock = clock
+            tests.append(self.on_row(predicate, entity, row, params))
+        return tests
+
     def stored(self, entity: Entity, row: Row, path: Path) -> Path:
         key, self.reads_rows = row_key(row[entity.identity.name]), True
         for length in range(len(path), 0, -1):

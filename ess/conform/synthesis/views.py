@@ -18,7 +18,7 @@ from ess.model.calls import Row
 from ess.model.commands import Act
 from ess.model.data import OPEN, is_determined
 from ess.model.members import STATE, View
-from ess.model.predicates import Compare, Fact, Op, Predicate, Reading
+from ess.model.predicates import Compare, Fact, Op, Predicate, Reading, facts_read
 from ess.model.projection import rank
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope, unwrap
@@ -29,7 +29,7 @@ _OTHER_STATES = 4
 _RANKED = NUMBERS | {Primitive.STRING, Primitive.TIMESTAMP, Primitive.UUID}
 
 
-def write(book: Book, view: View) -> None:
+def write(book: Book, view: View, *, with_filter: bool) -> None:
     def add(aspect: str, purpose: str, draft: Callable[[_Rows], Draft]) -> None:
         name, construct = f"{view.name}/view/{aspect}", Ref(Kind.VIEW, view.name)
         book.write(name, f"`{view.name}` {purpose}", construct, lambda: draft(_Rows(book, view)))
@@ -39,6 +39,9 @@ def write(book: Book, view: View) -> None:
         return
     if view.filter is not None and len(view.params) > (2 if view.paging else 0):
         add("params", "leaves out a row that its params do not ask for", _Rows.left_out)
+    elif with_filter and view.filter and any(fact.path != (STATE,) for fact in facts_read(view.filter)):
+        # Plain values may never meet such a filter, and then a view that is always empty would pass.
+        add("filter", "lists a row that its filter admits", _Rows.admitted)
     for depth, ranking in enumerate(view.order_by):
         add(f"order/{ranking.field}", f"orders two rows by `{ranking}`", partial(_Rows.ordered, depth=depth))
     if view.paging is not None and view.order_by:
@@ -58,6 +61,11 @@ class _Rows:
                 "fill the fields that its filter reads with `sets`",
             )
         self.first, self.params = found
+
+    def admitted(self) -> Draft:
+        story = self.first.story
+        shown = Contains(self.reader.projected(story, self.view, self._row(story, self.first)))
+        return self._draft(story, self._read(story, self.params, [shown]))
 
     def left_out(self) -> Draft:
         story, row = self.first.story, self._row(self.first.story, self.first)
@@ -192,7 +200,7 @@ class _Rows:
             name: trace.constant(each, params.get(name))
             for name, each in fields_scope(self.view.params).items()
         }
-        return [trace.on_row(self.view.filter, self.entity, row, asked) for row in rows]
+        return [test for row in rows for test in trace.throughout(self.view.filter, self.entity, row, asked)]
 
     def _shape(self, name: str) -> Primitive | None:
         held = self.reader.stored(self.entity.name).get(name)

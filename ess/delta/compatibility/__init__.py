@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from ess.delta.access import closed_by
 from ess.delta.changes import Change
 from ess.delta.compatibility import commands, members, values, wiring
 from ess.delta.compatibility.uses import PUBLISHED, SENT, SHOWN, Revisions
-from ess.delta.compatibility.verdicts import CALLERS, HISTORY, READERS, breaks, fine, unknown
+from ess.delta.compatibility.verdicts import CALLERS, HISTORY, READERS, breaks, combined, fine, unknown
 from ess.delta.findings import Compatibility, Dimension
+from ess.delta.wording import quoted
 from ess.model.refs import Kind
 from ess.model.system import Model
 
@@ -31,10 +33,13 @@ _REMOVALS: Mapping[Kind, Compatibility] = {
 def judge(before: Model, after: Model, changes: Iterable[Change], *, prove: bool) -> Iterator[Compatibility]:
     """One for each change, which already holds its proof. Without `prove`, the solver is not asked."""
     revisions = Revisions(before, after, prove)
-    return (
-        _judged(revisions, change) or unknown(tuple(Dimension), "There is no rule for such a change.")
-        for change in changes
-    )
+    for change in changes:
+        found = _judged(revisions, change) or unknown(tuple(Dimension), "There is no rule for such a change.")
+        if closed := closed_by(change, before, after):
+            found = combined(
+                [breaks([CALLERS], f"Every caller of {quoted(closed)} is now refused."), found], ""
+            )
+        yield found
 
 
 def _judged(revisions: Revisions, change: Change) -> Compatibility | None:

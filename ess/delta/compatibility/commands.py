@@ -2,96 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ess.delta.changes import Change
+from ess.delta.compatibility import promises
 from ess.delta.compatibility.uses import Revisions
 from ess.delta.compatibility.values import PROOFS_OFF
 from ess.delta.compatibility.verdicts import CALLERS, READERS, breaks, combined, unknown
 from ess.delta.findings import Compatibility
 from ess.delta.wording import quoted
-from ess.model.commands import Command, Outcome, Source, Unwritten
 
-_SELECTING = (
-    "added",
-    "removed",
-    "order-changed",
-    "condition-changed",
-    "subject-changed",
-    "error-changed",
-    "refuses-changed",
-)
+REROUTING = ("added", "removed", "order-changed", "condition-changed")
+"""The changes to an outcome after which another may answer a call."""
+SELECTING = (*REROUTING, "subject-changed", "error-changed", "refuses-changed")
+"""Those after which a call may be accepted or refused that was not."""
+_PROMISING_NOTHING = ("accepts-changed",)
 
 
-def judge_outcome(revisions: Revisions, change: Change) -> Compatibility:
-    name = change.subject.name
-    old, new = revisions.before.commands[name], revisions.after.commands[name]
-    findings = list(_results(revisions, change, old, old.outcome(change.member), new.outcome(change.member)))
-    if change.aspect not in _SELECTING:
-        return combined(findings, "Readers still get all that they were promised.")
-    if revisions.prove:
-        from ess.delta.compatibility import acceptance
-
-        findings.insert(0, acceptance.judge(revisions, name, change.member))
-    else:
-        findings.append(
-            unknown(
-                [CALLERS],
-                f"Whether the command accepts every call that it did was not decided: {PROOFS_OFF}.",
-            )
-        )
+def judge_outcome(revisions: Revisions, change: Change) -> Compatibility | None:
+    if change.aspect not in (*SELECTING, *promises.BY_ASPECT, *_PROMISING_NOTHING):
+        return None
+    if change.aspect not in SELECTING:
+        return combined(_results(revisions, change), "Readers still get all that they were promised.")
+    findings = [*_answers(revisions, change), *_results(revisions, change)]
     return combined(findings, "The command still accepts every call that it did.")
 
 
-def _results(
-    revisions: Revisions, change: Change, command: Command, old: Outcome | None, new: Outcome | None
-) -> Iterator[Compatibility]:
-    error = new.error if new is not None and change.aspect in ("added", "error-changed") else None
-    if error is not None and (old is not None or error not in {each.error for each in command.outcomes}):
-        yield breaks([READERS], f"Readers may meet the error {quoted(error)} where they could not before.")
-    if old is None:
+def _answers(revisions: Revisions, change: Change) -> Iterator[Compatibility]:
+    is_rerouting = change.aspect in REROUTING
+    if not revisions.prove:
+        whom = [CALLERS, READERS] if is_rerouting else [CALLERS]
+        yield unknown(
+            whom, f"Whether the command answers every call as it did was not decided: {PROOFS_OFF}."
+        )
         return
-    if new is None:
-        kept = {event for each in revisions.after.commands[command.name].outcomes for event in each.emits}
-        yield from (
-            breaks([READERS], f"The command no longer emits {quoted(event)}.")
-            for event in old.emits
-            if event not in kept
-        )
-    elif change.aspect == "emits-changed":
-        yield from (
-            breaks([READERS], f"The outcome no longer emits {quoted(event)}.")
-            for event in old.emits
-            if event not in new.emits
-        )
-    elif change.aspect == "payload-changed":
-        for message, sources in old.payload.items():
-            for field in _withdrawn(sources, new.payload.get(message, {})):
-                yield breaks(
-                    [READERS], f"{quoted(field)} of {quoted(message)} no longer holds the value that it did."
-                )
-    elif change.aspect == "returns-changed" and old.returns:
-        yield breaks([READERS], "The outcome no longer returns its response.")
-    elif old.effect is not None:
-        yield from _stored(revisions, change, old.effect.entity, old, new)
+    from ess.delta.compatibility import acceptance
+
+    yield acceptance.lost(revisions, change.subject.name, change.member)
+    if is_rerouting:
+        yield from acceptance.rerouted(revisions, change.subject.name, change.member)
 
 
-def _stored(
-    revisions: Revisions, change: Change, entity: str, old: Outcome, new: Outcome
-) -> Iterator[Compatibility]:
-    if change.aspect == "subject-changed" and entity in revisions.before.projections:
-        yield breaks([READERS], f"The views of {quoted(entity)} no longer show the effect that they did.")
-    elif change.aspect == "sets-changed":
-        # On a row that exists, a field that is not set was promised to keep its value.
-        kept = [name for name in new.sets if name not in old.sets and old.effect and old.effect.addresses_row]
-        for field in (*_withdrawn(old.sets, new.sets), *kept):
-            if revisions.shows(entity, [field]):
-                yield breaks(
-                    [READERS], f"A view shows {quoted(field)}, which no longer gets the value that it did."
-                )
-
-
-def _withdrawn(old: Mapping[str, Source], new: Mapping[str, Source]) -> list[str]:
-    return [
-        name for name, source in old.items() if source is not Unwritten.GENERATED and new.get(name) != source
-    ]
+def _results(revisions: Revisions, change: Change) -> Iterator[Compatibility]:
+    was, now = (model.commands[change.subject.name] for model in (revisions.before, revisions.after))
+    old, new = was.outcome(change.member), now.outcome(change.member)
+    if old is not None and new is not None:
+        if compare := promises.BY_ASPECT.get(change.aspect):
+            yield from compare(revisions, old, new)
+    elif new is not None and new.error not in (None, *(each.error for each in was.outcomes)):
+        yield promises.new_error(new)
+    elif old is not None:
+        kept = {event for each in now.outcomes for event in each.emits}
+        gone = (event for event in old.emits if event not in kept)
+        yield from (breaks([READERS], f"The command no longer emits {quoted(event)}.") for event in gone)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from ess.delta.compatibility.reading import Reading
 from ess.delta.compatibility.verdicts import CALLERS, HISTORY, READERS
 from ess.delta.findings import Dimension
 from ess.model.system import Model
@@ -43,6 +44,10 @@ class Revisions:
             frozenset().union(*(each.writers for each in found)),
             frozenset().union(*(each.consumers for each in found)),
         )
+
+    @cached_property
+    def reading(self) -> Reading:
+        return Reading(self.before)
 
     def shows(self, entity: str, fields: Iterable[str]) -> bool:
         """Whether some view of the entity publishes one of these fields."""

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from ess.delta.changes import Change, Reconstrained, Reordered, Respelled, Retyped
 from ess.delta.compatibility.uses import Revisions, Use
 from ess.delta.compatibility.verdicts import breaks, combined, fine, unknown
+from ess.delta.counterparts import counterparts, is_same_name
 from ess.delta.findings import Compatibility, Proof, Unproved
 from ess.delta.wording import quoted
 from ess.model.system import Model
-from ess.model.types import Field
+from ess.model.types import Enumeration, Field, Struct, TypeRef, Variant
 from ess.model.values import misfit
 
 PROOFS_OFF = "proofs are off"
@@ -26,7 +27,8 @@ def judge(revisions: Revisions, change: Change, use: Use) -> Compatibility | Non
     if isinstance(change, Respelled) or change.kind == "domain-changed":
         return breaks(use.everyone, "It is spelt differently on the wire.")
     if isinstance(change, Retyped | Reconstrained) or change.kind == "kind-changed":
-        return by_proof(change.proof or Unproved(change.unproved or PROOFS_OFF), use)
+        found = by_proof(change.proof or Unproved(change.unproved or PROOFS_OFF), use)
+        return combined([found, *_spellings(revisions, _replaced(change), use)], found.because)
     if change.kind == "variant-added":
         return breaks(
             use.consumers,
@@ -79,15 +81,53 @@ def _in_list(
         if (now := new.get(name)) is None:
             yield _removed(revisions.before, was, use)
             continue
-        if was.naming.wire != now.naming.wire:
-            yield breaks(use.everyone, f"{quoted(name)} is spelt differently on the wire.")
-        yield _presence(str(was.presence), str(now.presence), use)
+        yield from _spelling(was, now, use)
+        yield from _spellings(revisions, (was.type, now.type), use)
         if was.type != now.type and revisions.prove:
             from ess.delta.proofs import compare_types
 
             yield by_proof(compare_types(revisions.before, was.type, revisions.after, now.type, name), use)
         elif was.type != now.type:
             yield by_proof(Unproved(PROOFS_OFF), use)
+
+
+def _replaced(change: Change) -> tuple[TypeRef, TypeRef] | None:
+    return (
+        (change.before, change.after)
+        if isinstance(change, Retyped) and change.before and change.after
+        else None
+    )
+
+
+def _spellings(
+    revisions: Revisions, types: tuple[TypeRef, TypeRef] | None, use: Use
+) -> Iterator[Compatibility]:
+    """A proof goes by declared names, and the type that takes over may spell them otherwise."""
+    if types is None or is_same_name(*types):
+        return
+    for old, new in counterparts(revisions.before, types[0], revisions.after, types[1]):
+        was, now = _spelt_members(old.shape), _spelt_members(new.shape)
+        for name in was:
+            if name in now:
+                yield from _spelling(was[name], now[name], use)
+
+
+def _spelt_members(shape: object) -> dict[str, Field | Variant]:
+    members = (
+        shape.fields
+        if isinstance(shape, Struct)
+        else shape.variants
+        if isinstance(shape, Enumeration)
+        else ()
+    )
+    return {each.name: each for each in members}
+
+
+def _spelling(was: Field | Variant, now: Field | Variant, use: Use) -> Iterator[Compatibility]:
+    if was.naming.wire != now.naming.wire:
+        yield breaks(use.everyone, f"{quoted(was.name)} is spelt differently on the wire.")
+    if isinstance(was, Field) and isinstance(now, Field):
+        yield _presence(str(was.presence), str(now.presence), use)
 
 
 def _added(model: Model, field: Field, use: Use) -> Compatibility:

@@ -9,7 +9,6 @@ from ess.delta.compatibility.uses import Revisions
 from ess.delta.compatibility.verdicts import CALLERS, READERS, breaks, combined, fine, unknown
 from ess.delta.findings import Compatibility, Dimension
 from ess.delta.wording import quoted
-from ess.model.access import is_closed
 from ess.model.precedence import precedence
 from ess.model.system import Model
 from ess.model.wiring import Binding, Component, Failure, Policy
@@ -28,13 +27,13 @@ def judge_header(revisions: Revisions, change: Change) -> Compatibility | None:
         )
     if change.kind != "format-changed":
         return None
-    findings = []
-    for name in (name for name in before.commands if name in after.commands):
-        if is_closed(after, name) and not is_closed(before, name):
-            findings.append(breaks([CALLERS], f"Every caller of {quoted(name)} is now refused."))
-        elif _tried(before, name) != _tried(evolve(before, format=after.format), name):
-            findings.append(unknown([CALLERS], f"The outcomes of {quoted(name)} are tried in another order."))
-    return combined(findings[:3], "Every command decides as it did under the old format.")
+    reformatted = evolve(before, format=after.format)
+    findings = [
+        unknown([CALLERS], f"The outcomes of {quoted(name)} are tried in another order.")
+        for name in before.commands
+        if name in after.commands and _tried(before, name) != _tried(reformatted, name)
+    ]
+    return combined(findings[:3], "Every command tries its outcomes in the order that it did.")
 
 
 def _tried(model: Model, command: str) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+from ess.delta.counterparts import counterparts, is_same_name
 from ess.delta.findings import Example, Proof, Unproved
 from ess.delta.proofs.predicates import example, reads_alike
 from ess.errors import LimitError
@@ -19,8 +20,6 @@ from ess.model.types import (
     Enumeration,
     ListOf,
     MapOf,
-    Named,
-    OptionalOf,
     Primitive,
     Struct,
     TaggedUnion,
@@ -58,6 +57,10 @@ def compare_types(
 
     Without `by_name`, that does not go for `old` and `new` themselves.
     """
+    if not (by_name and is_same_name(old, new)) and any(
+        was.carried != now.carried for was, now in counterparts(before, old, after, new)
+    ):
+        return Unproved("the two types differ in a key that is not modelled")
     try:
         gained = _Inclusion(after, before).stray(new, old, by_name=by_name)
         lost = _Inclusion(before, after).stray(old, new, by_name=by_name)
@@ -87,7 +90,7 @@ class _Inclusion:
             raise _Undecided("a type is in a form that is not modelled")
         if here.optional and misfit(self.other, others, None):
             return _Stray(None, {(): None})
-        if by_name and (name := _innermost(own)) is not None and name == _innermost(others):
+        if by_name and is_same_name(own, others):
             return None
         if isinstance(here.shape, Enumeration):
             admitted = (each for each in here.shape.names if not misfit(self.model, own, each))
@@ -101,9 +104,7 @@ class _Inclusion:
                 return found
             is_doubtful = True
         if is_doubtful:
-            raise _Undecided(
-                f"no value was found that tells `{own}` from `{others}`, nor a proof that none does"
-            )
+            raise _Undecided("no value was found that tells the two types apart, nor a proof that none does")
         return None
 
     def _suspects(
@@ -197,13 +198,6 @@ class _Inclusion:
             )
         elif not isinstance(answer, Impossible):
             raise _Undecided(answer.why)
-
-
-def _innermost(type_ref: TypeRef) -> str | None:
-    """The declared type that an expression is, or is an `Optional` of."""
-    while isinstance(type_ref, OptionalOf):
-        type_ref = type_ref.of
-    return type_ref.name if isinstance(type_ref, Named) else None
 
 
 def _is_within(here: Shape, there: Shape) -> bool:

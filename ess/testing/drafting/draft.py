@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
@@ -95,13 +95,3 @@ def names(items: Iterable[Document | str]) -> list[str]:
 
 def stored_fields(entity: Document) -> list[Document]:
     return [*entity.get("fields", ()), field("state", f"{entity['name']}.State")]
-
-
-def mappings_in(data: Any) -> Iterator[Document]:
-    pending = [data]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict):
-            yield item
-        if isinstance(item, dict | list):
-            pending.extend(item.values() if isinstance(item, dict) else item)
