@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ess.delta.changes import Change, Reconstrained, Reordered, Respelled, Retyped
 from ess.delta.compatibility.uses import Revisions, Use
@@ -11,7 +11,7 @@ from ess.delta.counterparts import counterparts, is_same_name
 from ess.delta.findings import Compatibility, Proof, Unproved
 from ess.delta.wording import quoted
 from ess.model.system import Model
-from ess.model.types import Enumeration, Field, Struct, TypeRef, Variant
+from ess.model.types import Enumeration, Field, Named, Struct, TypeRef, Variant
 from ess.model.values import misfit
 
 PROOFS_OFF = "proofs are off"
@@ -28,7 +28,7 @@ def judge(revisions: Revisions, change: Change, use: Use) -> Compatibility | Non
         return breaks(use.everyone, "It is spelt differently on the wire.")
     if isinstance(change, Retyped | Reconstrained) or change.kind == "kind-changed":
         found = by_proof(change.proof or Unproved(change.unproved or PROOFS_OFF), use)
-        return combined([found, *_spellings(revisions, _replaced(change), use)], found.because)
+        return combined([found, *_replaced(revisions, change, use)], found.because)
     if change.kind == "variant-added":
         return breaks(
             use.consumers,
@@ -82,7 +82,8 @@ def _in_list(
             yield _removed(revisions.before, was, use)
             continue
         yield from _spelling(was, now, use)
-        yield from _spellings(revisions, (was.type, now.type), use)
+        if not is_same_name(was.type, now.type):
+            yield from _spellings(revisions, was.type, now.type, use)
         if was.type != now.type and revisions.prove:
             from ess.delta.proofs import compare_types
 
@@ -91,25 +92,28 @@ def _in_list(
             yield by_proof(Unproved(PROOFS_OFF), use)
 
 
-def _replaced(change: Change) -> tuple[TypeRef, TypeRef] | None:
-    return (
-        (change.before, change.after)
-        if isinstance(change, Retyped) and change.before and change.after
-        else None
-    )
-
-
-def _spellings(
-    revisions: Revisions, types: tuple[TypeRef, TypeRef] | None, use: Use
-) -> Iterator[Compatibility]:
-    """A proof goes by declared names, and the type that takes over may spell them otherwise."""
-    if types is None or is_same_name(*types):
+def _replaced(revisions: Revisions, change: Change, use: Use) -> Iterator[Compatibility]:
+    if change.kind == "kind-changed":
+        yield from _spellings(revisions, Named(change.subject.name), Named(change.subject.name), use)
+    if not (isinstance(change, Retyped) and change.before and change.after):
         return
-    for old, new in counterparts(revisions.before, types[0], revisions.after, types[1]):
+    if not is_same_name(change.before, change.after):
+        yield from _spellings(revisions, change.before, change.after, use)
+
+
+def _spellings(revisions: Revisions, before: TypeRef, after: TypeRef, use: Use) -> Iterator[Compatibility]:
+    """A proof goes by declared names, and the type that takes over may spell them otherwise."""
+    for old, new in counterparts(revisions.before, before, revisions.after, after):
         was, now = _spelt_members(old.shape), _spelt_members(new.shape)
+        # A text, or a map's key, is spelt as its value.
+        was, now = was or _unspelt(now), now or _unspelt(was)
         for name in was:
             if name in now:
                 yield from _spelling(was[name], now[name], use)
+
+
+def _unspelt(members: Mapping[str, Field | Variant]) -> dict[str, Field | Variant]:
+    return {name: Variant(name) for name in members}
 
 
 def _spelt_members(shape: object) -> dict[str, Field | Variant]:
