@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from benchmarks import shapes
-from tests.support import PAIR, answer, ess, kiln_file
+from tests.support import EXAMPLES, PAIR, answer, ess, kiln_file
 
 PROGRAM = [sys.executable, "-m", "ess"]
 
@@ -116,3 +116,9 @@ def test_init_writes_a_sound_specification_and_overwrites_nothing(tmp_path):
     (tmp_path / "system.yaml").unlink()
     assert ess("init", tmp_path).exit_code == 1
     assert not (tmp_path / "system.yaml").exists()
+
+
+def test_strict_fails_on_a_warning(tmp_path):
+    warned = kiln_file(tmp_path / "k.yaml", "height > 50", "height < 0")
+    assert [ess("validate", warned, *flags).exit_code for flags in ([], ["--strict"])] == [0, 4]
+    assert ess("validate", EXAMPLES / "library", "--strict").exit_code == 0

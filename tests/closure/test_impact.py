@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 import ess
-from ess.closure import StaleSuiteError
+from ess.closure import StaleSuiteError, dependency_graph, due, paths_from
 from ess.model.refs import Kind, Ref
 from tests.support import EXAMPLES, kiln
 
@@ -112,8 +112,6 @@ def test_a_binding_reaches_through_those_that_set_it_off():
      on_failure: {escalate: {emits: k.s.Thrown}}}
   - {id: second, when: {event: k.s.Thrown}, invoke: {command: k.s.Fire}, mapping: {pot: event.pot},
      delivery: at_least_once, on_failure: %s}"""
-    from ess.closure import dependency_graph, paths_from
-
     paths = paths_from(dependency_graph(kiln("bindings:", chain % "drop")), Ref(Kind.BINDING, "second"))
     assert [edge.verb for edge in paths[Ref(Kind.OUTCOME, "k.s.Air", "dried")]] == ["sets-off", "sets-off"]
 
@@ -207,3 +205,37 @@ def test_a_suite_of_another_revision_is_refused(swap, words):
 def test_two_systems_are_refused():
     with pytest.raises(ess.EssError, match="two systems"):
         impact("system: k", "system: j")
+
+
+def test_what_only_the_old_revision_depends_on_still_counts():
+    found = impact("      - {name: tag, type: Optional<k.s.Tag>}\n", "", "prefix: t", "prefix: ta")
+    assert "type/k.s.Tag/prefix-changed" in [each.change for each in found.owed[FIRED]]
+
+
+def test_a_thorough_suite_is_rewritten_only_where_it_differs():
+    found = impact(suite=ess.synthesize(kiln(), thorough=True))
+    assert (dict(found.owed), found.new) == ({}, ())
+    moved = impact("Raw]", "Raw, Salt]", suite=found.suite)
+    assert not set(moved.new) & found.suite.scenarios.keys()
+
+
+def test_a_rewrite_is_found_after_a_scenario_that_we_do_not_write():
+    suite = ess.synthesize(kiln())
+    mixed = replace(suite, scenarios={"a-mine": suite.scenarios[FIRED], **suite.scenarios})
+    assert classes(impact("increment: 1", "increment: 2", suite=mixed), FIRED)[-1] == "rewritten"
+
+
+def test_everything_is_owed_in_the_name_of_its_first_cause():
+    found = impact("min: 1", "min: 2")
+    (change,), (reason,) = found.delta, found.owed[FIRED]
+    assert (reason.change, reason.reach, reason.target) == (change.id, "everything", change.subject)
+    assert [cause.construct for cause in found.answer.because] == [change.subject]
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_due_is_what_is_owed_or_new(thorough):
+    after = kiln("{name: cracked,", "{name: split,")
+    suite = ess.synthesize(after, thorough=thorough)
+    names = due(kiln(), after, suite)
+    assert {"k.s.Fire/outcome/split", FIRED} <= names
+    assert not [name for name in names if name.startswith("k.s.Ping/")]

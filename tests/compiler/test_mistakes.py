@@ -147,3 +147,8 @@ def test_guards_that_cover_an_enum_need_no_default():
     assert len(load_texts({"kiln.yaml": covering}).commands["k.s.Throw"].outcomes) == 2
     (error,) = errors(replaced(covering, "glaze != Raw", "glaze == Matte"))
     assert error.code == "non_exhaustive_branches"
+
+
+def test_an_input_that_a_command_misses_in_many_places_is_one_error():
+    (error,) = errors(replaced(CORE, "      - {type: k.s.Glaze, name: glaze}\n", ""))
+    assert (error.code, len(error.also_at)) == ("unknown_field", 1)

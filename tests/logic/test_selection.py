@@ -67,3 +67,8 @@ def test_rules_that_can_never_apply(swap, code, words):
 
 def test_a_sound_specification_has_no_warning():
     assert [*lint(kiln()), *lint(ess.load(LIBRARY))] == []
+
+
+def test_a_precondition_that_is_refused_is_a_warning():
+    (found,) = lint(kiln("level == 0, accepts: nothing", "level == 1, error: k.s.Done"))
+    assert "the precondition `k.s.Ping` is refused, by `quiet`" in found.message

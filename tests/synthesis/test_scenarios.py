@@ -193,3 +193,38 @@ def test_a_thorough_suite_keeps_the_default_one_and_adds_to_it():
 def test_faults_that_a_thorough_suite_notices(swap):
     faulty = Interpreter(kiln(*swap))
     assert not ess.run(ess.synthesize(kiln(), thorough=True), faulty).passed
+
+
+def test_a_view_that_is_always_empty_does_not_pass():
+    filtered = ("filter: state == Dry", "filter: size.height == 33")
+    suite = own_suite(*filtered)
+    empty = Interpreter(kiln("filter: state == Dry", "filter: size.height == 0"))
+    assert list(ess.run(suite, empty).not_passed) == ["k.s.Waiting/view/filter"]
+
+
+def test_a_filter_on_the_clock_is_met_for_the_whole_scenario():
+    suite = own_suite(
+        *("filter: state == Dry", "filter: due > now + 1h"),
+        *("- {name: note, type: Optional<String>}", "- {name: due, type: Timestamp}"),
+        *("- {name: tag, type: Optional<k.s.Tag>}", "- {name: due, type: Timestamp}"),
+        *("firings: 0}", "firings: 0, due: input.due}"),
+    )
+    assert "due: <now+" in steps(suite, "k.s.Waiting/view/filter")[0]
+
+
+def test_two_inputs_that_name_rows_of_one_entity_may_need_a_row_each():
+    def named(field, glaze):
+        return f"{{via: input.{field}, predicate: glaze == {glaze}}}"
+
+    suite = own_suite(
+        "  - name: k.s.Ping\n",
+        f"""  - name: k.s.Pair
+    input: [{{name: left, type: k.s.PotId}}, {{name: right, type: k.s.PotId}}]
+    outcomes:
+      - {{name: odd, when_related: {{all: [{named("left", "Raw")}, {named("right", "Gloss")}]}},
+         error: k.s.Done}}
+      - {{name: paired, accepts: nothing}}
+  - name: k.s.Ping
+""",
+    )
+    assert sum(step.startswith("execute Throw") for step in steps(suite, "k.s.Pair/outcome/odd")) == 2

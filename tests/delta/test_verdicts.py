@@ -1,0 +1,121 @@
+"""Changes that look harmless one line at a time, and what they do to callers and readers."""
+
+import pytest
+
+import ess
+from ess.delta.authority import widening
+from tests.support import kiln
+
+THROWN = "      - name: thrown\n"
+TOO_TALL = "- {name: too-tall, when: size.height > 50, error: k.s.TooTall}"
+TOO_DEEP = "- {name: too-deep, when: glaze == Raw, error: k.s.Cracked}"
+NETWORK = ("component: studio", "component: studio\n    reached_by: network")
+SERVES_PING = ("commands: [k.s.Throw]", "commands: [k.s.Throw, k.s.Ping]")
+NO_PRECONDITION = ("preconditions: [{command: k.s.Ping, input: {level: 1}}]\n", "")
+
+
+def harm(change):
+    judged = change.compatibility
+    verdicts = {whom: getattr(judged, whom) for whom in ("callers", "readers", "history")}
+    return ", ".join(f"{verdict} {whom}" for whom, verdict in verdicts.items() if verdict != "compatible")
+
+
+def harms(swaps, base=()):
+    return {each.kind: harm(each) for each in ess.diff(kiln(*base), kiln(*base, *swaps))}
+
+
+def test_an_outcome_that_swallows_calls_breaks_those_who_read_their_results():
+    swallowing = f"      - {{name: ignored, when: size.height == 7, accepts: nothing}}\n{THROWN}"
+    (change,) = ess.diff(kiln(), kiln(THROWN, swallowing))
+    assert harm(change) == "unknown callers, breaking readers"
+    assert "`size.height = 7`" in change.compatibility.because
+
+
+def test_refusals_that_change_places_break_readers_only_if_they_overlap():
+    def swapped(other):
+        base = (TOO_TALL, f"{TOO_TALL}\n      {other}")
+        return harms((base[1], f"{other}\n      {TOO_TALL}"), base)
+
+    assert swapped(TOO_DEEP) == {"outcome-order-changed": "breaking readers"}
+    assert swapped(TOO_DEEP.replace("glaze == Raw", "size.height == 7")) == {"outcome-order-changed": ""}
+
+
+def test_a_renamed_outcome_is_judged_by_what_it_promises():
+    assert harms(("{name: pong, returns: true}", "{name: ack, returns: true}")) == {
+        "outcome-added": "",
+        "outcome-removed": "",
+    }
+    assert set(harms(("{name: pong, returns: true}", "{name: ack, accepts: nothing}")).values()) == {
+        "breaking readers"
+    }
+
+
+@pytest.mark.parametrize(
+    ("twin", "expected"),
+    [
+        ("kind: enum, variants: [Matte, Gloss, Raw]", ""),
+        ("kind: enum, variants: [Matte, Gloss, {name: Raw, wire: raw}]", "breaking callers"),
+        ("kind: enum, variants: [Matte, Gloss, Raw], odd: 1", "unknown callers"),
+    ],
+)
+def test_a_type_that_takes_over_must_be_spelt_alike(twin, expected):
+    base = ("  - {name: k.s.Tag,", f"  - {{name: k.s.Twin, {twin}}}\n  - {{name: k.s.Tag,")
+    assert harms(("Optional<k.s.Glaze>", "Optional<k.s.Twin>"), base) == {"input-type-changed": expected}
+
+
+@pytest.mark.parametrize(
+    ("variant", "expected"), [("Hot", ""), ("{name: Hot, wire: hot}", "breaking callers")]
+)
+def test_an_enum_that_becomes_text_loses_its_wire_spellings(variant, expected):
+    enum = f"kind: enum, variants: [{variant}]"
+    base = ("kind: newtype, of: Bytes, reading: hex", enum, "Optional<k.s.Glaze>", "Optional<k.s.Spare>")
+    assert harms((enum, "kind: newtype, of: String"), base) == {"kind-changed": expected}
+
+
+@pytest.mark.parametrize(
+    ("reader", "expected"),
+    [
+        ((), ""),
+        (("filter: state == Dry", "filter: heat > 3"), "breaking readers"),
+        (("{count: {}}", "{sum: heat}"), "breaking readers"),
+        (("external: the pot cracks", "when_subject: {predicate: heat > 3}"), "unknown callers"),
+    ],
+)
+def test_a_stored_value_matters_to_whoever_can_tell_it(reader, expected):
+    stored = ("    invariants: [firings", "      - {name: heat, type: Integer}\n    invariants: [firings")
+    base = (*stored, "firings: 0}", "firings: 0, heat: 1}", *reader)
+    assert harms(("heat: 1}", "heat: 5}"), base) == {"outcome-sets-changed": expected}
+
+
+@pytest.mark.parametrize(
+    ("base", "swap"),
+    [
+        (NETWORK, SERVES_PING),
+        (SERVES_PING, NETWORK),
+        ((*NETWORK, *SERVES_PING, "ess/37", "ess/1", "reading: hex", "naming: {}"), ("ess/1", "ess/37")),
+    ],
+)
+def test_a_command_that_nobody_holds_is_closed_once_a_network_serves_it(base, swap):
+    opened, closed = kiln(*NO_PRECONDITION, *base), kiln(*NO_PRECONDITION, *base, *swap)
+    (change,) = ess.diff(opened, closed)
+    assert change.compatibility.callers == "breaking"
+    assert "Every caller of `k.s.Ping` is now refused" in change.compatibility.because
+    back = ess.diff(closed, opened)
+    assert [widening(back, each) for each in back] == ["opens `k.s.Ping` to every caller"]
+
+
+@pytest.mark.parametrize(
+    ("swap", "expected"),
+    [
+        (("> 50, error: k.s.TooTall", "> 50, accepts: nothing"), "accepts calls that it did not"),
+        (("emits: [k.s.PotFired]", "emits: [k.s.PotFired, k.s.Thrown]"), "sets off the binding `tell`"),
+        (("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Air]"), "widens"),
+        (("height >= 1", "height >= 0"), "is proved to admit more"),
+        (("reading: hex", "reading: octal"), "is not proved to admit nothing more"),
+        (("height >= 1", "height >= 2"), None),
+        (("emits: [k.s.PotFired]", "emits: [k.s.PotFired, k.s.Aired]"), None),
+    ],
+)
+def test_what_counts_as_widening(swap, expected):
+    delta = ess.diff(kiln(), kiln(*swap))
+    assert {widening(delta, each) for each in delta} - {None} == {expected} - {None}
