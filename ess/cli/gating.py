@@ -13,7 +13,7 @@ from ess.cli.conventions import GATE_FAILED
 from ess.delta import Delta, Dimension, acknowledgements
 from ess.delta.authority import last_grants
 from ess.delta.gate import DROPPED, WORDS, Gate, Ruling
-from ess.delta.patterns import flaw
+from ess.delta.patterns import doubt, flaw
 from ess.report.delta_text import gate_lines
 from ess.report.terminal import harmless
 
@@ -47,6 +47,8 @@ def conclude(delta: Delta, ruling: Ruling | None) -> None:
     for warning in last_grants(delta):
         _tell(f"warning: {warning.message}")
     if ruling is not None:
+        for message in filter(None, (doubt(each, (delta.before, delta.after)) for each in ruling.conditions)):
+            _tell(f"warning: {message}")
         click.echo("\n".join(gate_lines(ruling)), err=True)
         if ruling.failed:
             raise click.exceptions.Exit(GATE_FAILED)

@@ -8,6 +8,8 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from ess.delta.families import kinds_by_family
+from ess.model.refs import Kind
+from ess.model.system import FAMILIES, Model
 
 _WILDCARD = re.compile(r"[*?[]")
 _CLOSE = 0.85
@@ -35,6 +37,21 @@ def flaw(pattern: str, words: Iterable[str]) -> str | None:
         ):
             return _unknown(segments[2], f"kind of {segments[0]} change", own)
     return _misspelt_kind(pattern, sorted({kind for known in kinds.values() for kind in known}))
+
+
+def doubt(pattern: str, revisions: Iterable[Model]) -> str | None:
+    """That it names a subject which no revision declares. It may be there to guard against one to come."""
+    start = _WILDCARD.split(pattern)[0]
+    family, _, rest = start.partition("/")
+    subject = rest.partition("/")[0]
+    if not subject or family not in FAMILIES:
+        return None
+    names = [name for model in revisions for name in model.family(Kind(family))]
+    is_whole = start == pattern or subject != rest
+    if any(name == subject if is_whole else name.startswith(subject) for name in names):
+        return None
+    advice = "".join(f"; did you mean `{each}`?" for each in get_close_matches(subject, names, 1))
+    return f"`{pattern}` matches no {family} of either revision{advice}"
 
 
 def _misspelt_kind(pattern: str, kinds: list[str]) -> str | None:
