@@ -170,3 +170,15 @@ def test_choosing_a_scenario_lights_up_its_path(tmp_path):
         assert (requests, errors) == ([file.as_uri()], [])
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         browser.close()
+
+
+def test_acknowledging_again_keeps_what_was_acknowledged_for_this_pair_only(pair, tmp_path):
+    file, narrowed = tmp_path / "ack.json", ("height >= 1", "height >= 2")
+
+    def held(sides, gate):
+        assert ess("diff", *sides, "--fail-on", gate, "--acknowledge", file).exit_code == 0
+        return [each.partition("/")[0] for each in json.loads(file.read_text())["acknowledged"]]
+
+    assert held(pair(*GRANT, *narrowed), "widening") == ["actor"]
+    assert held(pair(*GRANT, *narrowed), "breaking") == ["type", "actor"]
+    assert held(pair(*GRANT, "height >= 1", "height >= 3"), "breaking") == ["type"]

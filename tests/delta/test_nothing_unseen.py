@@ -124,3 +124,22 @@ def test_every_name_that_a_declaration_holds_is_a_dependency(model):
                         assert declared[word] in reached, (name, field, word)
                         checked += 1
     assert checked > 50
+
+
+def test_a_wire_name_in_a_list_of_fields_is_not_documentation():
+    def changed(naming):
+        (change,) = ess.diff(kiln(), kiln("load, type: Integer", f"load, type: Integer, naming: {naming}"))
+        return change.is_documentation
+
+    assert (changed("{wire: l}"), changed("{display: Load}")) == (False, True)
+
+
+def test_a_view_reports_its_fields_only_when_its_shape_does_not():
+    def kinds(*swaps):
+        return [f"{each.subject.kind} {each.kind}" for each in ess.diff(kiln(), kiln(*swaps))]
+
+    row = "{name: k.s.Row, kind: struct, fields: [{name: pot, type: k.s.PotId}"
+    wider = row + ", {name: firings, type: Integer}"
+    assert kinds(row, wider) == ["type field-added"]
+    other = f"{wider.replace('Row', 'Line')}]}}\n  - {row}"
+    assert "view field-added" in kinds(row, other, "shape: k.s.Row", "shape: k.s.Line")

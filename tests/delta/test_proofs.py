@@ -115,3 +115,30 @@ def test_what_is_not_modelled_has_no_proof_and_says_why():
 def test_without_proofs_nothing_is_guessed():
     (change,) = ess.diff(kiln(), kiln("height > 50", "height > 60"), prove=False)
     assert (change.proof, change.compatibility.callers) == (None, "unknown")
+
+
+def test_a_guard_on_both_the_input_and_the_subject():
+    def guarded(most):
+        both = f"when: heat < {most}, when_subject_state: Wet"
+        return kiln(
+            "when_subject_state: Wet",
+            both,
+            "PotId}]\n    outcomes",
+            "PotId}, {name: heat, type: Integer}]\n    outcomes",
+        )
+
+    assert proof(guarded(5), guarded(6)) == ess.Proof(gained={"input.heat": 5, "state": "Wet"})
+
+
+def test_a_guard_on_another_row():
+    def guarded(test):
+        related = f"when_related: {{via: input.like, predicate: {test}}}"
+        return kiln(
+            "when: size.height > 50", related, "note, type: Optional<String>", "like, type: k.s.PotId"
+        )
+
+    assert proof(guarded("firings > 1"), guarded("firings > 2")) == ess.Proof(lost={"firings": 2})
+
+
+def test_a_transition_is_proved_by_the_state_that_it_loses():
+    assert proof(kiln(), kiln("from: [Wet, Dry]", "from: [Wet]")) == ess.Proof(lost={"state": "Dry"})

@@ -79,6 +79,11 @@ def test_an_enum_that_becomes_text_loses_its_wire_spellings(variant, expected):
         (("filter: state == Dry", "filter: heat > 3"), "breaking readers"),
         (("{count: {}}", "{sum: heat}"), "breaking readers"),
         (("external: the pot cracks", "when_subject: {predicate: heat > 3}"), "unknown callers"),
+        (
+            ("when: level == 0", "when_related: {entity: k.s.Pot, where: heat > 3, exists: true}"),
+            "unknown callers",
+        ),
+        (("{increment: 1}", "{subject: heat}"), "breaking readers"),
     ],
 )
 def test_a_stored_value_matters_to_whoever_can_tell_it(reader, expected):
@@ -119,3 +124,116 @@ def test_a_command_that_nobody_holds_is_closed_once_a_network_serves_it(base, sw
 def test_what_counts_as_widening(swap, expected):
     delta = ess.diff(kiln(), kiln(*swap))
     assert {widening(delta, each) for each in delta} - {None} == {expected} - {None}
+
+
+def retry(attempts=None, final=""):
+    return f"{{retry: {{attempts: {attempts}, final: [{final}]}}}}" if attempts else "retry"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("drop", retry(), ""),
+        (retry(), "drop", "breaking readers"),
+        (retry(), retry(3), "breaking readers"),
+        (retry(3), retry(), ""),
+        (retry(3), retry(2), "breaking readers"),
+        (retry(2), retry(3), ""),
+        (retry(3), retry(3, "k.s.Done"), "breaking readers"),
+        (retry(3, "k.s.Done"), retry(3), ""),
+        ("{escalate: {emits: k.s.Aired}}", "{escalate: {emits: k.s.PotFired}}", "breaking readers"),
+    ],
+)
+def test_a_failure_policy_may_not_promise_less(old, new, expected):
+    base = ("accepts: nothing", "error: k.s.Done", "on_failure: retry", f"on_failure: {old}")
+    assert harms((base[-1], f"on_failure: {new}"), base) == {"failure-changed": expected}
+
+
+LOAD = "{name: load, type: Integer}"
+SPARE = "{name: spare, type: Optional<Integer>%s}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (LOAD, "{name: load, type: Integer, naming: {display: Load}}", ""),
+        (LOAD, "{name: load, type: Integer, naming: {wire: l}}", "breaking readers"),
+        (LOAD, f"{LOAD}, {{name: more, type: k.s.Glaze}}", ""),
+        (f"{SPARE % ''}, {LOAD}", LOAD, ""),
+        (f"{SPARE % ''}, {LOAD}", "{name: load, type: Decimal}", "breaking readers"),
+        ("{name: load, type: k.s.Tag}", "{name: load, type: k.s.Glaze}", "breaking readers"),
+        (f"{LOAD}, {{name: more, type: k.s.Glaze}}", LOAD, "breaking readers"),
+        ("{name: load, type: Decimal}", LOAD, ""),
+        (SPARE % ", presence: null_when_absent", SPARE % "", "breaking readers"),
+        (SPARE % "", SPARE % ", presence: null_when_absent", ""),
+    ],
+)
+def test_each_field_of_a_response_is_judged(old, new, expected):
+    assert harms((old, new), (LOAD, old)) == {"response-changed": expected}
+
+
+def test_a_retyped_field_of_a_response_is_unknown_without_proofs():
+    (change,) = ess.diff(kiln(), kiln(LOAD, "{name: load, type: Decimal}"), prove=False)
+    assert harm(change) == "unknown readers"
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "newtype, of: 'List<%s>'",
+        "newtype, of: 'Map<String, %s>'",
+        "struct, fields: [{name: it, type: %s}, {name: n, type: Integer}]",
+        "union, tag: is, variants: {It: %s, Not: null}",
+    ],
+)
+def test_a_spelling_is_compared_at_any_depth(holder):
+    declared = f"""  - {{name: k.s.Twin, kind: enum, variants: [Matte, Gloss, {{name: Raw, wire: raw}}]}}
+  - {{name: k.s.Old, kind: {holder % "k.s.Glaze"}}}
+  - {{name: k.s.New, kind: {holder % "k.s.Twin"}}}
+  - {{name: k.s.Tag,"""
+    base = ("  - {name: k.s.Tag,", declared, "Optional<k.s.Glaze>", "Optional<k.s.Old>")
+    assert harms(("<k.s.Old>", "<k.s.New>"), base) == {"input-type-changed": "breaking callers"}
+
+
+SHELF_RULE = "    lifecycle: {initial: Up"
+
+
+@pytest.mark.parametrize(
+    ("base", "swap", "expected"),
+    [
+        ((), ("firings >= 0", "firings >= -1"), "breaking readers"),
+        ((SHELF_RULE, f"    invariants: [defined(top)]\n{SHELF_RULE}"), ("[defined(top)]", "[]"), ""),
+        ((), ("from: [Wet, Dry]", "from: [Wet]"), "breaking callers"),
+        (("from: [Wet, Dry]", "from: [Wet]"), ("fire, from: [Wet]", "fire, from: [Wet, Dry]"), ""),
+        (
+            (),
+            ("soak, from: [Dry], to: Wet", "soak, from: [Dry], to: Fired"),
+            "breaking callers, breaking readers",
+        ),
+        (("state == Dry", "firings > 0"), ("firings > 0", "firings >= 1"), ""),
+        (("state == Dry", "firings > 0"), ("firings > 0", "firings != 0"), ""),
+        ((), ("state == Dry", "{distinct: firings}"), "unknown readers"),
+        ((), ("shape: k.s.Row}", "shape: k.s.Row, consistency: read_your_writes}"), ""),
+        ((), ("order_by: [firings]", "order_by: [firings, pot]"), ""),
+        (
+            ("    paging: {page: page, size: per}\n", ""),
+            ("[firings]", "[firings]\n    paging: {page: page, size: per}"),
+            "",
+        ),
+        ((), ("{count: {}}", "{sum: firings}"), "breaking readers"),
+        ((), ("preconditions: [{command: k.s.Ping, input: {level: 1}}]", ""), ""),
+        (
+            ("firings: {increment: 1}", "glaze: Raw"),
+            ("glaze: Raw", "glaze: Raw, firings: 3"),
+            "breaking readers",
+        ),
+        (("firings: 0}", "firings: {generated: true}}"), ("{generated: true}", "0"), ""),
+    ],
+)
+def test_one_change(base, swap, expected):
+    assert harm(ess.diff(kiln(*base), kiln(*base, *swap)).changes[0]) == expected
+
+
+def test_a_view_opens_to_everyone_when_its_last_grant_goes():
+    delta = ess.diff(kiln("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Pots]"), kiln())
+    assert [widening(delta, each) for each in delta] == ["opens a view to everyone"]
