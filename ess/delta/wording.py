@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -75,6 +76,13 @@ def quoted(text: object) -> str:
 
 
 def sentence(change: Change) -> str:
+    told = _told(change)
+    texts = set(told.split("`")[1::2])
+    look_alike = len({unicodedata.normalize("NFC", text) for text in texts}) < len(texts)
+    return f"{told} (they differ only in how accents are encoded)" if look_alike else told
+
+
+def _told(change: Change) -> str:
     if change.is_unmodelled:
         return _unmodelled(change)
     if change.kind in ("added", "removed"):

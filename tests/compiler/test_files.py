@@ -1,10 +1,12 @@
 """Which files are read, and files as people really save them."""
 
 import shutil
+import unicodedata
 
 import pytest
 
 import ess
+from ess.compiler import load_texts
 from ess.model import canonical
 from tests.support import EXAMPLES, KILN, LIBRARY, kiln, replaced
 
@@ -130,3 +132,11 @@ def test_what_is_no_specification_is_refused(files, words, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert words in refusal(tmp_path)
+
+
+def test_accents_that_are_only_encoded_otherwise_are_a_change_that_says_so():
+    composed, decomposed = (
+        load_texts({"k.yaml": unicodedata.normalize(form, ACCENTED)}) for form in ("NFC", "NFD")
+    )
+    (change,) = ess.diff(composed, decomposed)
+    assert change.sentence.endswith("(they differ only in how accents are encoded)")
