@@ -8,14 +8,13 @@ from collections.abc import Iterable
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-import jinja2
-
 from ess.delta import Delta
 from ess.delta.authority import is_authority, last_grants
 from ess.delta.gate import Ruling
 from ess.delta.renames import likely_renames
 from ess.model.refs import Ref
 from ess.report import delta_summary
+from ess.report.templating import TEMPLATES
 
 if TYPE_CHECKING:
     from ess.closure import Edge, Impact
@@ -23,17 +22,10 @@ if TYPE_CHECKING:
 
 
 def page(delta: Delta, impact: Impact | None = None, *, ruling: Ruling | None = None) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ess.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     renames = likely_renames(delta)
     grouped = {change for rename in renames for change in rename.changes}
     script = resources.files("ess.report").joinpath("templates/paths.js").read_text(encoding="utf-8")
-    return environment.get_template("changes.html").render(
+    return TEMPLATES.get_template("changes.html").render(
         delta=delta,
         words=delta_summary,
         changes=sorted(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-import jinja2
 from attrs import frozen
 
 from ess.report import revise_plot, revise_text
+from ess.report.templating import TEMPLATES
 from ess.revise.compare import Comparison, compare_with
 from ess.revise.excerpts import Excerpt
 from ess.revise.history import History
@@ -40,17 +40,9 @@ class _Section:
 def page(
     histories: Sequence[History], jobs: Sequence[Job], excerpts: Callable[[Finding], Sequence[Excerpt]]
 ) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ess.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
     sections = [_section(history, excerpts) for history in histories]
     sections.sort(key=lambda section: not section.current.slipping)
-    written = environment.get_template("revise.html").render(
+    written = TEMPLATES.get_template("revise.html").render(
         sections=sections, jobs=jobs, level=Level.of, mask=mask, words=revise_text, frame=revise_plot
     )
     return revise_text.printable(written.replace("\r\n", "\n"))
