@@ -39,6 +39,8 @@ class Frontmatter:
 def split(lines: list[str]) -> tuple[Frontmatter, int]:
     """The frontmatter, and the number of lines that it takes up."""
     if lines[0] != _FENCE:
+        if lines[0].partition("\r")[0].strip() == _FENCE:
+            raise Malformed(1, "the first line must be exactly `---`, with no spaces, and end in LF or CRLF")
         return Frontmatter(), 0
     if _FENCE not in lines[1:]:
         raise Malformed(1, "the frontmatter is never closed by a line that is exactly `---`")

@@ -98,6 +98,12 @@ def test_a_problem_has_its_line_and_rule(text, line, rule):
     assert [(problem.line, problem.rule) for problem in node(text).problems] == [(line, rule)]
 
 
+@pytest.mark.parametrize("opening", ["--- \n", " ---\n", "---\r"])
+def test_a_fence_that_is_nearly_right_is_named_as_the_cause(opening):
+    (problem,) = node(f"{opening}output: x\n---\n# SPEC/a\n").problems
+    assert "must be exactly `---`" in problem.message
+
+
 PIECES = [
     "---",
     "# SPEC/a",
