@@ -5,6 +5,7 @@ import pytest
 import ess
 from ess.closure import Edge, Path, Verb, dependency_graph, edges_of, paths_from
 from ess.closure.graph import around
+from ess.compiler import load_texts
 from ess.model.refs import Kind, Ref
 from tests.support import kiln
 
@@ -171,3 +172,21 @@ def test_around_goes_both_ways_and_names_the_nearest():
     assert {ref.name for ref in around(graph, "k.s.Row")} >= {"k.s.PotId", "k.s.Waiting"}
     with pytest.raises(ess.EssError, match=r"did you mean `k\.s\.Row`"):
         around(graph, "k.s.Roww")
+
+
+def test_each_holder_of_such_a_key_depends_on_its_own_domains_and_on_those_that_it_names():
+    files = {
+        "system.yaml": """{format: ess/37, system: k, bindings: [{id: link, odd: 1, when: {event: k.a.Rang},
+            invoke: {command: k.b.Nod}, delivery: at_least_once, on_failure: drop}]}""",
+        "a.yaml": "{domain: k.a, events: [{name: k.a.Rang}]}",
+        "b.yaml": "{domain: k.b, commands: [{name: k.b.Nod, outcomes: [{name: ok, accepts: nothing}]}]}",
+        "c.yaml": "{domain: k.c, errors: [{name: k.c.Odd, see: k.d}]}",
+        "d.yaml": "{domain: k.d, errors: [{name: k.d.Far}]}",
+    }
+    found = list(edges_of(dependency_graph(load_texts(files))))
+    assert {(each.dependent.name, each.dependency.name) for each in found if each.verb == "may-use"} == {
+        *(("link", domain) for domain in ("k.a", "k.b")),
+        *(("k.c.Odd", domain) for domain in ("k.c", "k.d")),
+    }
+    included = {each.dependency.name for each in found if each.verb == "includes"}
+    assert included == {"k.a.Rang", "k.b.Nod", "k.c.Odd", "k.d.Far"}

@@ -2,7 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 import ess
-from ess.closure import StaleSuiteError, dependency_graph, due, paths_from
+from ess.closure import MovedStep, StaleSuiteError, dependency_graph, due, paths_from
+from ess.closure.rewrites import Rewrite, explained
 from ess.model.refs import Kind, Ref
 from tests.support import EXAMPLES, kiln
 
@@ -239,3 +240,9 @@ def test_due_is_what_is_owed_or_new(thorough):
     names = due(kiln(), after, suite)
     assert {"k.s.Fire/outcome/split", FIRED} <= names
     assert not [name for name in names if name.startswith("k.s.Ping/")]
+
+
+def test_a_rewrite_that_no_change_explains_is_still_owed():
+    step, target = MovedStep(1, "was", "is"), Ref(Kind.COMMAND, "k.s.Fire")
+    (reason,) = explained({FIRED: Rewrite(step, ({target: None},))}, []).scenarios[FIRED]
+    assert (reason.change, reason.reach, reason.target, reason.step) == ("", "rewritten", target, step)

@@ -54,3 +54,23 @@ def test_a_guard_on_a_new_optional_input_breaks_only_if_it_reads_it_when_absent(
 
     assert callers("[defined(heat), heat > 9]") == ["compatible", "compatible"]
     assert callers("heat > 9") == ["compatible", "breaking"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([], ["when_subject: {odd: 1}"]),
+        (["when_subject: {odd: 1}"], ["when: shelf == top"]),
+        ([], ["when: {distinct: shelf}"]),
+    ],
+)
+def test_a_condition_that_is_not_modelled_is_never_compatible(before, after):
+    judged = ess.diff(refusing(*before), refusing(*after)).changes[0].compatibility
+    assert judged.callers == "unknown"
+    assert judged.readers != "compatible"
+
+
+def test_a_removed_outcome_takes_its_event_with_it():
+    loud = (CRACKED, "- {name: loud, external: it bangs, emits: [k.s.Aired]}\n      " + CRACKED)
+    (change,) = ess.diff(kiln(*loud), kiln())
+    assert "The command no longer emits `k.s.Aired`" in change.compatibility.because

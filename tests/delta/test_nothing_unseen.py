@@ -143,3 +143,22 @@ def test_a_view_reports_its_fields_only_when_its_shape_does_not():
     assert kinds(row, wider) == ["type field-added"]
     other = f"{wider.replace('Row', 'Line')}]}}\n  - {row}"
     assert "view field-added" in kinds(row, other, "shape: k.s.Row", "shape: k.s.Line")
+
+
+def test_a_command_that_comes_or_goes_reports_the_keys_that_its_outcomes_carry():
+    nod = "  - {name: k.s.Nod, outcomes: [{name: ok, accepts: nothing, odd: 1}]}\n  - name: k.s.Ping\n"
+    without, with_it = kiln(), kiln("  - name: k.s.Ping\n", nod)
+    for sides, aspect in (((without, with_it), "added"), ((with_it, without), "removed")):
+        assert f"command/k.s.Nod/outcome-unmodelled-{aspect}/ok/odd" in [each.id for each in ess.diff(*sides)]
+
+
+def test_a_renamed_identity_is_spelt_otherwise_on_the_wire():
+    delta = ess.diff(kiln(), kiln("name: shelf,", "name: code,"))
+    assert ("identity-wire-name-changed", "shelf", "code") in [(c.kind, c.before, c.after) for c in delta]
+
+
+def test_the_first_of_two_members_with_one_name_is_compared_too():
+    def twice(first):
+        return kiln("{name: note, type:", f"{{name: note, type: {first}}}\n      - {{name: note, type:")
+
+    assert "input-type-changed" in [each.kind for each in ess.diff(twice("Integer"), twice("Boolean"))]

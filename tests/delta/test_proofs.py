@@ -4,6 +4,7 @@ import pytest
 
 import ess
 from ess.compiler import load_texts
+from ess.logic import Undecided
 from tests.support import kiln
 
 TYPES = """
@@ -142,3 +143,8 @@ def test_a_guard_on_another_row():
 
 def test_a_transition_is_proved_by_the_state_that_it_loses():
     assert proof(kiln(), kiln("from: [Wet, Dry]", "from: [Wet]")) == ess.Proof(lost={"state": "Dry"})
+
+
+def test_a_question_that_the_solver_leaves_open_is_no_proof(monkeypatch):
+    monkeypatch.setattr("ess.delta.proofs.predicates.find", lambda *_, **__: Undecided("out of steps"))
+    assert proof(kiln(), kiln("height >= 1", "height >= 3")) == "out of steps"
