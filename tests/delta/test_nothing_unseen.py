@@ -162,3 +162,12 @@ def test_the_first_of_two_members_with_one_name_is_compared_too():
         return kiln("{name: note, type:", f"{{name: note, type: {first}}}\n      - {{name: note, type:")
 
     assert "input-type-changed" in [each.kind for each in ess.diff(twice("Integer"), twice("Boolean"))]
+
+
+def test_a_stated_wire_name_is_what_is_compared():
+    before, after = (
+        kiln("name: shelf,", f"name: {name}, naming: {{wire: {wire}}},")
+        for name, wire in (("shelf", "a"), ("code", "b"))
+    )
+    moved = [(each.kind, each.before, each.after) for each in ess.diff(before, after)]
+    assert ("identity-wire-name-changed", "a", "b") in moved
