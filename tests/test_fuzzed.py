@@ -9,6 +9,8 @@ from tests.support import kiln
 DOUBTFUL = {
     "an identity of a type that is only carried": ("{name: k.s.PotId, kind:", "{kind:"),
     "an instance that is no input": ("input: *one-pot", "input: []"),
+    "an instance of another type": ("input: *one-pot", "input: [{name: pot, type: Integer}]"),
+    "an identity with no type": ("{type: k.s.PotId, name: pot}", "{name: pot}"),
 }
 
 

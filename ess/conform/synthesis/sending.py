@@ -42,8 +42,9 @@ class Sender:
         if decide(role, call, story.names) is not aim.answer:
             return None
         name, outcome = aim.command.name, aim.answer
-        if stray := role.undeclared_instances:
-            raise Stuck(f"`instance` names `{stray[0]}`, which is no input of `{name}`", "declare that input")
+        if stray := role.stray_instance:
+            cause = f"`{name}` has no field `{stray.instance}` that can hold the identity of `{stray.entity}`"
+            raise Stuck(cause, "declare that field, with the identity's type")
         sending: list[Step] = []
         if call.forced is not None:
             sending += self.reactions.drained(story, name)

@@ -8,12 +8,14 @@ from ess.conform.synthesis.stand_ins import reads_clock
 from ess.conform.synthesis.story import Move
 from ess.conform.synthesis.supplies import Supplies
 from ess.model.access import is_closed
-from ess.model.commands import Command, Origin, Read, RelatedField, RowByIdentity, sources_in
+from ess.model.commands import Command, Effect, Origin, Read, RelatedField, RowByIdentity, sources_in
 from ess.model.data import Value
 from ess.model.members import Actor
 from ess.model.precedence import precedence, supplied_identity
-from ess.model.scopes import caller_attributes
+from ess.model.scopes import caller_attributes, fields_scope
 from ess.model.system import Model
+from ess.model.types import TypeRef
+from ess.model.values import misfit
 
 
 class Role:
@@ -63,10 +65,23 @@ class Role:
         return found
 
     @cached_property
-    def undeclared_instances(self) -> list[str]:
-        """A later format gets by with a warning for these."""
-        effects = (each.effect for each in self.command.outcomes if each.effect and each.effect.addresses_row)
-        return sorted({each.instance for each in effects} - {each.name for each in self.command.input})
+    def stray_instance(self) -> Effect | None:
+        """One whose `instance` is no field that can hold the identity. A later format only warns of it."""
+        inputs = fields_scope(self.command.input)
+        for outcome in self.command.outcomes:
+            if effect := outcome.effect:
+                carrier = self.stage.model.identity_event(outcome)
+                if effect.addresses_row and not self._holds_identity(inputs.get(effect.instance), effect):
+                    return effect
+                if carrier and not self._holds_identity(carrier[1].type, effect):
+                    return effect
+        return None
+
+    def _holds_identity(self, declared: TypeRef | None, effect: Effect) -> bool:
+        identity = self.stage.model.entities[effect.entity].identity
+        if declared is None or declared == identity.type:
+            return declared is not None
+        return not misfit(self.stage.model, declared, self.stage.supplies.plain([identity])[identity.name])
 
     @cached_property
     def writes(self) -> set[str]:
