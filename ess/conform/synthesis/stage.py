@@ -8,7 +8,7 @@ from ess.conform.synthesis.stand_ins import reads_clock
 from ess.conform.synthesis.story import Move
 from ess.conform.synthesis.supplies import Supplies
 from ess.model.access import is_closed
-from ess.model.commands import Command, Effect, Origin, Read, RelatedField, RowByIdentity, sources_in
+from ess.model.commands import Command, Effect, Origin, Outcome, Read, RelatedField, RowByIdentity, sources_in
 from ess.model.data import Value
 from ess.model.members import Actor
 from ess.model.precedence import precedence, supplied_identity
@@ -67,21 +67,23 @@ class Role:
     @cached_property
     def stray_instance(self) -> Effect | None:
         """One whose `instance` is no field that can hold the identity. A later format only warns of it."""
-        inputs = fields_scope(self.command.input)
-        for outcome in self.command.outcomes:
-            if effect := outcome.effect:
-                carrier = self.stage.model.identity_event(outcome)
-                if effect.addresses_row and not self._holds_identity(inputs.get(effect.instance), effect):
-                    return effect
-                if carrier and not self._holds_identity(carrier[1].type, effect):
-                    return effect
-        return None
+        return next((each.effect for each in self.command.outcomes if self._is_stray(each)), None)
 
-    def _holds_identity(self, declared: TypeRef | None, effect: Effect) -> bool:
+    def _is_stray(self, outcome: Outcome) -> bool:
+        model, effect = self.stage.model, outcome.effect
+        if effect is None:
+            return False
+        if effect.addresses_row:
+            declared = fields_scope(self.command.input).get(effect.instance)
+            return declared is None or not self._holds_identity(declared, effect)
+        carrier = model.identity_event(outcome)
+        return carrier is not None and not self._holds_identity(carrier[1].type, effect)
+
+    def _holds_identity(self, declared: TypeRef, effect: Effect) -> bool:
         identity = self.stage.model.entities[effect.entity].identity
-        if declared is None or declared == identity.type:
-            return declared is not None
-        return not misfit(self.stage.model, declared, self.stage.supplies.plain([identity])[identity.name])
+        return declared == identity.type or not misfit(
+            self.stage.model, declared, self.stage.supplies.plain([identity])[identity.name]
+        )
 
     @cached_property
     def writes(self) -> set[str]:

@@ -82,8 +82,7 @@ def _in_list(
             yield _removed(revisions.before, was, use)
             continue
         yield from _spelling(was, now, use)
-        if not is_same_name(was.type, now.type):
-            yield from _spellings(revisions, was.type, now.type, use)
+        yield from _spellings(revisions, was.type, now.type, use)
         if was.type != now.type and revisions.prove:
             from ess.delta.proofs import compare_types
 
@@ -94,15 +93,21 @@ def _in_list(
 
 def _replaced(revisions: Revisions, change: Change, use: Use) -> Iterator[Compatibility]:
     if change.kind == "kind-changed":
-        yield from _spellings(revisions, Named(change.subject.name), Named(change.subject.name), use)
-    if not (isinstance(change, Retyped) and change.before and change.after):
-        return
-    if not is_same_name(change.before, change.after):
+        itself = Named(change.subject.name)
+        yield from _spellings(revisions, itself, itself, use, by_name=False)
+    elif isinstance(change, Retyped) and change.before and change.after:
         yield from _spellings(revisions, change.before, change.after, use)
 
 
-def _spellings(revisions: Revisions, before: TypeRef, after: TypeRef, use: Use) -> Iterator[Compatibility]:
-    """A proof goes by declared names, and the type that takes over may spell them otherwise."""
+def _spellings(
+    revisions: Revisions, before: TypeRef, after: TypeRef, use: Use, *, by_name: bool = True
+) -> Iterator[Compatibility]:
+    """A proof goes by declared names, and the type that takes over may spell them otherwise.
+
+    `by_name` is as for `compare_types`: a change to a type that both sides name is reported apart.
+    """
+    if by_name and is_same_name(before, after):
+        return
     for old, new in counterparts(revisions.before, before, revisions.after, after):
         was, now = _spelt_members(old.shape), _spelt_members(new.shape)
         # A text, or a map's key, is spelt as its value.
