@@ -157,6 +157,11 @@ def test_of_two_shortest_paths_the_first_by_name_is_given():
     stoker = ("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Air]")
     path = paths_from(dependency_graph(kiln(*stoker)), POT_ID)[Ref(Kind.ACTOR, "k.s.Stoker")]
     assert path[0] == Edge(Ref(Kind.COMMAND, "k.s.Air"), Verb.FIELD_TYPE, POT_ID)
+    # The second revision's edges come last, so only sorting puts its command first.
+    add = "  - {name: k.s.Add, input: *one-pot, outcomes: [{name: ok, accepts: nothing}]}"
+    later = kiln("\nevents:", f"{add}\n\nevents:", "may: [k.s.Fire]", "may: [k.s.Fire, k.s.Add]")
+    path = paths_from(dependency_graph(kiln(), later), POT_ID)[Ref(Kind.ACTOR, "k.s.Stoker")]
+    assert path[0].dependent == Ref(Kind.COMMAND, "k.s.Add")
 
 
 def test_paths_compare_by_their_edges():

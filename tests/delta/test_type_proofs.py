@@ -1,7 +1,6 @@
 """Every pair of these types, proved, and compared with what each admits of a pool of values."""
 
 from decimal import Decimal
-from functools import cache
 
 import pytest
 
@@ -69,7 +68,6 @@ UNDECIDED = {
 }
 
 
-@cache
 def proved(old, new):
     return compare_types(MODEL, parse_type(old), MODEL, parse_type(new), "it")
 
