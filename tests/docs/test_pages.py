@@ -55,7 +55,6 @@ def test_page_shows_what_really_happens(page, tmp_path, monkeypatch):
     environment = {
         **{name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")},
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-        "GIT_CONFIG_GLOBAL": os.devnull,
         **dict.fromkeys(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"], "docs"),
         **dict.fromkeys(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"], "docs@example.com"),
     }

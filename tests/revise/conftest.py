@@ -24,7 +24,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / ".git").mkdir()
     (tmp_path / "AGENTS.md").write_text(TEXT)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("ESS_REVISE_DB", raising=False)
     return tmp_path
 
 
