@@ -74,15 +74,21 @@ class TypedWords(Words):
 
     def __init__(self, model: Model, scope: Scope, at: Place, binders: frozenset[str] = frozenset()) -> None:
         self.model, self.scope, self.at, self.binders = model, scope, at, binders
+        self._followed: dict[tuple[str, ...], Found] = {}
 
     def knows(self, name: str) -> bool:
         return name in self.scope
 
     def fact(self, path: tuple[str, ...]) -> Fact:
-        return Fact(path, follow(self.model, self.scope, path).reads)
+        return Fact(path, self._follow(path).reads)
 
     def _type(self, fact: Fact) -> TypeRef | Struct:
-        return follow(self.model, self.scope, fact.path).type
+        return self._follow(fact.path).type
+
+    def _follow(self, path: tuple[str, ...]) -> Found:
+        if path not in self._followed:
+            self._followed[path] = follow(self.model, self.scope, path)
+        return self._followed[path]
 
     def _shape(self, fact: Fact) -> Shape:
         return unwrap(self.model, self._type(fact)).shape

@@ -11,6 +11,7 @@ from ess.compiler.lowering.lifecycles import is_state
 from ess.compiler.nodes import describe
 from ess.compiler.places import Place
 from ess.compiler.predicates import COMPARISONS
+from ess.compiler.structuring import keys_of
 from ess.model.commands import DEFAULT, Condition, EveryRow, Marker, Related, RowByIdentity, RowCount
 from ess.model.evaluation import TEXT_TESTS
 from ess.model.members import Entity
@@ -21,9 +22,15 @@ from ess.model.scopes import row_scope
 _MARKERS = tuple((marker, marker.value) for marker in Marker)
 _SELECTING_KEYS = ("when", "unless", "external", "before_row", "input_absent", "replays", *Marker)
 """A carried key that starts with one of these has a say in whether the outcome is taken."""
+_SELECTING = frozenset(
+    key.attribute for key in keys_of(syntax.Outcome) if key.name.startswith(_SELECTING_KEYS)
+)
+_MARKED_ONLY = {marker: Condition(marker=marker) for marker in Marker}
 
 
 def condition(call: Invocation, written: syntax.Outcome, subject: Entity | None, at: Place) -> Condition:
+    if not at.carried and _SELECTING.isdisjoint(vars(written)):
+        return DEFAULT
     when = None if written.when is None else call.index.predicate(written.when, call.scope, at, "when")
     markers = [marker for marker, key in _MARKERS if getattr(written, key)]
     found = Condition(
@@ -38,7 +45,7 @@ def condition(call: Invocation, written: syntax.Outcome, subject: Entity | None,
         else (),
         always_spelled_out=when == ALWAYS,
     )
-    if markers and (len(markers) > 1 or evolve(found, marker=None) != DEFAULT):
+    if markers and (len(markers) > 1 or found != _MARKED_ONLY[markers[0]]):
         message = f"`{written.name}` has `{markers[-1]}` beside another condition"
         at.set_aside(Code.CONFLICTING_DECLARATION, message, markers[-1].value)
     if found.before_row and (found.external is None or written.error is None):

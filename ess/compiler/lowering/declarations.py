@@ -139,9 +139,10 @@ def enclosing(index: Index, name: str) -> str | None:
 
 def _domain_of(index: Index, file: OpenFile, kind: Kind, name: str, at: Place) -> str:
     """Empty for a type of the system itself."""
-    stated, found = file.written.domain, enclosing(index, name)
+    stated = file.written.domain
     if stated is not None and lies_inside(name, stated):
         return stated
+    found = enclosing(index, name)
     is_system_type = kind is Kind.TYPE and found is None and lies_inside(name, index.model.system)
     if is_system_type and file is index.header:
         return ""

@@ -8,19 +8,35 @@ from ess.compiler import syntax
 from ess.compiler.diagnostics import Code
 from ess.compiler.lowering.index import Index
 from ess.compiler.names import FIELD, naming
-from ess.compiler.nodes import Step
+from ess.compiler.nodes import Step, Steps
 from ess.compiler.places import Place
 from ess.model.data import Unmodelled
 from ess.model.types import UNNAMED, Field, Naming, OptionalOf, Variant
 
+_PLAIN_KEYS = frozenset({"name", "type"})
+
 
 def fields(index: Index, written: Sequence[syntax.Field], at: Place, key: str) -> tuple[Field, ...]:
-    if len({each.name for each in written}) < len(written):
+    if not written:
+        return ()
+    if len(written) > 1 and len({each.name for each in written}) < len(written):
         written = list(at.distinct(((each.name, each) for each in written), "field", key))
     return tuple([field(index, each, at, key, each.name) for each in written])
 
 
 def field(index: Index, written: syntax.Field, at: Place, *steps: Step) -> Field:
+    """Most fields have only a name and a type, and come again and again. Such a one is read once."""
+    plain = (written.name, written.type) if vars(written).keys() == _PLAIN_KEYS else None
+    if plain in index.plain_fields:
+        return index.plain_fields[plain]
+    findings = len(at.log.findings)
+    found = _read(index, written, at, steps)
+    if plain and len(at.log.findings) == findings and not isinstance(found.type, Unmodelled):
+        index.plain_fields[plain] = found
+    return found
+
+
+def _read(index: Index, written: syntax.Field, at: Place, steps: Steps) -> Field:
     FIELD.check(written.name, at, *steps)
     type_ref = index.type(written.type, at, *steps, "type")
     if written.presence is not None and not isinstance(type_ref, OptionalOf | Unmodelled):

@@ -16,7 +16,7 @@ from ess.model.predicates import Invariant, Predicate
 from ess.model.refs import Kind
 from ess.model.scopes import Scope
 from ess.model.system import FAMILIES, Model
-from ess.model.types import TypeRef, names_in
+from ess.model.types import Field, TypeRef, names_in
 
 NEWEST_KNOWN_FORMAT = 37
 
@@ -40,6 +40,7 @@ class Index:
         """Names that are declared in a form that is only carried."""
         self.has_unknown_keys = model.format > NEWEST_KNOWN_FORMAT
         """Such a key, in a later format, may declare a name."""
+        self.plain_fields: dict[object, Field] = {}
         self._types: dict[str, TypeRef] = {}
 
     def add(self, kind: Kind, declaration: Any) -> None:

@@ -128,8 +128,9 @@ class Sources:
 
     def _read(self, origin: Origin, path: str, target: TypeRef) -> Read:
         read, found = self.call.read(origin, path, self.subject)
-        is_guarded = origin is Origin.INPUT and self.call.tests_presence_of(read.path)
-        self._check(read, _present(found) if is_guarded and not fills(found, target) else found, target)
+        if not fills(found, target):
+            is_guarded = origin is Origin.INPUT and self.call.tests_presence_of(read.path)
+            self._check(read, _present(found) if is_guarded else found, target)
         return read
 
     def _check(self, read: object, source: TypeRef, target: TypeRef) -> None:
