@@ -11,10 +11,8 @@ _encoder = msgspec.json.Encoder(decimal_format="number")
 _sorting_encoder = msgspec.json.Encoder(decimal_format="number", order="sorted")
 _decoder = msgspec.json.Decoder(float_hook=Decimal)
 
-
-def encode(document: object) -> bytes:
-    """Compact UTF-8, with keys in the order given."""
-    return _encoder.encode(document)
+encode = _encoder.encode
+"""Compact UTF-8, with keys in the order given."""
 
 
 def compact(document: object, *, sort_keys: bool = False) -> str:

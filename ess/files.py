@@ -39,7 +39,7 @@ def read_text(path: Path, *, limit: int) -> str:
     return decode(read_bytes(path, limit=limit), path)
 
 
-def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
+def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -> None:
     """Replace `path` in one step, so that a kill leaves either the old file or the new one."""
     pieces = [content] if isinstance(content, str | bytes) else content
     target = Path(os.path.realpath(path))
@@ -49,7 +49,7 @@ def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
             raise FileError(f"{path}: not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
+            with draft.open("xb", buffering=MEGABYTE) as file:
                 file.writelines(piece if isinstance(piece, bytes) else piece.encode() for piece in pieces)
                 file.flush()
                 os.fsync(file.fileno())

@@ -73,7 +73,9 @@ def specifications(data):
 def suites(data):
     text = data.decode(errors="replace") if data.startswith(b"{") else spliced(SUITE_JSON, data)
     suite = parse_suite(text)
-    ess.run(parse_suite("".join(suite_pieces(suite))), Interpreter(kiln()), model=kiln(), deadline=0)
+    ess.run(
+        parse_suite(b"".join(suite_pieces(suite)).decode()), Interpreter(kiln()), model=kiln(), deadline=0
+    )
 
 
 def places(value):
@@ -103,7 +105,7 @@ def spliced(text, data):
 
 
 KILN_JSON = json.dumps(YAML(typ="safe").load(KILN))
-SUITE_JSON = "".join(suite_pieces(ess.synthesize(kiln())))
+SUITE_JSON = b"".join(suite_pieces(ess.synthesize(kiln()))).decode()
 DONORS = [place for file in sorted(LIBRARY.glob("*.yaml")) for place in places(YAML(typ="safe").load(file))]
 SEEDS = {
     types: ["Map<String, List<Optional<a.B>>>"],

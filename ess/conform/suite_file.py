@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -199,22 +200,23 @@ def write_suite(suite: Suite, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path), suite_pieces(suite))
 
 
-def suite_pieces(suite: Suite) -> Iterator[str]:
-    compact = exact_json.compact
-    refs = {ref for scenario in suite.scenarios.values() for ref in scenario.source}
-    written_refs = {ref: compact(ref_document(ref)) for ref in refs}
-    yield f'{{\n"provenance":{compact(suite.provenance)},\n"scenarios":{{'
+def suite_pieces(suite: Suite) -> Iterator[bytes]:
+    encode = exact_json.encode
+    written_ref = cache(lambda ref: encode(ref_document(ref)))
+    yield b'{\n"provenance":%b,\n"scenarios":{' % encode(suite.provenance)
     for index, (name, scenario) in enumerate(suite.scenarios.items()):
-        setup = f',"setup":{scenario.setup}' if scenario.setup else ""
-        yield (
-            f'{"," if index else ""}\n{compact(name)}:{{"purpose":{compact(scenario.purpose)}{setup},'
-            f'"steps":{_lines(scenario.steps)},'
-            f'"source":[{",".join(map(written_refs.__getitem__, scenario.source))}]}}'
+        yield b'%b\n%b:{"purpose":%b%b,"steps":%b,"source":[%b]}' % (
+            b"," if index else b"",
+            encode(name),
+            encode(scenario.purpose),
+            b',"setup":%d' % scenario.setup if scenario.setup else b"",
+            _lines(scenario.steps),
+            b",".join(map(written_ref, scenario.source)),
         )
-    yield f'\n}},\n"refusals":{_lines(map(note_document, suite.refusals))},'
-    yield f'\n"unchecked":{_lines(map(note_document, suite.unchecked))}\n}}\n'
+    yield b'\n},\n"refusals":%b,' % _lines(map(note_document, suite.refusals))
+    yield b'\n"unchecked":%b\n}\n' % _lines(map(note_document, suite.unchecked))
 
 
-def _lines(items: Iterable[object]) -> str:
-    lines = b",\n  ".join(map(exact_json.encode, items)).decode()
-    return f"[\n  {lines}\n]" if lines else "[]"
+def _lines(items: Iterable[object]) -> bytes:
+    lines = b",\n  ".join(map(exact_json.encode, items))
+    return b"[\n  %b\n]" % lines if lines else b"[]"

@@ -76,7 +76,7 @@ def test_every_kind_of_scenario_is_there(library):
 
 
 def test_a_suite_survives_its_file(library):
-    assert parse_suite("".join(suite_pieces(library))) == library
+    assert parse_suite(b"".join(suite_pieces(library)).decode()) == library
 
 
 def test_a_guard_on_a_stored_field_changes_the_set_up():

@@ -203,7 +203,7 @@ class ProcessTarget(Target):
 
 def _described(suite: Suite, content: bytes | None) -> dict[str, str]:
     digest, made = hashlib.sha256(), suite.provenance
-    for piece in [content] if content else map(str.encode, suite_pieces(suite)):
+    for piece in [content] if content else suite_pieces(suite):
         digest.update(piece)
     return {
         "system": made.system,

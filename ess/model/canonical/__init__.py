@@ -10,6 +10,8 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from msgspec import Raw
+
 from ess import exact_json
 from ess.model.canonical import commands, members, wiring
 from ess.model.canonical.parts import Document, carried, where_used
@@ -38,19 +40,25 @@ def digest(model: Model) -> str:
 
 
 def document(model: Model) -> Document:
-    families: Document = {
-        FAMILIES[kind]: {name: write(model, declared) for name, declared in model.family(kind).items()}
-        for kind, write in _WRITERS.items()
-    }
-    for domain in families["domains"].values():
+    """Declarations come already encoded, since they would take far more memory as objects."""
+    domains = {name: members.domain(model, declared) for name, declared in model.domains.items()}
+    for domain in domains.values():
         domain.update({FAMILIES[kind]: [] for kind in _DOMAIN_MEMBERS})
     for kind in _DOMAIN_MEMBERS:
+        family = FAMILIES[kind]
         for member in model.family(kind).values():
             if member.domain is not None:
-                families["domains"][member.domain][FAMILIES[kind]].append(member.name)
+                domains[member.domain][family].append(member.name)
+    families: Document = {
+        FAMILIES[kind]: {
+            name: Raw(exact_json.encode(write(model, declared)))
+            for name, declared in model.family(kind).items()
+        }
+        for kind, write in _WRITERS.items()
+    }
     in_order = sorted(model.conversions.values(), key=wiring.conversion_order)
-    families["conversions"] = [families["conversions"][each.name] for each in in_order]
-    return header(model) | families
+    conversions = [families["conversions"][each.name] for each in in_order]
+    return header(model) | families | {"domains": domains, "conversions": conversions}
 
 
 def header(model: Model) -> Document:
