@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import TypeAlias
 
 from attrs import frozen
@@ -96,6 +96,8 @@ class Precedence:
 
     def _first(self, outcomes: Iterable[Outcome], call: Call) -> Answer | None:
         for outcome in outcomes:
+            if outcome.condition is DEFAULT:
+                return outcome
             if outcome.condition.marker is Marker.EXISTING_INSTANCE:
                 truth: bool | None = self._identity_is_taken(call)
             else:
@@ -136,7 +138,7 @@ def supplied_identity(outcome: Outcome) -> Read | None:
     return None
 
 
-class _Step(Enum):
+class _Step(StrEnum):
     FIRST = "existing_instance and a missing related row, where an older format puts them first"
     INPUT = "refusals of the input alone"
     EXISTING = "existing_instance"
@@ -166,7 +168,7 @@ def precedence(model: Model, command: Command) -> Precedence:
     steps.get(_Step.FIRST, []).sort(key=lambda outcome: outcome.condition.marker is None)
 
     def in_steps(*wanted: _Step) -> tuple[Outcome, ...]:
-        return tuple(outcome for step in wanted for outcome in steps.get(step, ()))
+        return tuple([outcome for step in wanted if step in steps for outcome in steps[step]])
 
     subject = next(
         (each.effect for each in command.outcomes if each.effect and each.effect.addresses_row), None

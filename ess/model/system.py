@@ -34,7 +34,8 @@ FAMILIES: Mapping[Kind, str] = {
 _Item = TypeVar("_Item")
 
 
-@frozen(repr=False)
+# With slots, attrs gives cached properties a `__getattr__`, which slows every other attribute.
+@frozen(repr=False, slots=False)
 class Model:
     """A compiled specification. Two are equal exactly when the delta between them is empty.
 

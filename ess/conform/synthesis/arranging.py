@@ -52,7 +52,8 @@ class Arranger:
             raise Stuck(
                 f"the condition of `{move}` is not modelled", "write it with the keys that `ess` models"
             )
-        held = held._replace(story=self._with_related_rows(held, role, move.outcome, effort))
+        if self._needs(role, move.outcome):
+            held = held._replace(story=self._with_related_rows(held, role, move.outcome, effort))
         found = self._with_fresh_rows(held, role, move.outcome, answer)
         if found is None and effort:
             found = self._with_rows_apart(held, role, move.outcome, answer)
@@ -84,21 +85,20 @@ class Arranger:
 
     def _with_fresh_rows(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
         """With the related rows that there are or, where earlier steps have used one up, a new one."""
-        found = self._direct(held, role, branch, answer)
+        if found := self._direct(held, role, branch, answer):
+            return found
         rivals = (guard for each in role.order.rivals(branch) for guard in each.condition.related)
         tested = [guard.entity for guard in rivals if isinstance(guard, RowByIdentity) and guard.predicate]
-        changed = [
-            entity for entity in dict.fromkeys(tested) if found is None and _was_changed(held.story, entity)
-        ]
+        changed = [entity for entity in dict.fromkeys(tested) if _was_changed(held.story, entity)]
         stories = (story for entity in changed for story in self._with_another(held.story, entity, 0))
-        return found or next(
+        return next(
             filter(None, (self._direct(held._replace(story=each), role, branch, answer) for each in stories)),
             None,
         )
 
     def _with_rows_apart(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
         """Inputs that name rows of one entity share a row. Here each gets its own, for guards that differ."""
-        entities = list(self._needs(held, role, branch).values())
+        entities = list(self._needs(role, branch).values())
         if len(set(entities)) == len(entities):
             return None
         story = held.story
@@ -130,7 +130,7 @@ class Arranger:
     def _wiring(self, held: Held, role: Role, branch: Outcome, apart: bool) -> dict[Path, Value]:
         wired: dict[Path, Value] = {}
         taken = [held[1:]]
-        for path, name in self._needs(held, role, branch).items():
+        for path, name in self._needs(role, branch).items():
             identities = (
                 row[self.model.entities[name].identity.name] for row in held.story.addressable(name)
             )
@@ -160,8 +160,10 @@ class Arranger:
             return (effect.instance,)
         return next(path for path, entity in reversed(role.identifiers.items()) if entity == held.entity)
 
-    def _needs(self, held: Held, role: Role, branch: Outcome) -> dict[Path, str]:
+    def _needs(self, role: Role, branch: Outcome) -> dict[Path, str]:
         """The inputs that are to name some other stored row, with its entity."""
+        if not role.vias and not self.links:
+            return {}
         missing = [
             each.via
             for each in branch.condition.related
@@ -181,7 +183,7 @@ class Arranger:
 
     def _with_related_rows(self, held: Held, role: Role, branch: Outcome, effort: int) -> Story:
         story = held.story
-        for name in self._needs(held, role, branch).values():
+        for name in self._needs(role, branch).values():
             if len(list(islice(story.addressable(name), 2))) <= (name == held.entity):
                 story = next(self._with_another(story, name, max(effort - 1, 0)), story)
         return story

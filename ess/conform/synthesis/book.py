@@ -44,6 +44,8 @@ class Book:
         self.refusals: list[Refusal] = []
         self._steps = 0
         self._types_reached = cache(self._reached)
+        self._sending = cache(self._needed_to_send)
+        self._saying = cache(self._needed_to_say)
 
     def write(self, name: str, purpose: str, construct: Ref, draft: Callable[[], Draft]) -> None:
         """A scenario or, when the draft is stuck, its refusal."""
@@ -81,7 +83,7 @@ class Book:
     def under_test(self, story: Story) -> list[Ref]:
         """What any scenario that tests the story's last command depends on."""
         command, outcome = story.scene.aim.command, story.scene.aim.answer
-        source = [*story.source, *self.actor_of(command.name), *self.types_in(command.input)]
+        source = [*story.source, *self._sending(command.name)]
         if isinstance(outcome, Outcome) and outcome.effect is not None:
             source.append(Ref(Kind.ENTITY, outcome.effect.entity))
         return source
@@ -90,13 +92,18 @@ class Book:
         actor = self.stage.roles[command].actor
         return [Ref(Kind.ACTOR, actor.name)] if actor else []
 
-    def said_by(self, outcome: Outcome) -> Iterator[Ref]:
-        messages = [(Kind.EVENT, name) for name in outcome.emits] + (
-            [(Kind.ERROR, outcome.error)] if outcome.error else []
-        )
-        for kind, name in messages:
-            yield Ref(kind, name)
-            yield from self.types_in(self.model.family(kind)[name].fields)
+    def said_by(self, outcome: Outcome) -> list[Ref]:
+        return self._saying(outcome.emits, outcome.error)
+
+    def _needed_to_send(self, command: str) -> list[Ref]:
+        return self.actor_of(command) + self.types_in(self.model.commands[command].input)
+
+    def _needed_to_say(self, emits: tuple[str, ...], error: str | None) -> list[Ref]:
+        found = []
+        for kind, names in ((Kind.EVENT, emits), (Kind.ERROR, [error] if error else [])):
+            for name in names:
+                found += [Ref(kind, name), *self.types_in(self.model.family(kind)[name].fields)]
+        return found
 
     def types_in(self, fields: Iterable[Field]) -> list[Ref]:
         return [ref for each in fields for ref in self._types_reached(each.type)]

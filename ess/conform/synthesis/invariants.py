@@ -28,13 +28,14 @@ def write(book: Book, entity: Entity) -> None:
         for each in book.stage.effects.get(entity.name, ())
         if each.outcome.effect and each.outcome.effect.act is not Act.DELETES
     ]
+    checks = [(view, _readable_in(book, view, entity)) for view in views]
     for move in moves if entity.invariants else ():
         purpose = f"a `{entity.name}` meets its invariants after `{move}`"
         book.write(
             f"{entity.name}/invariant/after/{move}",
             purpose,
             Ref(Kind.ENTITY, entity.name),
-            partial(_after, book, entity, views, move),
+            partial(_after, book, entity, checks, move),
         )
     for view in views:
         for name, path, tests in _published(book.model, view):
@@ -44,16 +45,19 @@ def write(book: Book, entity: Entity) -> None:
             book.write(f"{name}/invariant/at/{view.name}/{place}", purpose, Ref(Kind.TYPE, name), draft)
 
 
-def _after(book: Book, entity: Entity, views: list[View], move: Move) -> Draft:
+def _readable_in(book: Book, view: View, entity: Entity) -> list[Predicate]:
+    published = set(book.reader.copies(view.name))
+    return [
+        each.predicate
+        for each in entity.invariants
+        if all(fact.path[0] in published for fact in facts_read(each.predicate))
+    ]
+
+
+def _after(book: Book, entity: Entity, checks: list[tuple[View, list[Predicate]]], move: Move) -> Draft:
     story = book.stories.of(move)
     steps, source = list(story.steps), book.under_test(story)
-    for view in views:
-        published = {each.name for each in view.fields if book.reader.is_copy(view, each)}
-        tests = [
-            each.predicate
-            for each in entity.invariants
-            if all(fact.path[0] in published for fact in facts_read(each.predicate))
-        ]
+    for view, tests in checks:
         if read := _satisfying(book, story, view, tests):
             steps += read
             source.append(Ref(Kind.VIEW, view.name))
@@ -82,8 +86,7 @@ def _at(book: Book, view: View, moves: list[Move], name: str, tests: list[Predic
 def _satisfying(book: Book, story: Story, view: View, tests: Sequence[Predicate]) -> list[Step]:
     """Nothing, when the view does not surely show the row that the story is about."""
     tests = [each for each in tests if is_modelled(each)]
-    row = story.row(view.source, story.scene.happening.identity)
-    if row is None or not tests:
+    if not tests or (row := story.row(view.source, story.scene.happening.identity)) is None:
         return []
     check_is_settled(story, [view.source], to_write=False)
     params = book.reader.params_for(story, view, row)

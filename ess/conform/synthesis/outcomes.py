@@ -60,7 +60,8 @@ def stuck_states(model: Model, command: Command) -> Iterator[tuple[str, str, lis
 
 
 def _refusal(book: Book, command: Command, entity: str, state: str, movers: list[Outcome]) -> Draft:
-    order, routes = book.stage.roles[command.name].order, book.stories.routes
+    role, routes = book.stage.roles[command.name], book.stories.routes
+    order = role.order
     blocked = order.wrong_state or NoAnswer.WRONG_STATE
 
     def tried(branch: Outcome) -> Story | None:
@@ -78,7 +79,7 @@ def _refusal(book: Book, command: Command, entity: str, state: str, movers: list
         raise book.stories.unreached(order.wrong_state or movers[0])
     scene = story.scene
     source = [*story.source, Ref(Kind.ENTITY, entity), *book.actor_of(command.name)]
-    source += [Ref(Kind.OUTCOME, command.name, each.name) for each in movers]
+    source += [role.outcome_refs[each.name] for each in movers]
     if isinstance(answer := scene.aim.answer, Outcome):
         source += [ref for ref in book.said_by(answer) if ref.kind is not Kind.TYPE]
     return Draft((*scene.before.steps, *scene.sending, *book.results.of(scene)), source, story.setup)

@@ -95,6 +95,8 @@ class Reactions:
 
     def settle(self, before: Story, happening: Happening) -> Settled:
         settled = Settled(happening, (), (*before.events, *happening.events), before.backlog)
+        if not happening.events:
+            return settled
         queue = deque(self._deliveries(happening.events))
         for _ in range(_MOST_DELIVERIES):
             if not queue:

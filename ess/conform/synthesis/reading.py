@@ -33,6 +33,7 @@ class Reader:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.model = stage, stage.model
         self.stored = cache(lambda entity: fields_scope(self.model.entities[entity].readable))
+        self.copies = cache(self._copies)
 
     def after(self, story: Story, view: View, row: Row, *, is_gone: bool) -> list[Step]:
         """That the view has the row, or has it not. Raises `Stuck` when the specification does not say."""
@@ -89,11 +90,7 @@ class Reader:
 
     def projected(self, story: Story, view: View, row: Row) -> Terms:
         """What the view must show of the row."""
-        shown = {
-            each.name: row[each.name]
-            for each in view.fields
-            if row.get(each.name, OPEN) is not OPEN and self.is_copy(view, each)
-        }
+        shown = {name: row[name] for name in self.copies(view.name) if row.get(name, OPEN) is not OPEN}
         return known(shown, story.names)
 
     def identifying(self, story: Story, view: View, row: Row) -> Terms:
@@ -163,7 +160,12 @@ class Reader:
                         found[param[1]] = value
         return found
 
-    def is_copy(self, view: View, field: Field) -> bool:
+    def _copies(self, name: str) -> list[str]:
+        """The fields that a view shows just as they are stored."""
+        view = self.model.views[name]
+        return [each.name for each in view.fields if self._is_copy(view, each)]
+
+    def _is_copy(self, view: View, field: Field) -> bool:
         if view.carried and any(f"{each.key}.".startswith(f"fields.{field.name}.") for each in view.carried):
             return False
         held = self.stored(view.source).get(field.name)

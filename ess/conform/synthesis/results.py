@@ -28,11 +28,22 @@ class Results:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._field_shape = cache(self._shape_of)
+        self._unvarying: dict[tuple[str, str], list[Step]] = {}
 
     def of(self, scene: Scene) -> list[Step]:
-        outcome, command = scene.aim.answer, scene.aim.command
+        outcome = scene.aim.answer
         if not isinstance(outcome, Outcome):
             return [_NO_OTHER_EVENT]
+        if outcome.payload:
+            return self._steps(scene, outcome)
+        # Without a payload, an outcome answers alike in every scene.
+        key = scene.aim.command.name, outcome.name
+        if key not in self._unvarying:
+            self._unvarying[key] = self._steps(scene, outcome)
+        return self._unvarying[key]
+
+    def _steps(self, scene: Scene, outcome: Outcome) -> list[Step]:
+        command = scene.aim.command
         found: list[Step] = []
         if outcome.error is not None:
             error = self.model.errors[outcome.error]

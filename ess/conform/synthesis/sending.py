@@ -19,7 +19,6 @@ from ess.model.calls import Call, row_key
 from ess.model.commands import Outcome
 from ess.model.data import Value
 from ess.model.members import Actor
-from ess.model.refs import Kind, Ref
 from ess.model.scopes import unwrap
 from ess.model.wiring import Precondition
 
@@ -55,7 +54,7 @@ class Sender:
             return replace(
                 story,
                 steps=(*story.steps, *sending),
-                source=(*story.source, Ref(Kind.COMMAND, name)),
+                source=(*story.source, role.ref),
                 last=scene,
             )
         sending.append(steps.ExpectOutcome(OutcomeName(name, outcome.name)))
@@ -64,7 +63,7 @@ class Sender:
         closing = (*self._capture(story, outcome, happening), *settled.waits)
         return Story(
             (*story.steps, *sending, *closing),
-            (*story.source, Ref(Kind.COMMAND, name), Ref(Kind.OUTCOME, name, outcome.name)),
+            (*story.source, role.ref, role.outcome_refs[outcome.name]),
             settled.happening.rows,
             settled.happening.names,
             settled.events,

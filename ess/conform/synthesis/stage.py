@@ -12,6 +12,7 @@ from ess.model.commands import Command, Effect, Origin, Outcome, Read, RelatedFi
 from ess.model.data import Value
 from ess.model.members import Actor
 from ess.model.precedence import precedence, supplied_identity
+from ess.model.refs import Kind, Ref
 from ess.model.scopes import caller_attributes, fields_scope
 from ess.model.system import Model
 from ess.model.types import TypeRef
@@ -34,6 +35,10 @@ class Role:
         self.related = [guard for condition in self.conditions for guard in condition.related]
         self.predicates = [test for each in self.conditions for test in each.predicates]
         self.reads_clock = any(map(reads_clock, self.predicates))
+        self.ref = Ref(Kind.COMMAND, command.name)
+        self.outcome_refs = {
+            each.name: Ref(Kind.OUTCOME, command.name, each.name) for each in command.outcomes
+        }
 
     @cached_property
     def plain_input(self) -> dict[str, Value]:
