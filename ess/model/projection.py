@@ -14,9 +14,10 @@ from ess.model.effects import EXACT
 from ess.model.evaluation import Facts, Truth, evaluate
 from ess.model.instants import parse_instant
 from ess.model.members import Aggregate, View
-from ess.model.scopes import entity_scope, unwrap
+from ess.model.scopes import entity_scope, fields_scope, unwrap
 from ess.model.system import Model
-from ess.model.types import Primitive
+from ess.model.types import Primitive, fills
+from ess.model.values import misfit
 
 _AVERAGE_PLACES = 6
 
@@ -42,7 +43,23 @@ def query(
         rows = [{field.name: row.get(field.name, OPEN) for field in view.fields} for row in admitted]
     for ranking in reversed(view.order_by):
         rows.sort(key=partial(_rank_of_row, model, view, ranking.field), reverse=ranking.descending)
-    return Page(_paged(view, rows, params), len(rows))
+    return Page(_as_declared(model, view, _paged(view, rows, params)), len(rows))
+
+
+def _as_declared(model: Model, view: View, rows: list[Row]) -> list[Row]:
+    """A conversion says that a value may cross and not how, so a stored value that does not fit is open."""
+    stored = fields_scope(model.entities[view.source].readable)
+    crossing = [
+        each
+        for each in view.fields
+        if each.name in stored
+        and each.name not in view.aggregates
+        and not fills(stored[each.name], each.type)
+    ]
+    return [
+        {**row, **{each.name: OPEN for each in crossing if misfit(model, each.type, row[each.name])}}
+        for row in rows
+    ]
 
 
 def rank(model: Model, view: View, name: str, value: Value) -> tuple[bool, Any]:

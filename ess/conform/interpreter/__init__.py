@@ -87,7 +87,8 @@ class Interpreter(Target):
         params = tuple(each for each in view.params if each.name in request.params or each.name not in paging)
         self._check(params, request.params, "params")
         page = query(self.model, view, self.rows[view.source].values(), request.params, self._instant())
-        return ViewResult(page.rows, page.total if view.paging and view.paging.total else None)
+        rows = [self._world.filled(view.fields, row, view.name) for row in page.rows]
+        return ViewResult(rows, page.total if view.paging and view.paging.total else None)
 
     def observe_events(self, event: str) -> Sequence[Fields]:
         self._declared(Kind.EVENT, event)

@@ -48,7 +48,7 @@ class World:
         attributes = caller_attributes(self.model, command.name)
         credential = {each.name: caller.get(each.name, OPEN) for each in attributes}
         call = Occasion(
-            given, self.rows, self._filled(attributes, credential, "caller"), now, self._spend(command.name)
+            given, self.rows, self.filled(attributes, credential, "caller"), now, self._spend(command.name)
         )
         outcome = order.decide(call)
         if isinstance(outcome, NoAnswer):
@@ -64,7 +64,7 @@ class World:
         """Every field of a message. Each use of it gets values of its own, as generated ones would be."""
         self._uses[message.name] += 1
         values = {each.name: known.get(each.name, OPEN) for each in message.fields}
-        return self._filled(message.fields, values, f"{message.name}-{self._uses[message.name]}")
+        return self.filled(message.fields, values, f"{message.name}-{self._uses[message.name]}")
 
     def _spend(self, command: str) -> str | None:
         if command not in self.forced:
@@ -133,10 +133,10 @@ class World:
             # An earlier choice may be made again, when the new state's invariants ask for another.
             chosen = {path for path in chosen if path[0] not in outcome.sets} | set(open_paths(row))
             self._chosen[entity.name, key] = chosen
-            row = self._filled(entity.readable, row, f"{entity.name}-{len(self._identities[entity.name])}")
+            row = self.filled(entity.readable, row, f"{entity.name}-{len(self._identities[entity.name])}")
             if entity.invariants:
                 row = self._choices.mended(Struct(entity.readable, entity.invariants), row, chosen)
         self.rows[entity.name][key] = row
 
-    def _filled(self, fields: tuple[Field, ...], values: Fields, label: str) -> Fields:
+    def filled(self, fields: tuple[Field, ...], values: Fields, label: str) -> Fields:
         return values if self._keep_open else dict(self._choices.filled(Struct(fields), dict(values), label))
