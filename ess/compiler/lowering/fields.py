@@ -37,7 +37,11 @@ def field(index: Index, written: syntax.Field, at: Place, *steps: Step) -> Field
 
 
 def _read(index: Index, written: syntax.Field, at: Place, steps: Steps) -> Field:
-    FIELD.check(written.name, at, *steps)
+    if "." in written.name:
+        hint = "a dot separates the steps of a path; to send one, give the field a `wire` name"
+        at.error(Code.INVALID_NAME, f"`{written.name}` is not a valid field name", *steps, hint=hint)
+    else:
+        FIELD.check(written.name, at, *steps)
     type_ref = index.type(written.type, at, *steps, "type")
     if written.presence is not None and not isinstance(type_ref, OptionalOf | Unmodelled):
         at.doubt(Code.TYPE_MISMATCH, "`presence` is only for an `Optional` field", *steps, "presence")
