@@ -52,8 +52,7 @@ class Arranger:
             raise Stuck(
                 f"the condition of `{move}` is not modelled", "write it with the keys that `ess` models"
             )
-        if self._needs(role, move.outcome):
-            held = held._replace(story=self._with_related_rows(held, role, move.outcome, effort))
+        held = self._with_related_rows(held, role, move.outcome, effort)
         found = self._with_fresh_rows(held, role, move.outcome, answer)
         if found is None and effort:
             found = self._with_rows_apart(held, role, move.outcome, answer)
@@ -181,12 +180,12 @@ class Arranger:
                     needs.setdefault(source.path, entity)
         return needs
 
-    def _with_related_rows(self, held: Held, role: Role, branch: Outcome, effort: int) -> Story:
-        story = held.story
+    def _with_related_rows(self, held: Held, role: Role, branch: Outcome, effort: int) -> Held:
         for name in self._needs(role, branch).values():
+            story = held.story
             if len(list(islice(story.addressable(name), 2))) <= (name == held.entity):
-                story = next(self._with_another(story, name, max(effort - 1, 0)), story)
-        return story
+                held = held._replace(story=next(self._with_another(story, name, max(effort - 1, 0)), story))
+        return held
 
     def _with_another(self, story: Story, entity: str, effort: int) -> Iterator[Story]:
         """For each way of creating one."""

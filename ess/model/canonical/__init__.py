@@ -49,16 +49,17 @@ def document(model: Model) -> Document:
         for member in model.family(kind).values():
             if member.domain is not None:
                 domains[member.domain][family].append(member.name)
-    families: Document = {
+    families: Document = {"domains": domains} | {
         FAMILIES[kind]: {
             name: Raw(exact_json.encode(write(model, declared)))
             for name, declared in model.family(kind).items()
         }
         for kind, write in _WRITERS.items()
+        if kind is not Kind.DOMAIN
     }
     in_order = sorted(model.conversions.values(), key=wiring.conversion_order)
-    conversions = [families["conversions"][each.name] for each in in_order]
-    return header(model) | families | {"domains": domains, "conversions": conversions}
+    families["conversions"] = [families["conversions"][each.name] for each in in_order]
+    return header(model) | families
 
 
 def header(model: Model) -> Document:
