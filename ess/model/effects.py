@@ -96,7 +96,6 @@ def mapped(model: Model, binding: Binding, event: Mapping[str, Value]) -> dict[s
 def converted(
     model: Model, fields: tuple[Field, ...], sources: Mapping[str, Source], values: Mapping[str, Value]
 ) -> dict[str, Value]:
-    """A conversion says that a value may cross and not how, so a copy that does not fit is open."""
     if model.format == 1 and not model.conversions:
         return dict(values)
     copies = {
@@ -107,9 +106,14 @@ def converted(
     return {**values, **copies}
 
 
+def copied(model: Model, type_ref: TypeRef, value: Value) -> Value:
+    """A conversion says that a value may cross and not how, so a copy that does not fit is open."""
+    return OPEN if misfit(model, type_ref, value) else value
+
+
 def crossed(model: Model, type_ref: TypeRef, source: Source, value: Value) -> Value:
     if isinstance(source, Read | RelatedField):
-        return OPEN if misfit(model, type_ref, value) else value
+        return copied(model, type_ref, value)
     shape = unwrap(model, type_ref).shape
     if isinstance(source, Members) and isinstance(shape, Struct):
         return converted(model, shape.fields, source.sources, value)

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 from ess.model.calls import Row
 from ess.model.data import OPEN, Value, fingerprint, is_determined, shortest
-from ess.model.effects import EXACT
+from ess.model.effects import EXACT, copied
 from ess.model.evaluation import Facts, Truth, evaluate
 from ess.model.instants import parse_instant
 from ess.model.members import Aggregate, View
 from ess.model.scopes import entity_scope, fields_scope, unwrap
 from ess.model.system import Model
 from ess.model.types import Primitive, fills
-from ess.model.values import misfit
 
 _AVERAGE_PLACES = 6
 
@@ -47,7 +46,7 @@ def query(
 
 
 def _as_declared(model: Model, view: View, rows: list[Row]) -> list[Row]:
-    """A conversion says that a value may cross and not how, so a stored value that does not fit is open."""
+    """With each field that is stored under another type copied across."""
     stored = fields_scope(model.entities[view.source].readable)
     crossing = [
         each
@@ -57,8 +56,7 @@ def _as_declared(model: Model, view: View, rows: list[Row]) -> list[Row]:
         and not fills(stored[each.name], each.type)
     ]
     return [
-        {**row, **{each.name: OPEN for each in crossing if misfit(model, each.type, row[each.name])}}
-        for row in rows
+        {**row, **{each.name: copied(model, each.type, row[each.name]) for each in crossing}} for row in rows
     ]
 
 
