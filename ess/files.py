@@ -39,9 +39,9 @@ def read_text(path: Path, *, limit: int) -> str:
     return decode(read_bytes(path, limit=limit), path)
 
 
-def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -> None:
+def write_atomically(path: Path, content: str | bytes | Iterable[bytes]) -> None:
     """Replace `path` in one step, so that a kill leaves either the old file or the new one."""
-    pieces = [content] if isinstance(content, str | bytes) else content
+    encoded = content.encode() if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
     try:
@@ -50,7 +50,7 @@ def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb", buffering=MEGABYTE) as file:
-                file.writelines(piece if isinstance(piece, bytes) else piece.encode() for piece in pieces)
+                file.writelines([encoded] if isinstance(encoded, bytes) else encoded)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -78,4 +78,4 @@ class Project:
     def ignore(self, folder: str, *patterns: str) -> None:
         path = f"{folder}/.gitignore"
         if not self.exists(path):
-            files.write_atomically(self.locate(path), [f"{pattern}\n" for pattern in patterns])
+            files.write_atomically(self.locate(path), "".join(f"{pattern}\n" for pattern in patterns))
