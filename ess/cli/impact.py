@@ -10,10 +10,9 @@ from ess.cli.conventions import echo_json, echo_lines, format_option, progress, 
 from ess.cli.gating import Gating, conclude, gate_options
 from ess.cli.loading import Revisions, revision_options
 from ess.closure import Impact, Reach, impact
-from ess.compiler.diagnostics import nearest
 from ess.conform.suite_file import read_suite
 from ess.delta.gate import Ruling
-from ess.errors import EssError
+from ess.errors import EssError, did_you_mean
 from ess.report import impact_github, impact_json, impact_markdown, impact_text
 from ess.report.terminal import painter
 
@@ -76,8 +75,7 @@ def _print(found: Impact, ruling: Ruling | None, output_format: str, root: str) 
 def _explain(found: Impact, scenario: str, output_format: str) -> None:
     known = {*found.suite.scenarios, *found.new, *found.missing}
     if scenario not in known:
-        meant = nearest(scenario, known)
-        raise EssError(f"there is no scenario `{scenario}`" + (f"; did you mean `{meant}`?" if meant else ""))
+        raise EssError(f"there is no scenario `{scenario}`{did_you_mean(scenario, known)}")
     if output_format == "json":
         echo_json(impact_json.why(found, scenario))
     else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
@@ -13,7 +12,7 @@ from ess.closure.carried import carried_edges
 from ess.closure.declared import declared_edges
 from ess.closure.edges import Edge, Path, Verb
 from ess.closure.reactions import reaction_edges
-from ess.errors import EssError
+from ess.errors import EssError, did_you_mean
 from ess.model.refs import Kind, Ref, name_order
 from ess.model.system import FAMILIES, Model
 
@@ -45,10 +44,7 @@ def around(graph: Graph, name: str) -> Graph:
     """The constructs called `name`, all that they depend on, and all that depends on them."""
     centre = [ref for ref in graph if ref.name == name]
     if not centre:
-        nearest = difflib.get_close_matches(name, sorted({ref.name for ref in graph}), n=1)
-        raise EssError(
-            f"nothing is called `{name}`" + "".join(f"; did you mean `{each}`?" for each in nearest)
-        )
+        raise EssError(f"nothing is called `{name}`{did_you_mean(name, {ref.name for ref in graph})}")
     directions = (graph, graph.reverse(copy=False))
     return graph.subgraph(ref for way in directions for layer in nx.bfs_layers(way, centre) for ref in layer)
 

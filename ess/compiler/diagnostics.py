@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from ess.errors import EssError
+from ess.errors import EssError, nearest
 from ess.model.refs import Location
 
 
@@ -98,18 +98,6 @@ class Nearest:
     def text(self) -> str | None:
         found = nearest(self.word, self.candidates)
         return f"did you mean `{found}`?" if found else self.otherwise
-
-
-def nearest(word: str, candidates: Iterable[str]) -> str | None:
-    """Qualified names are compared by their last segment, since a shared domain makes any two look alike."""
-    from difflib import get_close_matches
-
-    by_local: dict[str, list[str]] = {}
-    for name in sorted(candidates):
-        if name != word:
-            by_local.setdefault(name.rpartition(".")[2].lower(), []).append(name)
-    close = get_close_matches(word.rpartition(".")[2].lower()[:200], by_local, n=1, cutoff=0.7)
-    return get_close_matches(word[:200], by_local[close[0]], n=1, cutoff=0)[0] if close else None
 
 
 Hint = str | Nearest | None

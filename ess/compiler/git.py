@@ -5,11 +5,11 @@ from __future__ import annotations
 import io
 import os
 import posixpath
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ess import git
 from ess.compiler import limits
 from ess.compiler.diagnostics import Code, SpecificationError, refusal
 from ess.compiler.trees import is_yaml, too_large
@@ -122,18 +122,7 @@ class Revision:
         return os.fsdecode(self._git(*words)).removesuffix("\n")
 
     def _git(self, *words: str, feed: list[str] | None = None) -> bytes:
-        lines = os.fsencode("".join(f"{line}\n" for line in feed or ()))
-        # Inside a git hook these may be relative, and would then be read from the wrong folder.
-        environment = {
-            key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_WORK_TREE")
-        }
         try:
-            done = subprocess.run(
-                ["git", *words], cwd=self.folder, env=environment, input=lines, capture_output=True
-            )
-        except (OSError, ValueError) as problem:
-            raise refusal(Code.UNREADABLE_INPUT, f"cannot run git to read `{self.ref}`: {problem}") from None
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-            raise refusal(Code.UNREADABLE_INPUT, f"cannot read `{self.ref}` from git: {said}")
-        return done.stdout
+            return git.run(self.folder, *words, feed=feed or ())
+        except git.GitError as problem:
+            raise refusal(Code.UNREADABLE_INPUT, f"cannot read `{self.ref}` from git: {problem}") from None

@@ -15,9 +15,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_ar
 
 from cattrs import BaseConverter
 
-from ess.compiler.diagnostics import Code, Hint, Nearest, listed, nearest
+from ess.compiler.diagnostics import Code, Hint, Nearest, listed
 from ess.compiler.nodes import BOOLEANS, Node, Quoted, Step, describe, name_of
 from ess.compiler.syntax import Holder, Oddity, Record
+from ess.errors import nearest
 
 _Hook: TypeAlias = Callable[[Node, Any], Any]
 _NOTHING: Any = object()

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from ess.delta.families import kinds_by_family
+from ess.errors import did_you_mean, nearest
 from ess.model.refs import Kind
 from ess.model.system import FAMILIES, Model
 
 _WILDCARD = re.compile(r"[*?[]")
-_CLOSE = 0.85
+_CLOSE, _LOOSE = 0.85, 0.6
 
 
 def matches(pattern: str, change_id: str) -> bool:
@@ -50,20 +50,18 @@ def doubt(pattern: str, revisions: Iterable[Model]) -> str | None:
     is_whole = start == pattern or subject != rest
     if any(name == subject if is_whole else name.startswith(subject) for name in names):
         return None
-    advice = "".join(f"; did you mean `{each}`?" for each in get_close_matches(subject, names, 1))
-    return f"`{pattern}` matches no {family} of either revision{advice}"
+    return f"`{pattern}` matches no {family} of either revision{did_you_mean(subject, names)}"
 
 
 def _misspelt_kind(pattern: str, kinds: list[str]) -> str | None:
     """Past a wildcard a word may be a name, so only one that is nearly a kind is taken for a typo."""
     for word in re.split(r"[/*]", pattern.partition("*")[2]):
         is_fragment = _WILDCARD.search(word) or any(word in kind for kind in kinds)
-        if not is_fragment and get_close_matches(word, kinds, 1, _CLOSE):
+        if not is_fragment and nearest(word, kinds, likeness=_CLOSE):
             return _unknown(word, "kind of change", kinds)
     return None
 
 
 def _unknown(word: str, what: str, known: list[str]) -> str:
-    nearest = get_close_matches(word.lower(), known, 1)
-    advice = f"did you mean `{nearest[0]}`?" if nearest else f"choose from {', '.join(known)}"
-    return f"`{word}` is no {what}; {advice}"
+    advice = did_you_mean(word, known, likeness=_LOOSE) or f"; choose from {', '.join(known)}"
+    return f"`{word}` is no {what}{advice}"

@@ -13,9 +13,9 @@ from ess import exact_json
 from ess.closure import Edge, Verb, dependency_graph
 from ess.closure.graph import ref_order
 from ess.compiler import Compiler, load_texts
-from ess.compiler.diagnostics import nearest
 from ess.compiler.trees import Tree
 from ess.delta import compare
+from ess.errors import nearest
 from ess.model.canonical import assignments, parts
 from ess.model.commands import Source
 from ess.model.data import Carried

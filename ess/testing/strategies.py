@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from hypothesis import reject
 from hypothesis import strategies as st
 
-from ess.compiler.diagnostics import Unreadable, nearest
+from ess.compiler.diagnostics import Unreadable
 from ess.compiler.type_expressions import parse_type
-from ess.errors import EssError
+from ess.errors import EssError, did_you_mean
 from ess.logic import Witness, find, rebase, valid_value
 from ess.model.instants import format_instant
 from ess.model.precedence import precedence
@@ -116,6 +116,5 @@ def inputs(
 
 def _declared(kind: str, name: str, declarations: Mapping[str, _Made]) -> _Made:
     if name not in declarations:
-        meant = nearest(name, declarations)
-        raise EssError(f"there is no {kind} `{name}`" + (f"; did you mean `{meant}`?" if meant else ""))
+        raise EssError(f"there is no {kind} `{name}`{did_you_mean(name, declarations)}")
     return declarations[name]

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ess.compiler import syntax
-from ess.compiler.diagnostics import Code, nearest
+from ess.compiler.diagnostics import Code
 from ess.compiler.findings import Findings
 from ess.compiler.inputs import HEADER
 from ess.compiler.names import NAME
 from ess.compiler.nodes import describe
 from ess.compiler.places import Place
+from ess.errors import nearest
 from ess.model.data import Carried, Value, fingerprint
 from ess.model.system import Model
 

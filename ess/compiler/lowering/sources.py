@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ess.compiler.diagnostics import Code, Nearest, Unreadable, nearest
+from ess.compiler.diagnostics import Code, Nearest, Unreadable
 from ess.compiler.lowering.invocation import Invocation
 from ess.compiler.lowering.literals import literal
 from ess.compiler.nodes import Node, describe, scalar
 from ess.compiler.places import Place
 from ess.compiler.words import PATH
+from ess.errors import nearest
 from ess.model.commands import Increment, Members, Origin, Read, RelatedField, Source, Unwritten
 from ess.model.data import Unmodelled
 from ess.model.members import Entity

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import selectors
-import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from ess.conform.process.wire import MAX_LINE_BYTES, Fault
 from ess.files import MEGABYTE
+from ess.processes import end_group, how_it_ended, start_group
 
 GRACE = 5.0
 """Seconds that a child has to exit, once its standard input is closed."""
@@ -25,9 +25,7 @@ class Child:
     def __init__(self, command: Sequence[str], cwd: Path | None) -> None:
         pipe = subprocess.PIPE
         try:
-            self._process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, bufsize=0, cwd=cwd, start_new_session=True
-            )
+            self._process = start_group(command, stdin=pipe, stdout=pipe, bufsize=0, cwd=cwd)
         except OSError as problem:
             raise Fault(f"could not be started: {problem.strerror}") from problem
         assert self._process.stdin and self._process.stdout
@@ -69,9 +67,7 @@ class Child:
             self.kill()
 
     def kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+        end_group(self._process)
         self._stdin.close()
         self._stdout.close()
 
@@ -99,4 +95,4 @@ class Child:
             status = self._process.wait(_SETTLE)
         except subprocess.TimeoutExpired:
             return Fault("closed a standard stream")
-        return Fault(f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}")
+        return Fault(how_it_ended(status))
