@@ -9,7 +9,8 @@ from typing import TypeAlias
 from attrs import field, frozen
 
 from ess.model.data import Carried, Literal, Unmodelled
-from ess.model.predicates import Op, Predicate
+from ess.model.members import Ranking
+from ess.model.predicates import Calculation, Op, Predicate
 from ess.model.types import UNNAMED, Field, Naming
 
 
@@ -19,6 +20,17 @@ class Origin(StrEnum):
     CALLER = "caller"
     RESPONSE = "response"
     EVENT = "event"
+    ROW = "row"
+    """One of many changed rows, as it was before: `{changed: f}`."""
+    ELEMENT = "element"
+    """The item of the list that an `each` entry is at. The path leaves out the binder."""
+    PAYLOAD = "payload"
+    """What this outcome publishes. The path is the event's qualified name, then the field."""
+    CONTEXT = "context"
+    HOST_CONTEXT = "host_context"
+    HOST_READ = "host_read"
+    SELECTION = "selection"
+    """The item that a binding's selection found, if any. The path starts with the selection's name."""
 
 
 @frozen
@@ -38,7 +50,11 @@ class Read:
 
 class Unwritten(StrEnum):
     GENERATED = "generated"
+    PRESENT = "present"
+    """Generated, and never absent."""
     CLEARED = "cleared"
+    ROWS_CHANGED = "rows changed"
+    """`{count: changed}`: how many rows the outcome's `instances` changed or removed."""
 
 
 @frozen
@@ -62,12 +78,57 @@ class RelatedField:
     field: str
 
 
-Source: TypeAlias = Read | Literal | Unwritten | Increment | Members | RelatedField | Unmodelled
+@frozen
+class QueriedField:
+    """A field of the only row that satisfies `where` or, with `order_by`, of the first.
+
+    `where` reads what that of a `RowCount` does.
+    """
+
+    entity: str
+    where: Predicate
+    field: str
+    order_by: tuple[Ranking, ...] = ()
+
+
+@frozen
+class FirstMissing:
+    """The first item of the list `via` that identifies no row of `entity`."""
+
+    via: Read
+    entity: str
+
+
+@frozen
+class Append:
+    """The list that the subject holds, empty if absent, and then `item`."""
+
+    item: Read
+
+
+Source: TypeAlias = (
+    Read
+    | Literal
+    | Unwritten
+    | Increment
+    | Append
+    | Members
+    | RelatedField
+    | QueriedField
+    | FirstMissing
+    | Calculation
+    | Unmodelled
+)
+"""A calculation reads `input.x`, `caller.a`, `subject.f` and, in an effect on many rows, `row.f` and the
+binder of its `each`. Rows are read as they were before the outcome. `[]` is a literal."""
 
 
 @frozen
 class RowByIdentity:
-    """The `entity` row that `via` identifies satisfies `predicate` or, without one, is missing."""
+    """The `entity` row that `via` identifies satisfies `predicate` or, without one, is missing.
+
+    Where `via` is a list, there is no predicate, and the guard holds when some item's row is missing.
+    """
 
     via: Read
     entity: str
@@ -105,6 +166,7 @@ class Marker(StrEnum):
     WRONG_STATE = "wrong_state"
     UNKNOWN_INSTANCE = "unknown_instance"
     EXISTING_INSTANCE = "existing_instance"
+    INPUT_ABSENT = "input_absent"
 
 
 @frozen
@@ -112,11 +174,12 @@ class Condition:
     """What selects an outcome. Every part that is present must hold; with none, it is the default."""
 
     when: Predicate | None = None
+    """`ALWAYS` only on a refusal under `when: always` from `ess/25`, which answers right after existence."""
     external: str | None = None
     before_row: bool = False
     marker: Marker | None = None
     subject_states: tuple[str, ...] = ()
-    """`when_subject_state`, sorted."""
+    """`when_subject_state`, or the states in which `when_state_changes` holds. Sorted."""
     subject: Predicate | None = None
     """`when_subject`, in either of its forms."""
     related: tuple[Related, ...] = ()
@@ -151,13 +214,43 @@ class Effect:
     act: Act
     entity: str
     instance: str
-    """For `creates`, the field of an emitted event that carries the identity; else the input that does."""
+    """For `creates`, the field of `identity_in` that carries the identity; else the input that does."""
     transition: str | None = None
     into: str | None = None
+    identity_in: Origin = Origin.EVENT
+    """For `creates`: an emitted event, else the input, else the response."""
 
     @property
     def addresses_row(self) -> bool:
         return self.act is not Act.CREATES
+
+
+@frozen
+class Each:
+    """The rows that the items of an input list name. Under `updates`, a missing one is created."""
+
+    over: Read
+    binder: str
+    instance: str
+    """The member of an item that holds the identity."""
+    last_wins: bool = False
+    """Items may repeat an identity, and apply in the list's order."""
+
+
+@frozen
+class RowsEffect:
+    """An effect on every row that `where` is true of, or that `each` names. The subject is never one."""
+
+    act: Act
+    """`UPDATES`, `MOVES` or `DELETES`."""
+    entity: str
+    where: Predicate | None = None
+    """Reads the row bare and as `row.f`, `input.x`, `caller.a` and `subject.f`.
+
+    Beside `each` it is optional, chooses among the items, and reads the binder in place of the row."""
+    sets: Mapping[str, Source] = field(factory=dict)
+    transition: str | None = None
+    each: Each | None = None
 
 
 @frozen
@@ -170,6 +263,7 @@ class Outcome:
     payload: Mapping[str, Mapping[str, Source]] = field(factory=dict)
     """By emitted event, or by the outcome's error, and then by field. No entry is empty."""
     sets: Mapping[str, Source] = field(factory=dict)
+    """Of the row that `effect` names. Under `updates`, an entry for the identity moves the row to it."""
     refuses: bool = True
     """False on a `wrong_state` or `unknown_instance` outcome that succeeds and changes nothing."""
     accepts_nothing: bool = False
@@ -177,17 +271,40 @@ class Outcome:
     summary: str | None = None
     refs: tuple[str, ...] = ()
     carried: tuple[Carried, ...] = ()
+    instances: RowsEffect | None = None
+    """In place of `effect` and `sets`."""
+    affects: tuple[RowsEffect, ...] = ()
+    """Beside `effect`, in written order. Beside `creates` they have no `subject` to read."""
+    emits_each: Mapping[str, tuple[str, ...]] = field(factory=dict)
+    """Those of `emits` that come once for each row that `instances` changed, by ascending identity, with the
+    sorted states that the row must have been in; none for any state."""
+    replays: str | None = None
+    """The earlier outcome whose response this one gives again."""
+    one_time_response: tuple[str, ...] = ()
+    """Response fields whose values are never shown again. Sorted."""
+
+    @property
+    def compensates(self) -> bool:
+        """A refusal that still has its effect."""
+        return self.error is not None and self.effect is not None
+
+    @property
+    def rows_effects(self) -> tuple[RowsEffect, ...]:
+        return (self.instances, *self.affects) if self.instances else self.affects
 
 
 def sources_in(outcome: Outcome) -> Iterator[Source]:
     """Every source of its `sets` and `payload`, the nested ones too."""
-    pending = [source for filled in (outcome.sets, *outcome.payload.values()) for source in filled.values()]
+    fillings = (outcome.sets, *outcome.payload.values(), *(rows.sets for rows in outcome.rows_effects))
+    pending = [source for filled in fillings for source in filled.values()]
     for source in pending:
         yield source
         if isinstance(source, Members):
             pending += source.sources.values()
         elif isinstance(source, Read) and source.otherwise is not None:
             pending.append(source.otherwise)
+        elif isinstance(source, Append):
+            pending.append(source.item)
 
 
 @frozen
@@ -202,6 +319,12 @@ class Command:
     naming: Naming = UNNAMED
     refs: tuple[str, ...] = ()
     carried: tuple[Carried, ...] = ()
+    fixture_inputs: Mapping[str, str] = field(factory=dict)
+    """By input: the fixture that scenarios take its value from."""
+    open_response: bool = False
+    """`undeclared_fields: ignored`: further members of the response are no fault."""
+    await_within: int | None = None
+    """Seconds, on a command that only system actors hold."""
 
     def outcome(self, name: str) -> Outcome | None:
         return next((outcome for outcome in self.outcomes if outcome.name == name), None)

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from ess.model.data import Carried
-from ess.model.predicates import Invariant, Predicate
+from ess.model.data import Carried, Literal
+from ess.model.predicates import Calculation, Invariant, Predicate
 from ess.model.types import UNNAMED, Field, Named, Naming
 
 STATE = "state"
@@ -26,6 +26,7 @@ class Transition:
     name: str
     sources: tuple[str, ...]
     target: str
+    summary: str | None = None
 
 
 @frozen
@@ -55,6 +56,8 @@ class Entity:
     relations: tuple[Relation, ...] = ()
     naming: Naming = UNNAMED
     carried: tuple[Carried, ...] = ()
+    provided: bool = False
+    """The deployment supplies its rows."""
 
     @property
     def state_type(self) -> str:
@@ -98,6 +101,17 @@ class Aggregate:
     of: str | None = None
     where: Predicate | None = None
     skip_absent: bool = False
+    expr: Calculation | None = None
+    """In place of `of`. Reads the row bare."""
+
+
+@frozen
+class ReferencedField:
+    """A field or the `state` of the `entity` row that the source's field `via` names, if there is one."""
+
+    via: str
+    entity: str
+    field: str
 
 
 @frozen
@@ -116,6 +130,7 @@ class View:
     fields: tuple[Field, ...]
     """Those of `shape`, when the view has one."""
     filter: Predicate | None = None
+    """Reads the row bare, `param.p`, `now`, `caller.a`, and `via.f` for each `via` of `references`."""
     consistency: Consistency = Consistency.EVENTUAL
     shape: str | None = None
     params: tuple[Field, ...] = ()
@@ -126,6 +141,12 @@ class View:
     paging: Paging | None = None
     naming: Naming = UNNAMED
     carried: tuple[Carried, ...] = ()
+    computed: Mapping[str, Calculation | ReferencedField] = field(factory=dict)
+    """By the name of the field that each fills. A calculation reads the row bare."""
+    references: Mapping[str, str] = field(factory=dict)
+    """By each field of the source that the filter reads through: the entity whose row it names."""
+    absent_row: Mapping[str, Literal] | None = None
+    """What an unknown identity reads as, that identity aside. The filter is then `<identity> == param.p`."""
 
     @property
     def is_aggregate(self) -> bool:
@@ -141,3 +162,5 @@ class Actor:
     attributes: tuple[Field, ...] = ()
     naming: Naming = UNNAMED
     carried: tuple[Carried, ...] = ()
+    system: bool = False
+    """The system itself: a command that only such actors hold is awaited, never sent."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 from attrs import field, frozen
 
@@ -45,6 +45,51 @@ class Offset:
 Operand: TypeAlias = Fact | Literal | Offset
 
 
+class Function(StrEnum):
+    """Each gives absence when an argument is absent, `COALESCE` aside."""
+
+    VALUE = "value"
+    """Its one argument: an `expr` that is only a path or a literal."""
+    ADD = "+"
+    SUBTRACT = "-"
+    MULTIPLY = "*"
+    DIVIDE = "/"
+    """To 6 places, half to even. Absent for a zero divisor."""
+    NEGATE = "negate"
+    ABS = "abs"
+    MIN = "min"
+    MAX = "max"
+    ROUND = "round"
+    """Of a number, then two literals: the digits, and `half_even`, `half_up` or `down`."""
+    COALESCE = "coalesce"
+    """The first argument that is present."""
+    SHA256 = "sha256"
+    BASE64URL = "base64url"
+    ASCII = "ascii"
+    TRIMMED = "trimmed"
+    """Without the space, tab, LF, VT, FF and CR at its ends."""
+    FOLDED = "folded"
+    """With A to Z in lower case."""
+
+
+@frozen
+class Calculation:
+    """A function of facts, literals and other calculations. Its facts have the roots of the place.
+
+    A literal `90s` is held as the `Duration` `PT90S`.
+    """
+
+    function: Function
+    of: tuple[Term, ...]
+    takes: tuple[str, ...] = field(default=(), eq=False)
+    """The primitive type of each argument, under any newtype and `Optional`; empty text for another type."""
+    gives: str = field(default="", eq=False)
+    """The same, of the result."""
+
+
+Term: TypeAlias = Fact | Literal | Calculation
+
+
 class Op(StrEnum):
     EQ = "=="
     NE = "!="
@@ -70,8 +115,20 @@ class Compare:
 
 
 @frozen
+class CompareCalculated:
+    """A comparison with a calculation on one side or both.
+
+    `trimmed` and the tests that ignore case are these, and `any` of these where they list several texts.
+    """
+
+    left: Term
+    op: Op
+    right: Term
+
+
+@frozen
 class OneOf:
-    """`any_of`, or `none_of` when `negated`."""
+    """`any_of`, or `none_of` when `negated`. A test of an enum's attribute is the variants that pass it."""
 
     fact: Fact
     values: tuple[Literal, ...]
@@ -113,8 +170,57 @@ class Quantified:
     of: Predicate
 
 
+@frozen
+class Distinct:
+    """No two items of the list `over` share a `key`, whose path starts with the binder."""
+
+    over: Fact
+    binder: str
+    key: Fact
+
+
+@frozen
+class Window:
+    """The instant `at`, which may be `now`, lies in a weekly window.
+
+    A window that closes no later than it opens runs over midnight, and belongs to the day that it opens on.
+    """
+
+    at: Fact
+    days: tuple[int, ...]
+    """Sorted, with Monday as 0."""
+    opens: int
+    """Minutes after midnight, included."""
+    closes: int
+    """Minutes after midnight, up to 1440, not included."""
+    offset: int = 0
+    """Minutes ahead of UTC."""
+
+
+@frozen
+class SomeRow:
+    """Some stored row of `entity`, which `of` reads under the binder, satisfies `of`."""
+
+    entity: str
+    binder: str
+    of: Predicate
+
+
 Predicate: TypeAlias = (
-    Constant | Compare | OneOf | Truthy | Defined | Not | AllOf | AnyOf | Quantified | Unmodelled
+    Constant
+    | Compare
+    | CompareCalculated
+    | OneOf
+    | Truthy
+    | Defined
+    | Not
+    | AllOf
+    | AnyOf
+    | Quantified
+    | Distinct
+    | Window
+    | SomeRow
+    | Unmodelled
 )
 
 ALWAYS = Constant(True)
@@ -142,6 +248,14 @@ def negate(predicate: Predicate) -> Predicate:
     return predicate.of if isinstance(predicate, Not) else Not(predicate)
 
 
+def facts_in(term: Term) -> Iterator[Fact]:
+    if isinstance(term, Fact):
+        yield term
+    elif isinstance(term, Calculation):
+        for argument in term.of:
+            yield from facts_in(argument)
+
+
 def facts_read(predicate: Predicate) -> Iterator[Fact]:
     """The facts that a predicate reads from its surroundings; those under a binder are left out."""
     match predicate:
@@ -159,6 +273,18 @@ def facts_read(predicate: Predicate) -> Iterator[Fact]:
         case Quantified():
             yield predicate.over
             yield from (fact for fact in facts_read(predicate.of) if fact.path[0] != predicate.binder)
+        case CompareCalculated(one, _, other):
+            yield from (*facts_in(one), *facts_in(other))
+        case Distinct():
+            yield predicate.over
+        case Window():
+            yield predicate.at
+        case SomeRow():
+            yield from (fact for fact in facts_read(predicate.of) if fact.path[0] != predicate.binder)
+        case Constant() | Unmodelled():
+            pass
+        case _:
+            assert_never(predicate)
 
 
 def atoms(predicate: Predicate) -> Iterator[Predicate]:

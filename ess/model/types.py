@@ -107,6 +107,17 @@ class Field:
 class Variant:
     name: str
     naming: Naming = UNNAMED
+    attributes: tuple[tuple[str, Literal], ...] = ()
+    """Those that it fills, by name."""
+
+
+@frozen
+class ClockReading:
+    """Which clock and formatter produced a time value."""
+
+    encoding: str
+    origins: tuple[tuple[str, str | None], ...] = ()
+    """(role, offset), in written order."""
 
 
 @frozen
@@ -115,17 +126,25 @@ class Newtype:
     invariants: tuple[Invariant, ...] = ()
     alphabet: str | None = None
     prefix: str | None = None
+    reading: ClockReading | None = None
 
 
 @frozen
 class Struct:
     fields: tuple[Field, ...]
     invariants: tuple[Invariant, ...] = ()
+    open: bool = False
+    """`undeclared_fields: ignored`: further members are no fault."""
+    shorthand: str | None = None
+    """The field that a bare scalar on the wire stands for."""
 
 
 @frozen
 class Enumeration:
     variants: tuple[Variant, ...]
+    attributes: tuple[Field, ...] = ()
+    ordered: bool = False
+    """`min` and `max` follow the order of the variants."""
 
     @property
     def names(self) -> list[str]:

@@ -7,12 +7,48 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from ess.model.commands import Source
+from ess.model.commands import Read, Source
 from ess.model.data import Carried, Literal
-from ess.model.types import UNNAMED, Naming, TypeRef
+from ess.model.predicates import Predicate
+from ess.model.types import UNNAMED, Field, Naming, TypeRef
 
 IN_PROCESS = "in_process"
 NETWORK = "network"
+COMMAND_LINE = "command_line"
+
+
+@frozen
+class CommandGroup:
+    """Commands and views of a command line, by qualified name, sorted."""
+
+    name: str
+    """The group's word, or the binary's name for those that are in no group."""
+    commands: tuple[str, ...] = ()
+    views: tuple[str, ...] = ()
+    summary: str | None = None
+    groups: tuple[CommandGroup, ...] = ()
+
+
+@frozen
+class Setting:
+    name: str
+    type: TypeRef
+    secret: bool = False
+    value: Literal | None = None
+    summary: str | None = None
+
+
+@frozen
+class Step:
+    """A command that a component runs by itself: for each row of `view`, or else every so many seconds.
+
+    A row fills the inputs that are named as its fields are.
+    """
+
+    command: str
+    view: str | None = None
+    actor: str | None = None
+    every: int | None = None
 
 
 @frozen
@@ -25,6 +61,10 @@ class Component:
     naming: Naming = UNNAMED
     refs: tuple[str, ...] = ()
     carried: tuple[Carried, ...] = ()
+    cli: CommandGroup | None = None
+    settings: tuple[Setting, ...] = ()
+    steps: tuple[Step, ...] = ()
+    """In written order."""
 
 
 class Delivery(StrEnum):
@@ -48,8 +88,36 @@ class Failure:
 
 
 @frozen
+class Selection:
+    """The first item of the event's list `over` that satisfies `where`, which reads `item.f`.
+
+    Items at which a selection in `excluding` stopped are passed over. Without `over`, it is what the first
+    of `first_present` that found something found.
+    """
+
+    name: str
+    over: Read | None = None
+    where: Predicate | None = None
+    excluding: tuple[str, ...] = ()
+    first_present: tuple[str, ...] = ()
+
+
+@frozen
+class Periodic:
+    """A trigger that ticks every so many seconds, first after one period."""
+
+    every: int
+    owner: str
+    authority: str
+    context_fields: tuple[Field, ...] = ()
+    read_fields: tuple[Field, ...] = ()
+    words: tuple[tuple[str, str], ...] = ()
+    """`anchor`, `cadence`, `eligibility` and the like, by key."""
+
+
+@frozen
 class Binding:
-    """`event`, `command` or `failure` is `None` when it was written in a form that is only carried."""
+    """`event` is `None` beside `periodic`. It, `command` or `failure` is `None` too when only carried."""
 
     name: str
     event: str | None
@@ -60,6 +128,15 @@ class Binding:
     naming: Naming = UNNAMED
     refs: tuple[str, ...] = ()
     carried: tuple[Carried, ...] = ()
+    where: Predicate | None = None
+    """Reads `event.f`. The binding skips an event that it is false of."""
+    refusal_policies: Mapping[str, Failure] = field(factory=dict)
+    """By refusing outcome of the command. `failure` takes every other failure."""
+    context_fields: tuple[Field, ...] = ()
+    context_authority: str | None = None
+    selections: tuple[Selection, ...] = ()
+    """In written order. Each names only earlier ones."""
+    periodic: Periodic | None = None
 
 
 @frozen
@@ -89,8 +166,8 @@ class Workload:
 
 @frozen
 class Precondition:
-    """An input that is only carried, such as a fixture, is left out of `input`."""
-
     command: str
     actor: str | None = None
     input: Mapping[str, Literal] = field(factory=dict)
+    fixtures: Mapping[str, str] = field(factory=dict)
+    """By input: the fixture that supplies it."""

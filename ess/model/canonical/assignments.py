@@ -63,4 +63,4 @@ def source(stated: Source) -> Document:
             return {"kind": "members", "members": {name: source(sources[name]) for name in sorted(sources)}}
         case RelatedField(via, entity, name):
             return {"kind": "related", "via": str(via), "entity": entity, "field": name}
-    return {"kind": "carried", "key": stated.key}
+    return {"kind": "carried", "key": getattr(stated, "key", None)}

@@ -106,7 +106,7 @@ def predicate(stated: Predicate) -> Value:
             return {"all" if isinstance(stated, AllOf) else "any": [predicate(part) for part in parts]}
         case Quantified(every, over, binder, body):
             return {"forall" if every else "exists": {"in": str(over), "as": binder, "that": predicate(body)}}
-    return {"carried": stated.key}
+    return {"carried": getattr(stated, "key", None)}
 
 
 def _comparison(stated: Compare) -> Value:
