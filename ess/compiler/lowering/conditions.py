@@ -19,7 +19,7 @@ from ess.model.predicates import ALWAYS, Op, Predicate
 from ess.model.refs import Kind
 from ess.model.scopes import row_scope
 
-_MARKERS = tuple((marker, marker.value) for marker in Marker)
+_MARKERS = tuple((marker, marker.value) for marker in Marker if marker is not Marker.INPUT_ABSENT)
 _SELECTING_KEYS = ("when", "unless", "external", "before_row", "input_absent", "replays", *Marker)
 """A carried key that starts with one of these has a say in whether the outcome is taken."""
 _SELECTING = frozenset(
