@@ -14,6 +14,7 @@ from ess.conform.target import (
     CommandRequest,
     CommandResult,
     Event,
+    Exchange,
     Fields,
     Implementation,
     Target,
@@ -75,6 +76,13 @@ class Checked(Target):
 
     def is_settled(self) -> bool:
         return self._ask("is_settled") is True
+
+    def last_exchange(self) -> Exchange | None:
+        exchange = self._ask("last_exchange")
+        return exchange if isinstance(exchange, Exchange) else None
+
+    def redacted(self, text: str) -> str:
+        return str(self._ask("redacted", text))
 
     def _ask(self, method: str, *arguments: object) -> Any:
         if hasattr(self._target, method):

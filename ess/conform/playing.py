@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from typing import assert_never
+from collections.abc import Callable, Mapping
+from typing import TypeVar, assert_never
 
 from attrs import evolve
 
@@ -14,11 +14,13 @@ from ess.conform.expectations import Contains, Counts, Excludes, Expectation, Or
 from ess.conform.matching import Unmet, listed, matches, shown, some_match
 from ess.conform.suite import SuiteError
 from ess.conform.target import (
+    EVENTS,
     CommandRequest,
     CommandResult,
     Fields,
     NotGranted,
     Target,
+    Unobservable,
     Unsupported,
     ViewRequest,
     ViewResult,
@@ -33,6 +35,16 @@ _LONGEST_PAUSE = 0.25
 _QUIET_SHARE = 0.1
 """Of the deadline: how long an exact count must stand before it is believed."""
 _DENIED = CommandResult(None, note="not granted")
+_INDISPENSABLE = (
+    steps.ExecuteCommand,
+    steps.QueryView,
+    steps.CaptureInstance,
+    steps.ConfigureExternalOutcome,
+    steps.RedeliverEvent,
+)
+"""Later steps build on these, so a scenario cannot go on without one."""
+
+_Expected = TypeVar("_Expected")
 
 
 class Play:
@@ -49,9 +61,20 @@ class Play:
         self._instances: dict[str, Value] = {}
         self._emitted: dict[str, Fields] = {}
         self._views: dict[str, ViewResult] = {}
+        self._hidden_events: set[str] = set()
+        self.unchecked: set[str] = set()
+        """What steps have asked for, and the target does not show."""
 
     def take(self, step: steps.Step, *, may_be_denied: bool) -> None:
         """Raises `Unmet`, or whatever the target did."""
+        try:
+            self._take(step, may_be_denied)
+        except Unobservable as unseen:
+            if isinstance(step, _INDISPENSABLE):
+                raise Unsupported(f"the target does not show {unseen}") from None
+            self.unchecked.add(str(unseen))
+
+    def _take(self, step: steps.Step, may_be_denied: bool) -> None:
         match step:
             case steps.ExecuteCommand() | steps.QueryView() | steps.EventuallyView():
                 self._request(step, may_be_denied)
@@ -99,6 +122,8 @@ class Play:
         self._result = self._written = result
         self._answered = _worded(result)
         self._emitted.update((event.name, event.payload) for event in result.events)
+        if result.hidden.events:
+            self._hidden_events.update(event.name for event in result.events)
 
     def _query(self, step: steps.QueryView, may_be_denied: bool) -> None:
         token = self._written.consistency if self._written else None
@@ -118,21 +143,39 @@ class Play:
     def _look_back(self, step: steps.Step, result: CommandResult) -> None:
         match step:
             case steps.ExpectOutcome(outcome):
-                if self.sent is None or (self.sent.command, result.outcome) != outcome.ref[1:]:
-                    raise Unmet(f"outcome {outcome.outcome}", _worded(result))
+                self._expect_outcome(outcome, result)
             case steps.ExpectError():
+                if result.hidden.error:
+                    raise Unobservable(f"the error {step.error}")
                 seen = [result.error_fields] if result.error == step.error else []
-                some_match(
-                    f"error {step.error}", self._values(step.values), step.shape, seen, _worded(result)
-                )
+                values, shape = self._shown(step.error, step.values), self._shown(step.error, step.shape)
+                some_match(f"error {step.error}", self._values(values), shape, seen, _worded(result))
             case steps.ExpectNoError():
                 if result.error is not None:
                     raise Unmet("no error", _worded(result))
             case steps.ExpectResponse():
                 seen = [] if result.response is None else [result.response]
-                some_match("a response", {}, step.shape, seen, "no response")
+                shape = self._shown(f"the response of {self.sent and self.sent.command}", step.shape)
+                some_match("a response", {}, shape, seen, "no response")
+            case steps.ExpectEvent() | steps.ExpectNoEvent() | steps.ExpectNoOtherEvent() if (
+                result.hidden.events
+            ):
+                raise Unobservable(EVENTS)
             case _:
                 self._look_at_events(step, result)
+
+    def _expect_outcome(self, outcome: steps.OutcomeName, result: CommandResult) -> None:
+        possible = result.hidden.outcomes or (result.outcome,)
+        if self.sent is None or self.sent.command != outcome.command or outcome.outcome not in possible:
+            raise Unmet(f"outcome {outcome.outcome}", _worded(result))
+        if result.hidden.outcomes:
+            raise Unobservable(f"which of {', '.join(result.hidden.outcomes)} answers {outcome.command}")
+
+    def _shown(self, owner: str, expected: Mapping[str, _Expected]) -> Mapping[str, _Expected]:
+        """What is expected of the last error or response, by path, less the fields that it hides."""
+        hidden = self._last().hidden.fields & {path.partition(".")[0] for path in expected}
+        self.unchecked.update(f"`{name}` of {owner}" for name in hidden)
+        return {path: each for path, each in expected.items() if path.partition(".")[0] not in hidden}
 
     def _look_at_events(self, step: steps.Step, result: CommandResult) -> None:
         names = [event.name for event in result.events]
@@ -151,6 +194,8 @@ class Play:
                     raise Unmet(f"no event but {named}" if named else "no event", seen)
             case steps.CaptureInstance():
                 identity = value_at(payloads[0], step.field.split(".")) if payloads else None
+                if identity is None and result.hidden.events:
+                    raise Unobservable(f"the identity of a new {step.entity}")
                 if identity is None:
                     wanted = f"event {step.event} with an identity in `{step.field}`"
                     raise Unmet(wanted, shown(payloads[0]) if payloads else seen)
@@ -225,8 +270,12 @@ class Play:
             case Observed(event, path):
                 if event not in self._emitted:
                     raise Unmet(f"an earlier event {event}", "no such event")
+                if event in self._hidden_events and path.partition(".")[0] not in self._emitted[event]:
+                    raise Unobservable(EVENTS)
                 return value_at(self._emitted[event], path.split("."))
             case Returned(path):
+                if path.partition(".")[0] in self._last().hidden.fields:
+                    raise Unobservable(f"`{path}` of a response")
                 return value_at(self._last().response, path.split("."))
             case Now(seconds):
                 return format_instant(self._began + seconds)
@@ -238,7 +287,8 @@ class Play:
 
 
 def _worded(result: CommandResult) -> str:
-    outcome = "no declared outcome" if result.outcome is None else f"outcome {result.outcome}"
+    taken = " or ".join(result.hidden.outcomes) or result.outcome
+    outcome = "no declared outcome" if taken is None else f"outcome {taken}"
     error = f" with error {result.error}" if result.error else ""
     fields = f" {shown(result.error_fields)}" if result.error_fields else ""
     return outcome + error + fields + (f" ({result.note})" if result.note else "")

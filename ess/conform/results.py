@@ -9,7 +9,7 @@ from enum import StrEnum
 from attrs import field, frozen
 
 from ess.conform.suite import Provenance
-from ess.conform.target import Implementation
+from ess.conform.target import Exchange, Implementation
 from ess.model.refs import Location, Ref
 
 
@@ -38,6 +38,7 @@ class Problem:
     location: Location | None = None
     exception: BaseException | None = field(default=None, eq=False, repr=False)
     """What a Python target raised that it was not meant to."""
+    exchange: Exchange | None = None
 
 
 @frozen
@@ -46,6 +47,8 @@ class Result:
     status: Status
     problem: Problem | None = None
     seconds: float = field(default=0.0, eq=False)
+    unchecked: tuple[str, ...] = ()
+    """What its steps ask for and the target does not show. A pass says nothing about these."""
 
     @property
     def passed(self) -> bool:
@@ -75,6 +78,12 @@ class Run:
     @property
     def passed(self) -> bool:
         return self.status is Status.PASSED
+
+    @property
+    def unchecked(self) -> Mapping[str, int]:
+        """What the target does not show, and how many scenarios ask for it."""
+        counted = Counter(each for result in self.results.values() for each in result.unchecked)
+        return dict(sorted(counted.items()))
 
     @property
     def not_passed(self) -> Mapping[str, Result]:

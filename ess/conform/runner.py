@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from attrs import evolve
+
 from ess.conform.blame import blame
 from ess.conform.checked import Checked
 from ess.conform.matching import Unmet, shown
@@ -16,7 +18,7 @@ from ess.conform.playing import Play
 from ess.conform.results import Problem, Result, Run, Status
 from ess.conform.steps import ExecuteCommand, ExpectDenied
 from ess.conform.suite import Scenario, Suite, SuiteError
-from ess.conform.target import CommandRequest, Rejected, Target, Unsupported
+from ess.conform.target import EVENTS, INVOCATIONS, BadAnswer, CommandRequest, Rejected, Target, Unsupported
 from ess.errors import EssError
 from ess.model.system import Model
 
@@ -47,8 +49,12 @@ def run(
         if name not in suite.scenarios:
             raise SuiteError(f"the suite has no scenario `{name}`")
         started = time.perf_counter()
-        status, problem = _attempt(name, suite.scenarios[name], checked, model, deadline) or _PASSED
-        results[name] = Result(name, status, problem, time.perf_counter() - started)
+        play = Play(checked, deadline)
+        status, problem = _attempt(name, suite.scenarios[name], checked, play, model) or _PASSED
+        problem = problem and _as_reported(problem, status, checked)
+        results[name] = Result(
+            name, status, problem, time.perf_counter() - started, tuple(sorted(play.unchecked))
+        )
         if on_result is not None:
             on_result(results[name])
     return Run(suite.provenance, checked.implementation, results, len(suite.scenarios) - len(results))
@@ -58,13 +64,24 @@ _Setback = tuple[Status, Problem]
 _PASSED = (Status.PASSED, None)
 
 
+def _as_reported(problem: Problem, status: Status, target: Target) -> Problem:
+    exchange = None if status is Status.UNSUPPORTED else target.last_exchange()
+    return evolve(
+        problem,
+        expected=target.redacted(problem.expected),
+        seen=target.redacted(problem.seen),
+        after=problem.after and target.redacted(problem.after),
+        exchange=exchange,
+    )
+
+
 def _attempt(
-    name: str, scenario: Scenario, target: Target, model: Model | None, deadline: float
+    name: str, scenario: Scenario, target: Target, play: Play, model: Model | None
 ) -> _Setback | None:
     if setback := _bracket("begin the scenario", target.begin_scenario, name):
         return setback
     try:
-        setback = _play(name, scenario, Play(target, deadline), model)
+        setback = _play(name, scenario, play, model)
     finally:
         ending = _bracket("end the scenario", target.end_scenario, name)
     return setback or ending
@@ -89,6 +106,10 @@ def _play(name: str, scenario: Scenario, play: Play, model: Model | None) -> _Se
             if status is Status.FAILED and index < scenario.setup:
                 status = Status.ERROR
             return status, _problem(name, scenario, index, mishap, play.sent, model)
+    if "/binding/" in name and (unseen := sorted(play.unchecked & {EVENTS, INVOCATIONS})):
+        # These are all that a binding's scenario is about.
+        seen = f"the target does not show {' or '.join(unseen)}"
+        return Status.UNSUPPORTED, Problem(None, "watch the binding", "an answer", seen)
     return None
 
 
@@ -116,7 +137,7 @@ def _problem(
 
 
 def _status(mishap: BaseException) -> Status:
-    if isinstance(mishap, Unmet | Rejected):
+    if isinstance(mishap, Unmet | Rejected | BadAnswer):
         return Status.FAILED
     return Status.UNSUPPORTED if isinstance(mishap, Unsupported) else Status.ERROR
 

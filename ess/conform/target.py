@@ -13,6 +13,9 @@ from ess.errors import EssError
 Fields: TypeAlias = Mapping[str, Any]
 """Values by declared field name, as in JSON. A whole number is an `int`, and any other a `Decimal`."""
 
+EVENTS, INVOCATIONS = "events", "what bindings invoke"
+"""As `Unobservable` names them."""
+
 
 class TargetError(EssError):
     """The target gave no answer."""
@@ -22,12 +25,24 @@ class Unsupported(TargetError):
     """The target cannot do or show what was asked. The scenario is `unsupported`."""
 
 
+class Unobservable(Unsupported):
+    """The system does not show what the message names. A step that only looks at that goes unchecked."""
+
+
+class Unsendable(Unsupported):
+    """The transport has no way to carry one of the request's values, so nothing was sent."""
+
+
 class Unavailable(TargetError):
     """The system could not be reached. The scenario is an `error`, as it is for any other exception."""
 
 
 class Rejected(TargetError):
     """The system knows no such command, view or actor, or the input does not fit. The scenario fails."""
+
+
+class BadAnswer(TargetError):
+    """The system answered as no specification allows, with a crash or a garbled body. The scenario fails."""
 
 
 class NotGranted(TargetError):
@@ -65,6 +80,20 @@ class CommandRequest:
 
 
 @frozen
+class Hidden:
+    """What an answer does not show. It is reported as unchecked, and never judged."""
+
+    outcomes: tuple[str, ...] = ()
+    """All that answer in this way, when there are several. Any of them may have been taken."""
+    events: bool = False
+    """Then the result's events hold only what was learnt otherwise, such as a new identity."""
+    error: bool = False
+    """Which error it is."""
+    fields: frozenset[str] = frozenset()
+    """Of the error, or of the response."""
+
+
+@frozen
 class CommandResult:
     """The outcome that a command took. A declared refusal is a result like any other."""
 
@@ -79,6 +108,7 @@ class CommandResult:
     """Comes back as `ViewRequest.at_least`. `None` says that no read can be promised to see this write."""
     note: str | None = field(default=None, kw_only=True)
     """Shown beside a failure, and never judged."""
+    hidden: Hidden = field(default=Hidden(), kw_only=True)
 
 
 @frozen
@@ -89,6 +119,8 @@ class ViewRequest:
     """The `consistency` of the command whose write the answer must reflect."""
     reader: str | None = field(default=None, kw_only=True)
     """The actor to read as. A view that is open to all is read as none."""
+    caller: Fields | None = field(default=None, kw_only=True)
+    """The attributes of the reader's credential, when the view turns on them."""
     anonymous: bool = field(default=False, kw_only=True)
     """Send no credential at all, not even the target's own: the suite expects to be denied."""
 
@@ -98,6 +130,16 @@ class ViewResult:
     rows: Sequence[Fields]
     total: int | None = None
     """The count before paging, for a view that declares `total`."""
+
+
+@frozen
+class Exchange:
+    """A request and its response as they travelled, in words and without credentials."""
+
+    request: str
+    response: str
+    repeat: str
+    """A shell command that sends the request again."""
 
 
 class Target(Protocol):
@@ -140,3 +182,11 @@ class Target(Protocol):
     def is_settled(self) -> bool:
         """True promises that nothing will change before the next request, so that polling can stop."""
         return False
+
+    def last_exchange(self) -> Exchange | None:
+        """Shown beside a failure."""
+        return None
+
+    def redacted(self, text: str) -> str:
+        """The text without the target's credentials, which a system may have put into an answer."""
+        return text

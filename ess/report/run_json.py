@@ -25,19 +25,22 @@ def document(account: Account) -> dict[str, Any]:
             "in_other_shards": selection.in_other_shards,
         },
         "refusals": len(account.suite.refusals),
+        "unchecked": run.unchecked,
         "results": {name: _result(result, account.specification) for name, result in run.results.items()},
     }
 
 
 def _result(result: Result, specification: str | None) -> dict[str, Any]:
+    verdict = {"status": result.status, **({"unchecked": result.unchecked} if result.unchecked else {})}
     if (problem := result.problem) is None:
-        return {"status": result.status}
+        return verdict
     return {
-        "status": result.status,
+        **verdict,
         "step": {"number": problem.number, "text": problem.step},
         "after": problem.after,
         "expected": problem.expected,
         "seen": problem.seen,
         "construct": problem.construct and ref_document(problem.construct),
         "location": problem.location and place(problem.location, specification)._asdict(),
+        "exchange": problem.exchange,
     }

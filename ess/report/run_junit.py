@@ -24,6 +24,7 @@ def document(account: Account) -> str:
         "spec_digest": run.provenance.spec_digest,
         "implementation": run.implementation,
         "not_run": run.not_run,
+        **({"unchecked": "; ".join(run.unchecked)} if run.unchecked else {}),
     }
     for name, value in known.items():
         SubElement(properties, "property", _attributes(name=name, value=value))

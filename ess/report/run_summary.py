@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,8 @@ def explanation(problem: Problem, specification: str | Path | None) -> list[str]
         "seen": problem.seen,
         "asked by": behind,
     }
+    if exchange := problem.exchange:
+        rows |= {"request": exchange.request, "response": exchange.response, "repeat": exchange.repeat}
     return [harmless(f"{f'{label}:':<10}{text}") for label, text in rows.items() if text]
 
 
@@ -56,6 +58,12 @@ def left_out(account: Account) -> Iterator[str]:
     }
     yield from (f"{count} not run: {reason}" for reason, count in reasons.items() if count)
     yield from gaps(account.suite)
+    yield from not_shown(account.run.unchecked)
+
+
+def not_shown(unchecked: Mapping[str, int]) -> Iterator[str]:
+    for what, count in unchecked.items():
+        yield harmless(f"not checked, as the target does not show it: {what} ({count} scenario(s))")
 
 
 def gaps(suite: Suite) -> Iterator[str]:
