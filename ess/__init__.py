@@ -10,8 +10,7 @@ from ess.lazy import exports
 if TYPE_CHECKING:
     from ess.closure import Everything, Impact, Narrowed, Reason, impact
     from ess.compiler import Diagnostic, SpecificationError, load
-    from ess.conform.results import Result, Run
-    from ess.conform.runner import run
+    from ess.conform.runner import Result, Run, run
     from ess.conform.suite import Scenario, Suite
     from ess.conform.suite_file import read_suite, write_suite
     from ess.conform.synthesis import synthesize
@@ -40,8 +39,7 @@ else:
         {
             "ess.closure": "Everything Impact Narrowed Reason impact",
             "ess.compiler": "Diagnostic SpecificationError load",
-            "ess.conform.results": "Result Run",
-            "ess.conform.runner": "run",
+            "ess.conform.runner": "Result Run run",
             "ess.conform.suite": "Scenario Suite",
             "ess.conform.suite_file": "read_suite write_suite",
             "ess.conform.synthesis": "synthesize",

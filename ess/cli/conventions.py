@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from ess.errors import FileError
+from ess.files import check_outputs
+from ess.report.terminal import harmless
+
 REFUSED = 1
 GATE_FAILED = 4
+STRICT_REQUIRES = "--strict-requires"
 
 _Item = TypeVar("_Item")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -47,3 +53,15 @@ def echo_lines(lines: Iterable[str]) -> None:
 prove_option = click.option(
     "--prove/--no-prove", default=True, help="Decide which way each rule and type moved.  [default: prove]"
 )
+
+
+def warn(message: str) -> None:
+    click.echo(harmless(f"warning: {message}"), err=True)
+
+
+def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """A verb calls this before its work starts, with every file that it will write or read."""
+    try:
+        check_outputs(filter(None, outputs), inputs)
+    except FileError as problem:
+        raise click.UsageError(harmless(str(problem))) from problem

@@ -33,11 +33,11 @@ def _print(delta: Delta, ruling: Ruling | None, output_format: str, root: str) -
 
             echo_json(document(delta, ruling))
         case "markdown":
-            from ess.report.delta_markdown import markdown
+            from ess.report.pull_request import markdown
 
             click.echo(markdown(delta, ruling))
         case "github":
-            from ess.report.delta_github import commands
+            from ess.report.pull_request import commands
 
             echo_lines(commands(delta, ruling, root))
         case "html":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
@@ -14,12 +14,14 @@ from ess.errors import EssError
 _INTERRUPTED = 130
 
 
-class Verb(NamedTuple):
-    module: str
-    """Under `ess.cli`. It defines `command`."""
-    summary: str
-    extra: str | None = None
-    hidden: bool = False
+class Verb:
+    """A plain class, since importing attrs would slow `--help` and shell completion."""
+
+    def __init__(
+        self, home: str | Mapping[str, Verb], summary: str, *, extra: str | None = None, hidden: bool = False
+    ) -> None:
+        """`home` is `module:name` under `ess.cli`, by default with the name `command`, or further verbs."""
+        self.home, self.summary, self.extra, self.hidden = home, summary, extra, hidden
 
 
 class Verbs(click.Group):
@@ -34,8 +36,11 @@ class Verbs(click.Group):
         verb = self.verbs.get(cmd_name)
         if verb is None:
             return None
+        if not isinstance(verb.home, str):
+            return Verbs(cmd_name, help=verb.summary, verbs=verb.home)
+        module, _, name = verb.home.partition(":")
         try:
-            command: click.Command = importlib.import_module(f"ess.cli.{verb.module}").command
+            command: click.Command = getattr(importlib.import_module(f"ess.cli.{module}"), name or "command")
         except ModuleNotFoundError as missing:
             if verb.extra is None:
                 raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import click
@@ -79,3 +80,11 @@ def load_earlier(old: str, path: str) -> Model:
 def _mention_warnings(compiled: Compiled) -> None:
     if count := compiled.findings.warning_count:
         click.echo(f"warning: the specification has {count} warning(s), which `ess validate` shows", err=True)
+
+
+def compile_at(path: str) -> Compiled:
+    return Compiler().compile(tree_at(path))
+
+
+def files_of(path: str) -> list[Path]:
+    return [Path(path)]

@@ -15,12 +15,10 @@ from ess.cli.conventions import format_option, progress
 from ess.cli.obliged import now_option, obliged, suite_options, warn
 from ess.conform.evidence import Recorder
 from ess.conform.process.client import TIMEOUT
-from ess.conform.results import Status
-from ess.conform.runner import DEADLINE, run
-from ess.conform.selection import Shard, select
+from ess.conform.runner import DEADLINE, Shard, Status, run, select
 from ess.files import write_atomically
-from ess.report import run_json, run_junit, run_text
-from ess.report.run_summary import Account
+from ess.report import run as report
+from ess.report.run import Account
 from ess.report.terminal import painter
 
 _EXIT_STATUSES = {None: 0, Status.PASSED: 0, Status.FAILED: 1, Status.UNSUPPORTED: 1, Status.ERROR: 3}
@@ -121,10 +119,10 @@ def command(
 
 def _rendered(account: Account, output_format: str, verbose: bool = False) -> str:
     if output_format == "json":
-        return exact_json.indented(run_json.document(account))
+        return exact_json.indented(report.json_document(account))
     if output_format == "junit":
-        return run_junit.document(account)
-    return "\n".join(run_text.lines(account, painter(), verbose=verbose))
+        return report.junit_document(account)
+    return "\n".join(report.lines(account, painter(), verbose=verbose))
 
 
 def _check_distinct(**files: Path | None) -> None:

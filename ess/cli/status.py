@@ -11,9 +11,8 @@ import click
 from ess.cli.conventions import GATE_FAILED, echo_json, format_option
 from ess.cli.obliged import now_option, obliged, suite_options, warn
 from ess.conform.evidence import Record, read_evidence
-from ess.conform.horizons import Horizon, HorizonError, declared_horizons
-from ess.conform.selection import is_match
-from ess.conform.standing import standings
+from ess.conform.runner import is_match
+from ess.conform.standing import Horizon, HorizonError, declared_horizons, standings
 from ess.conform.suite import Suite, SuiteError
 from ess.report import standing as report
 from ess.report.terminal import painter

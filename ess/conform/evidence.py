@@ -15,7 +15,7 @@ from typing import Annotated, BinaryIO, NamedTuple, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from ess.conform.results import Result, Status
+from ess.conform.runner import Result, Status
 from ess.conform.suite import Provenance
 from ess.conform.target import Implementation
 from ess.errors import EssError, FileError

@@ -1,25 +1,39 @@
-"""Run a suite's scenarios against a target."""
+"""Choose a suite's scenarios, run them against a target, and say what that came to."""
 
 from __future__ import annotations
 
 import os
+import re
 import sysconfig
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from enum import StrEnum
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve, field, frozen
 
 from ess.conform.blame import blame
 from ess.conform.checked import Checked
 from ess.conform.matching import Unmet, shown
 from ess.conform.playing import Play
-from ess.conform.results import Problem, Result, Run, Status
 from ess.conform.steps import ExecuteCommand, ExpectDenied
-from ess.conform.suite import Scenario, Suite, SuiteError
-from ess.conform.target import EVENTS, INVOCATIONS, BadAnswer, CommandRequest, Rejected, Target, Unsupported
+from ess.conform.suite import Provenance, Scenario, Suite, SuiteError
+from ess.conform.target import (
+    EVENTS,
+    INVOCATIONS,
+    BadAnswer,
+    CommandRequest,
+    Exchange,
+    Implementation,
+    Rejected,
+    Target,
+    Unsupported,
+)
 from ess.errors import EssError
+from ess.model.refs import Location, Ref
 from ess.model.system import Model
 
 DEADLINE = 5.0
@@ -32,6 +46,142 @@ _FOREIGN = (
     f"{Path(__file__).parents[1]}{os.sep}",
     *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
 )
+
+
+class Status(StrEnum):
+    """Only `PASSED` is evidence that the system conforms."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNSUPPORTED = "unsupported"
+    ERROR = "error"
+
+
+@frozen
+class Problem:
+    """Why a scenario did not pass."""
+
+    number: int | None
+    """The step's, from 1. `None` for beginning or ending the scenario."""
+    step: str
+    expected: str
+    seen: str
+    after: str | None = None
+    """The command that the step looks back on, as it was sent."""
+    construct: Ref | None = None
+    """The part of the specification that asks for the step."""
+    location: Location | None = None
+    exception: BaseException | None = field(default=None, eq=False, repr=False)
+    """What a Python target raised that it was not meant to."""
+    exchange: Exchange | None = None
+
+
+@frozen
+class Result:
+    scenario: str
+    status: Status
+    problem: Problem | None = None
+    seconds: float = field(default=0.0, eq=False)
+    unchecked: tuple[str, ...] = ()
+    """What its steps ask for and the target does not show. A pass says nothing about these."""
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASSED
+
+
+@frozen
+class Run:
+    provenance: Provenance
+    implementation: Implementation
+    results: Mapping[str, Result]
+    """By id, for the scenarios that ran and no others."""
+    not_run: int = 0
+
+    @property
+    def counts(self) -> Mapping[Status, int]:
+        counted = Counter(result.status for result in self.results.values())
+        return {status: counted[status] for status in Status}
+
+    @property
+    def status(self) -> Status | None:
+        """`None` when nothing ran, which is no pass."""
+        counts = self.counts
+        worst_first = (Status.FAILED, Status.UNSUPPORTED, Status.ERROR, Status.PASSED)
+        return next((status for status in worst_first if counts[status]), None)
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASSED
+
+    @property
+    def unchecked(self) -> Mapping[str, int]:
+        """What the target does not show, and how many scenarios ask for it."""
+        counted = Counter(each for result in self.results.values() for each in result.unchecked)
+        return dict(sorted(counted.items()))
+
+    @property
+    def not_passed(self) -> Mapping[str, Result]:
+        return {name: result for name, result in self.results.items() if not result.passed}
+
+
+class SelectionError(EssError):
+    """There is nothing to run, and nothing says that this was meant."""
+
+
+@frozen
+class Shard:
+    number: int
+    of: int
+
+    @staticmethod
+    def parse(text: str) -> Shard:
+        """Raises `ValueError`."""
+        parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip(), re.ASCII)
+        if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+            raise ValueError(f"`{text}` is not I/N with I from 1 to N, such as 1/4")
+        return Shard(int(parts[1]), int(parts[2]))
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.of}"
+
+
+@frozen
+class Selection:
+    """The scenarios to run, and how many of the others were left out for each reason."""
+
+    names: list[str]
+    not_matched: int = 0
+    not_reached: int = 0
+    in_other_shards: int = 0
+
+
+def is_match(name: str, pattern: str) -> bool:
+    """`*` stands for any text, dots and slashes included."""
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def select(
+    suite: Suite,
+    *,
+    patterns: Sequence[str] = (),
+    reached: Collection[str] | None = None,
+    shard: Shard | None = None,
+) -> Selection:
+    """Only `reached` or a spare shard may leave nothing to run. Shards differ in size by one at most."""
+    if not suite.scenarios:
+        raise SelectionError(f"the suite of `{suite.provenance.system}` has no scenarios")
+    for pattern in patterns:
+        if not any(is_match(name, pattern) for name in suite.scenarios):
+            raise SelectionError(
+                f"no scenario matches `{pattern}`; a pattern covers the whole id, as `*Loan*`"
+            )
+    matched = [name for name in suite.scenarios if not patterns or any(is_match(name, p) for p in patterns)]
+    wanted = [name for name in matched if reached is None or name in reached]
+    names = sorted(wanted)[shard.number - 1 :: shard.of] if shard else wanted
+    return Selection(
+        names, len(suite.scenarios) - len(matched), len(matched) - len(wanted), len(wanted) - len(names)
+    )
 
 
 def run(

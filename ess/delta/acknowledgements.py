@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+
+from attrs import frozen
 
 from ess import exact_json
 from ess.delta.differ import Delta
@@ -21,7 +22,8 @@ class AcknowledgementsError(EssError):
     """An acknowledgement file is malformed, or belongs to other revisions."""
 
 
-class Acknowledgements(NamedTuple):
+@frozen
+class Acknowledgements:
     before: str
     after: str
     ids: tuple[str, ...]

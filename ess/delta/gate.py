@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from ess.delta.authority import widening
 from ess.delta.changes import Change
@@ -21,7 +22,8 @@ _VERDICTS = {BREAKING: [Verdict.BREAKING], BREAKING_OR_UNKNOWN: [Verdict.BREAKIN
 _VERBS = {Verdict.BREAKING: "breaks", Verdict.UNKNOWN: "may break"}
 
 
-class Offence(NamedTuple):
+@frozen
+class Offence:
     id: str
     """Of a change, or of a dropped scenario."""
     why: str
@@ -32,13 +34,15 @@ class Offence(NamedTuple):
         return bool(self.changes) and all(change in acknowledged for change in self.changes)
 
 
-class Ruling(NamedTuple):
+@frozen
+class Ruling:
     conditions: tuple[str, ...]
     failed: tuple[Offence, ...]
     acknowledged: tuple[Offence, ...]
 
 
-class Gate(NamedTuple):
+@frozen
+class Gate:
     conditions: tuple[str, ...]
     """Each is one of `WORDS`, `DROPPED`, or a pattern of change ids."""
     dimensions: tuple[Dimension, ...] = tuple(Dimension)

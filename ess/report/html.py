@@ -13,7 +13,7 @@ from ess.delta.authority import is_authority, last_grants
 from ess.delta.gate import Ruling
 from ess.delta.renames import likely_renames
 from ess.model.refs import Ref
-from ess.report import delta_summary
+from ess.report import delta_text
 from ess.report.templating import TEMPLATES
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def page(delta: Delta, impact: Impact | None = None, *, ruling: Ruling | None = 
     script = resources.files("ess.report").joinpath("templates/paths.js").read_text(encoding="utf-8")
     return TEMPLATES.get_template("changes.html").render(
         delta=delta,
-        words=delta_summary,
+        words=delta_text,
         changes=sorted(
             (change for change in delta if change not in grouped),
             key=lambda change: (not is_authority(change), change.is_documentation),

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ess.closure import Impact
 from ess.delta.gate import Ruling
-from ess.report import delta_github
 from ess.report import impact_summary as summary
+from ess.report import pull_request
 from ess.report.triage import triage
 
 
@@ -17,9 +17,9 @@ def commands(impact: Impact, ruling: Ruling | None = None, root: str = "") -> It
         *summary.counts(impact, triage(impact)),
         *(f"everything is owed: {ground}" for ground in summary.grounds(impact)),
     ]
-    yield delta_github.command("notice", summary.headline(impact), details)
-    yield from delta_github.commands(impact.delta, ruling, root)
+    yield pull_request.command("notice", summary.headline(impact), details)
+    yield from pull_request.commands(impact.delta, ruling, root)
     if impact.dropped:
         has_failed = ruling is not None and any(offence.id in impact.dropped for offence in ruling.failed)
         title = f"{len(impact.dropped)} scenario(s) dropped"
-        yield delta_github.command("error" if has_failed else "warning", title, list(impact.dropped))
+        yield pull_request.command("error" if has_failed else "warning", title, list(impact.dropped))

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from ess.closure import Impact
 from ess.delta.gate import Ruling
-from ess.report import delta_markdown
 from ess.report import impact_summary as summary
-from ess.report.markdown import Section, code, comment, prose
+from ess.report import pull_request
+from ess.report.pull_request import Section, code, comment, prose
 from ess.report.triage import Group, Trail, triage
 
 _MOST_LINES = 10
@@ -17,7 +17,7 @@ _MOST_LINES = 10
 def markdown(impact: Impact, ruling: Ruling | None = None) -> str:
     tiers = triage(impact)
     head = [
-        *delta_markdown.head(impact.delta, ruling),
+        *pull_request.head(impact.delta, ruling),
         " · ".join([f"**{summary.headline(impact)}**", *summary.counts(impact, tiers)]),
         *(f"Everything is owed: {prose(ground)}." for ground in _clipped(summary.grounds(impact))),
     ]
@@ -29,7 +29,7 @@ def markdown(impact: Impact, ruling: Ruling | None = None) -> str:
         Section(tier.value, [item for group in groups for item in _items(group)], shown=0)
         for tier, groups in tiers.items()
     ]
-    return comment(head, [*delta_markdown.sections(impact.delta, ruling), *listed, *owed])
+    return comment(head, [*pull_request.sections(impact.delta, ruling), *listed, *owed])
 
 
 def _items(group: Group) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from ess.conform.evidence import spell_time
 from ess.conform.standing import Entry, Standing, Standings
 from ess.conform.suite import Suite
-from ess.report.run_summary import gaps
+from ess.report.run import gaps
 from ess.report.terminal import Paint, harmless, unpainted
 
 FORMAT = "ess-standing/1"

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from ess.compiler import Compiler, earlier_tree, tree_at
 from ess.conform.evidence import Recorder
-from ess.conform.runner import run
-from ess.conform.selection import select
+from ess.conform.runner import run, select
 from ess.conform.suite import Suite
 from ess.conform.synthesis import synthesize
 from ess.conform.target import Target
 from ess.model.system import Model
-from ess.report.run_summary import explanation
+from ess.report.run import explanation
 
 
 class Obligation(NamedTuple):
