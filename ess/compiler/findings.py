@@ -1,14 +1,15 @@
-"""Everything found in one specification, turned into diagnostics with their lines."""
+"""Giving a line to what was found in a specification, and to each construct of its model."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from ess.compiler import limits
 from ess.compiler.diagnostics import Code, Diagnostic, Nearest, Severity, SpecificationError
+from ess.compiler.nodes import Steps
 from ess.compiler.places import Finding, Log, Place
 from ess.compiler.source_file import SourceFile
-from ess.model.refs import Location
+from ess.model.refs import Kind, Location, Ref
 
 _AT_THE_KEY = (Code.UNKNOWN_KEY, Code.DUPLICATE_KEY, Code.NO_EFFECT)
 _OTHER_PLACES = 20
@@ -76,3 +77,29 @@ class Findings:
     def _location(self, finding: Finding) -> Location:
         position = self.files[finding.file].position(finding.steps, of_key=finding.code in _AT_THE_KEY)
         return Location(self.label(finding.file), *position)
+
+
+_INSIDE: Mapping[Kind, tuple[Kind, tuple[str, ...]]] = {
+    Kind.OUTCOME: (Kind.COMMAND, ("outcomes",)),
+    Kind.TRANSITION: (Kind.ENTITY, ("lifecycle", "transitions")),
+}
+
+
+class Locations:
+    def __init__(
+        self, files: Mapping[str, SourceFile], origins: Mapping[tuple[Kind, str], tuple[str, Steps]]
+    ) -> None:
+        self.files, self.origins = files, origins
+
+    def locate(self, ref: Ref, *path: str) -> Location | None:
+        kind, name, steps = ref.kind, ref.name, path
+        if kind in _INSIDE:
+            kind, way = _INSIDE[kind]
+            steps = (*way, ref.member, *path)
+        elif kind is Kind.TYPE and (kind, name) not in self.origins:
+            # The enum of an entity's states, whose `variants` are written as `states`.
+            kind, name, steps = Kind.ENTITY, name.removesuffix(".State"), ("lifecycle", "states", *path[1:])
+        if (kind, name) not in self.origins:
+            return None
+        file, root = self.origins[kind, name]
+        return Location(file, *self.files[file].position(root + steps, of_key=True))

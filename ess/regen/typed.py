@@ -16,7 +16,7 @@ from ess.compiler import Compiler, load_texts
 from ess.compiler.trees import Tree
 from ess.delta import compare
 from ess.errors import nearest
-from ess.model.canonical import assignments, parts
+from ess.model.canonical import parts
 from ess.model.commands import Source
 from ess.model.data import Carried
 from ess.model.predicates import Invariant, Predicate
@@ -145,7 +145,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, get_args(Predicate)):
         return parts.predicate(value)
     if isinstance(value, get_args(Source)):
-        return assignments.source(value)
+        return parts.source(value)
     if attrs.has(type(value)):
         held = ((each, getattr(value, each.name)) for each in attrs.fields(type(value)) if each.eq)
         return {each.name: _plain(found) for each, found in held if found != each.default and found != {}}

@@ -7,13 +7,9 @@ from __future__ import annotations
 
 from attrs import evolve
 
-from ess.compiler.findings import Findings
-from ess.compiler.locator import Locations
-from ess.compiler.lowering import bindings, commands, entities, inhabited, members, types, views, wiring
-from ess.compiler.lowering.declarations import declare
-from ess.compiler.lowering.header import carried_by, open_files
-from ess.compiler.lowering.index import Index
-from ess.compiler.lowering.preconditions import preconditions
+from ess.compiler.findings import Findings, Locations
+from ess.compiler.lowering import bindings, commands, declarations, entities, types, views, wiring
+from ess.compiler.lowering.index import Index, carried_by, open_files
 from ess.model.refs import name_order
 from ess.model.system import FAMILIES, Model
 
@@ -21,11 +17,11 @@ from ess.model.system import FAMILIES, Model
 _PASSES = (
     types.add_shapes,
     entities.add_shapes,
-    inhabited.check,
+    types.check_inhabited,
     types.add_invariants,
     entities.add_rules,
-    members.add_messages,
-    members.add_actors,
+    declarations.add_messages,
+    declarations.add_actors,
     wiring.add_conversions,
     commands.add_commands,
     entities.check_transitions_are_taken,
@@ -38,11 +34,11 @@ _PASSES = (
 
 def lower(names: list[str], findings: Findings) -> Model:
     index = Index(*open_files(names, findings))
-    declare(index)
+    declarations.declare(index)
     for add in _PASSES:
         add(index)
-    setup = preconditions(index)
-    members.add_domains(index)
+    setup = commands.preconditions(index)
+    declarations.add_domains(index)
     families = {
         family: {name: declared[name] for name in sorted(declared, key=name_order)}
         for family in FAMILIES.values()

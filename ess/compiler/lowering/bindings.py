@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Nearest, Unreadable
+from ess.compiler.lowering.fields import literal
 from ess.compiler.lowering.index import Index
-from ess.compiler.lowering.literals import literal
 from ess.compiler.lowering.sources import assignable, check_is_no_path, mismatch
 from ess.compiler.names import references, summarised
 from ess.compiler.nodes import Node, describe

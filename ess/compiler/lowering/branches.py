@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 
 from ess.compiler.diagnostics import Code, listed
-from ess.compiler.lowering.invocation import Invocation
+from ess.compiler.lowering.sources import Invocation
 from ess.compiler.places import Place
 from ess.model.calls import Call
 from ess.model.commands import DEFAULT, Marker, Outcome

@@ -1,25 +1,26 @@
-"""Commands."""
+"""Commands, the outcome groups that add to them, and the preconditions that send them."""
 
 from __future__ import annotations
 
 from attrs import evolve
 
-from ess.compiler import syntax
-from ess.compiler.diagnostics import Code, Unreadable
+from ess.compiler import limits, syntax
+from ess.compiler.diagnostics import Code, Nearest, Unreadable
 from ess.compiler.lowering import branches
 from ess.compiler.lowering.effects import effect
-from ess.compiler.lowering.fields import fields
-from ess.compiler.lowering.groups import Placed, grouped_outcomes
+from ess.compiler.lowering.fields import fields, literal
 from ess.compiler.lowering.index import Index
-from ess.compiler.lowering.invocation import Invocation
-from ess.compiler.lowering.literals import literal
 from ess.compiler.lowering.outcomes import outcome
+from ess.compiler.lowering.sources import Invocation
 from ess.compiler.names import naming, references
 from ess.compiler.places import Place
 from ess.model.commands import DEFAULT, Command, Outcome
+from ess.model.data import Literal
 from ess.model.members import Entity
 from ess.model.refs import Kind
+from ess.model.scopes import fields_scope, is_required
 from ess.model.types import Field, TypeRef
+from ess.model.wiring import Precondition
 
 
 def add_commands(index: Index) -> None:
@@ -83,3 +84,98 @@ def _outcomes(call: Invocation, placed: list[Placed]) -> tuple[Outcome, ...]:
             for each in found
         ]
     return tuple(found)
+
+
+Placed = tuple[syntax.Outcome, Place]
+
+
+def grouped_outcomes(index: Index) -> dict[str, list[Placed]]:
+    """By command, with the groups in name order."""
+    groups: dict[str, tuple[syntax.OutcomeGroup, Place]] = {}
+    for file in index.files:
+        for group in file.written.outcome_groups:
+            at = file.at.below("outcome_groups", group.name)
+            if groups.setdefault(group.name, (group, at))[0] is not group:
+                at.error(Code.DUPLICATE_DECLARATION, f"the outcome group `{group.name}` is declared twice")
+    in_domain: dict[str, list[str]] = {}
+    for name, entry in index.entries[Kind.COMMAND].items() if groups else ():
+        in_domain.setdefault(entry.domain, []).append(name)
+    added: dict[str, list[Placed]] = {}
+    total = 0
+    for _, (group, at) in sorted(groups.items()):
+        selected = _selected(index, group, in_domain, at)
+        total += len(selected) * len(group.outcomes)
+        if total > limits.GROUP_OUTCOMES:
+            at.error(
+                Code.LIMIT_EXCEEDED,
+                f"outcome groups add more than the limit of {limits.GROUP_OUTCOMES:,} outcomes",
+            )
+            break
+        if not selected:
+            at.warn(Code.NO_EFFECT, f"the outcome group `{group.name}` selects no command")
+        for each in group.outcomes:
+            if each.external is None or each.error is None:
+                message = "an outcome of a group has an `external` and an `error`"
+                at.doubt(Code.MISSING_KEY, message, "outcomes", each.name)
+            for name in selected:
+                added.setdefault(name, []).append((each, at.enter(each, "outcomes", each.name)))
+    return added
+
+
+def _selected(
+    index: Index, group: syntax.OutcomeGroup, in_domain: dict[str, list[str]], at: Place
+) -> list[str]:
+    commands = index.entries[Kind.COMMAND]
+    match group.commands, group.actor, group.domain:
+        case tuple(names), None, None if not group.except_:
+            return list(dict.fromkeys(index.declared(Kind.COMMAND, names, at, "commands")))
+        case None, str(actor), None:
+            chosen = (
+                list(index.model.actors[actor].may) if index.resolves(Kind.ACTOR, actor, at, "actor") else []
+            )
+        case None, None, str(domain):
+            chosen = in_domain.get(domain, []) if index.resolves(Kind.DOMAIN, domain, at, "domain") else []
+        case _:
+            message = "a group has `commands`, or else one of `actor` and `domain` and perhaps `except`"
+            at.set_aside(Code.CONFLICTING_DECLARATION, message)
+            return []
+    left_out = set(index.declared(Kind.COMMAND, group.except_, at, "except"))
+    return [name for name in chosen if name in commands and name not in left_out]
+
+
+def preconditions(index: Index) -> tuple[Precondition, ...]:
+    found = []
+    for number, written in enumerate(index.header.written.preconditions):
+        at = index.header.at.below("preconditions", number)
+        known = index.resolves(Kind.COMMAND, written.command, at, "command")
+        if known and (written.as_ is None or index.resolves(Kind.ACTOR, written.as_, at, "as")):
+            if written.as_ is not None and written.command not in index.model.actors[written.as_].may:
+                at.doubt(
+                    Code.CONFLICTING_DECLARATION, f"`{written.as_}` may not send `{written.command}`", "as"
+                )
+            found.append(Precondition(written.command, written.as_, _input(index, written, at)))
+        else:
+            at.carry()
+    return tuple(found)
+
+
+def _input(index: Index, written: syntax.Precondition, at: Place) -> dict[str, Literal]:
+    types, stated = fields_scope(index.model.commands[written.command].input), written.input or {}
+    found = {}
+    for name, node in stated.items():
+        if name not in types:
+            message = f"`{written.command}` has no input `{name}`"
+            at.set_aside(Code.UNKNOWN_FIELD, message, "input", name, hint=Nearest(name, types))
+        elif isinstance(node, dict) and node.keys() == {"fixture"}:
+            at.carry("input", name)
+        else:
+            try:
+                found[name] = literal(index.model, types[name], node, at.below("input", name))
+            except Unreadable as problem:
+                at.give_up(problem, "input", name)
+    missing = [name for name, each in types.items() if name not in stated and is_required(index.model, each)]
+    if missing and stated.keys() <= types.keys():
+        at.doubt(
+            Code.UNMAPPED_FIELD, f"the input `{missing[0]}` of `{written.command}` has no value", "input"
+        )
+    return found

@@ -6,8 +6,8 @@ from attrs import evolve
 
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Nearest, Unreadable, listed
-from ess.compiler.lowering.invocation import Invocation
-from ess.compiler.lowering.lifecycles import is_state
+from ess.compiler.lowering.entities import is_state
+from ess.compiler.lowering.sources import Invocation
 from ess.compiler.nodes import describe
 from ess.compiler.places import Place
 from ess.compiler.predicates import COMPARISONS

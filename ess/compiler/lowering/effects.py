@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Nearest, listed
+from ess.compiler.lowering.entities import is_state
 from ess.compiler.lowering.index import Index
-from ess.compiler.lowering.invocation import Invocation
-from ess.compiler.lowering.lifecycles import is_state
+from ess.compiler.lowering.sources import Invocation
 from ess.compiler.places import Place
 from ess.model.commands import Act, Effect, Outcome
 from ess.model.data import Unmodelled

@@ -1,24 +1,24 @@
-"""Entities."""
+"""Entities, with their lifecycles and relations."""
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 
 from attrs import evolve
 
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Nearest
-from ess.compiler.lowering import lifecycles
 from ess.compiler.lowering.fields import field, fields, variants
 from ess.compiler.lowering.index import Index
-from ess.compiler.lowering.relations import Relations
 from ess.compiler.names import STATE as STATE_NAME
 from ess.compiler.names import naming
+from ess.compiler.nodes import Step
 from ess.compiler.places import Place
-from ess.model.members import STATE, Entity
+from ess.model.data import Unmodelled
+from ess.model.members import STATE, Entity, Relation, Transition
 from ess.model.refs import Kind
-from ess.model.scopes import entity_scope
-from ess.model.types import Enumeration, TypeDeclaration
+from ess.model.scopes import entity_scope, fields_scope
+from ess.model.types import Enumeration, ListOf, OptionalOf, TypeDeclaration, TypeRef
 
 
 def add_shapes(index: Index) -> None:
@@ -38,15 +38,13 @@ def add_shapes(index: Index) -> None:
                 Code.UNKNOWN_STATE, message, "initial", hint=hint, cause=f"state {name} {lifecycle.initial}"
             )
         terminal = {
-            each
-            for each in lifecycle.terminal
-            if lifecycles.is_state(each, states, name, inside, "terminal", each)
+            each for each in lifecycle.terminal if is_state(each, states, name, inside, "terminal", each)
         }
         if len(terminal) < len(set(lifecycle.terminal)):
             inside.carry("terminal")
-        moves = lifecycles.transitions(lifecycle, states, name, inside)
+        moves = transitions(lifecycle, states, name, inside)
         if lifecycle.initial in states and not _lifecycle_is_partial(written, moves, at):
-            lifecycles.check_routes(lifecycle, states, moves, inside)
+            check_routes(lifecycle, states, moves, inside)
         entity = Entity(
             name,
             domain,
@@ -104,3 +102,100 @@ def _check_field_names(entity: Entity, at: Place) -> None:
             what = "its state" if each.name == STATE else "its identity"
             message = f"`{each.name}` is already the name of {what}"
             at.doubt(Code.DUPLICATE_DECLARATION, message, "fields", each.name)
+
+
+def is_state(name: str, states: Collection[str], entity: str, at: Place, *steps: Step) -> bool:
+    if name not in states:
+        message = f"`{name}` is not a state of `{entity}`"
+        at.doubt(
+            Code.UNKNOWN_STATE, message, *steps, hint=Nearest(name, states), cause=f"state {entity} {name}"
+        )
+    return name in states
+
+
+def transitions(
+    written: syntax.Lifecycle, states: Collection[str], entity: str, at: Place
+) -> dict[str, Transition]:
+    """`at` is the lifecycle."""
+    found = {}
+    for move in at.distinct(((each.name, each) for each in written.transitions), "transition", "transitions"):
+        here = at.below("transitions", move.name)
+        known = [is_state(state, states, entity, here, "from", state) for state in move.from_]
+        if not known:
+            here.doubt(Code.EMPTY_DECLARATION, f"the transition `{move.name}` starts from no state", "from")
+        if is_state(move.to, states, entity, here, "to") and known and all(known):
+            found[move.name] = Transition(move.name, tuple(sorted(set(move.from_))), move.to)
+        else:
+            here.carry()
+    return found
+
+
+def check_routes(
+    written: syntax.Lifecycle, states: Collection[str], moves: Mapping[str, Transition], at: Place
+) -> None:
+    onward: dict[str, list[str]] = {}
+    for move in moves.values():
+        for source in move.sources:
+            onward.setdefault(source, []).append(move.target)
+    reached, pending = {written.initial}, [written.initial]
+    while pending:
+        fresh = set(onward.get(pending.pop(), ())) - reached
+        reached |= fresh
+        pending += fresh
+    terminal = set(written.terminal)
+    for state in states:
+        if state not in reached:
+            message = f"no transition leads from `{written.initial}` to `{state}`"
+            at.doubt(
+                Code.UNREACHABLE_STATE, message, "states", state, cause=f"unreachable {at.log.file} {at.root}"
+            )
+        elif state not in onward and state not in terminal:
+            message = f"`{state}` has no way out, and is not listed in `terminal`"
+            at.doubt(Code.DEAD_END_STATE, message, "states", state)
+
+
+class Relations:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.owners: dict[str, str] = {}
+        self.carriers: set[tuple[str, str]] = set()
+
+    def of(self, source: Entity, written: Iterable[syntax.Relation], at: Place) -> tuple[Relation, ...]:
+        found = []
+        for each in at.distinct(((each.name, each) for each in written), "relation", "relations"):
+            here = at.below("relations", each.name)
+            if self.index.resolves(Kind.ENTITY, each.target, here, "target") and self._fits(
+                source, each, here
+            ):
+                found.append(Relation(each.name, each.kind, each.target, each.cardinality, each.via))
+            else:
+                here.carry()
+        return tuple(sorted(found, key=lambda relation: relation.name))
+
+    def _fits(self, source: Entity, written: syntax.Relation, at: Place) -> bool:
+        target = self.index.model.entities[written.target]
+        carrier, identified = (target, source) if written.kind == "owns" else (source, target)
+        stored = fields_scope((carrier.identity, *carrier.fields))
+        if written.via not in stored:
+            message = f"`{carrier.name}` has no field `{written.via}`"
+            at.doubt(Code.MISSING_DECLARATION, message, "via", hint=Nearest(written.via, stored))
+            return False
+        identity, held = identified.identity.type, stored[written.via]
+        wanted = _carrying_types(written, identity)
+        if held not in wanted and not isinstance(held, Unmodelled) and not isinstance(identity, Unmodelled):
+            at.doubt(Code.TYPE_MISMATCH, f"`{written.via}` is `{held}`, and must be `{wanted[0]}`", "via")
+        if (
+            written.kind == "owns"
+            and (owner := self.owners.setdefault(target.name, source.name)) != source.name
+        ):
+            at.doubt(Code.CONFLICTING_DECLARATION, f"`{target.name}` is already owned by `{owner}`", "target")
+        elif (carrier.name, written.via) in self.carriers:
+            at.doubt(Code.DUPLICATE_DECLARATION, f"`{written.via}` already carries a relation", "via")
+        self.carriers.add((carrier.name, written.via))
+        return True
+
+
+def _carrying_types(written: syntax.Relation, identity: TypeRef) -> list[TypeRef]:
+    if written.kind == "owns":
+        return [identity]
+    return [identity, OptionalOf(identity)] if written.cardinality == "one" else [ListOf(identity)]

@@ -6,8 +6,7 @@ from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Nearest
 from ess.compiler.lowering.conditions import condition
 from ess.compiler.lowering.effects import check_instance
-from ess.compiler.lowering.invocation import Invocation
-from ess.compiler.lowering.sources import Sources
+from ess.compiler.lowering.sources import Invocation, Sources
 from ess.compiler.names import KEBAB, references
 from ess.compiler.nodes import describe
 from ess.compiler.places import Place

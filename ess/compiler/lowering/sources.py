@@ -1,22 +1,104 @@
-"""Where the values of `sets` and `payload` come from."""
+"""What the outcomes of a command can read, and where the values of `sets` and `payload` come from."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
-from ess.compiler.diagnostics import Code, Nearest, Unreadable
-from ess.compiler.lowering.invocation import Invocation
-from ess.compiler.lowering.literals import literal
+from ess.compiler import syntax
+from ess.compiler.diagnostics import Code, Nearest, Unreadable, listed
+from ess.compiler.lowering.fields import literal
+from ess.compiler.lowering.index import Index
 from ess.compiler.nodes import Node, describe, scalar
 from ess.compiler.places import Place
-from ess.compiler.words import PATH
+from ess.compiler.words import PATH, follow
 from ess.errors import nearest
-from ess.model.commands import Increment, Members, Origin, Read, RelatedField, Source, Unwritten
-from ess.model.data import Unmodelled
+from ess.model.commands import Command, Increment, Members, Origin, Read, RelatedField, Source, Unwritten
+from ess.model.data import Unmodelled, leaves
 from ess.model.members import Entity
-from ess.model.scopes import fields_scope, unwrap
+from ess.model.scopes import Scope, caller_attributes, fields_scope, input_scope, unwrap
 from ess.model.system import Model
-from ess.model.types import Field, OptionalOf, Primitive, Struct, TypeRef, fills
+from ess.model.types import Field, ListOf, OptionalOf, Primitive, Struct, TypeRef, fills
+
+
+class Invocation:
+    """`command` has no outcomes yet. `entities` are those that its outcomes have an effect on."""
+
+    def __init__(
+        self,
+        index: Index,
+        command: Command,
+        written: syntax.Command,
+        identified: Mapping[TypeRef, list[Entity]],
+    ) -> None:
+        self.index, self.command, self.written, self.identified = index, command, written, identified
+        self.inputs = fields_scope(command.input)
+        self.subject: Entity | None = None
+        """The entity whose stored row the command addresses."""
+        self.entities: list[Entity] = []
+
+    @cached_property
+    def scope(self) -> Scope:
+        return input_scope(self.index.model, self.command)
+
+    def read(self, origin: Origin, path: str, subject: Entity | None) -> tuple[Read, TypeRef]:
+        """Raises `Unreadable`."""
+        if not PATH.fullmatch(path):
+            raise Unreadable(Code.INVALID_VALUE, f"`{path}` is not a path")
+        segments = tuple(str(path).split("."))
+        if origin is Origin.INPUT and len(segments) == 1 and path in self.inputs:
+            return Read(origin, segments), self.inputs[path]
+        found = follow(self.index.model, {origin: self._root(origin, subject)}, (origin, *segments))
+        assert not isinstance(found.type, Struct)
+        is_hidden_optional = (
+            found.optional and len(segments) > 1 and not isinstance(found.type, OptionalOf | Unmodelled)
+        )
+        return Read(origin, segments), OptionalOf(found.type) if is_hidden_optional else found.type
+
+    def _root(self, origin: Origin, subject: Entity | None) -> Struct:
+        if origin is Origin.SUBJECT:
+            if subject is None:
+                raise Unreadable(Code.MISSING_DECLARATION, "this outcome has no stored row to read")
+            return Struct(subject.readable)
+        if origin is Origin.CALLER:
+            return Struct(caller_attributes(self.index.model, self.command.name))
+        return Struct(self.command.input if origin is Origin.INPUT else self.command.response)
+
+    def tests_presence_of(self, path: tuple[str, ...]) -> bool:
+        """Whether some guard asks if the input is there, which lets an outcome use it as if it were."""
+        words = [str(leaf) for outcome in self.written.outcomes for leaf in leaves(outcome.when)]
+        return any(path[0] in word for word in words) and any(
+            test in word for word in words for test in ("defined", "exists", "missing")
+        )
+
+    def via(self, written: str, subject: Entity | None) -> tuple[Read, Entity]:
+        """An input or a stored field that holds an identity, and the entity that it identifies."""
+        origin = Origin.INPUT if written.startswith("input.") else Origin.SUBJECT
+        read, held = self.read(origin, written.removeprefix(f"{origin}."), subject)
+        while isinstance(held, OptionalOf | ListOf):
+            held = held.of
+        if isinstance(held, Unmodelled):
+            raise Unreadable
+        found = self.identified.get(held, [])
+        if len(found) > 1:
+            related = set(self._related_by(read))
+            found = [entity for entity in found if entity.name in related] or found
+        if len(found) != 1:
+            which = f"each of {listed(each.name for each in found)}" if found else "no entity"
+            hint = "declare a relation that says which is meant" if found else None
+            raise Unreadable(Code.TYPE_MISMATCH, f"`{written}` is `{held}`, which identifies {which}", hint)
+        return read, found[0]
+
+    def _related_by(self, read: Read) -> Iterator[str]:
+        sets = [entry for outcome in self.written.outcomes for entry in (outcome.sets or {}).items()]
+        names = {read.path[-1], *(name for name, source in sets if source == str(read))}
+        own = {entity.name for entity in self.entities}
+        for entity in self.index.model.entities.values():
+            for relation in entity.relations:
+                carrier, other = (entity.name, relation.target)[:: -1 if relation.kind == "owns" else 1]
+                if relation.via in names and (carrier in own or not own):
+                    yield other
+
 
 _KEYWORDS = frozenset({"response", "generated", "cleared", "subject", "increment", "input", "else"})
 _CARRIED_FORMS = frozenset({"count", "changed", "expr", "payload", "append"})

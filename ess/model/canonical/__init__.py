@@ -13,24 +13,24 @@ from typing import Any
 from msgspec import Raw
 
 from ess import exact_json
-from ess.model.canonical import commands, members, wiring
+from ess.model.canonical import declarations
 from ess.model.canonical.parts import Document, carried, where_used
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES, Model
 
 _WRITERS: Mapping[Kind, Callable[[Model, Any], Document]] = {
-    Kind.DOMAIN: members.domain,
-    Kind.TYPE: members.type_declaration,
-    Kind.CONVERSION: wiring.conversion,
-    Kind.ENTITY: members.entity,
-    Kind.COMMAND: commands.command,
-    Kind.EVENT: members.event,
-    Kind.ERROR: members.error,
-    Kind.VIEW: members.view,
-    Kind.ACTOR: members.actor,
-    Kind.BINDING: wiring.binding,
-    Kind.COMPONENT: wiring.component,
-    Kind.TOPOLOGY: wiring.workload,
+    Kind.DOMAIN: declarations.domain,
+    Kind.TYPE: declarations.type_declaration,
+    Kind.CONVERSION: declarations.conversion,
+    Kind.ENTITY: declarations.entity,
+    Kind.COMMAND: declarations.command,
+    Kind.EVENT: declarations.event,
+    Kind.ERROR: declarations.error,
+    Kind.VIEW: declarations.view,
+    Kind.ACTOR: declarations.actor,
+    Kind.BINDING: declarations.binding,
+    Kind.COMPONENT: declarations.component,
+    Kind.TOPOLOGY: declarations.workload,
 }
 _DOMAIN_MEMBERS = (Kind.TYPE, Kind.ENTITY, Kind.COMMAND, Kind.EVENT, Kind.ERROR, Kind.VIEW, Kind.ACTOR)
 
@@ -41,7 +41,7 @@ def digest(model: Model) -> str:
 
 def document(model: Model) -> Document:
     """Declarations come already encoded, since they would take far more memory as objects."""
-    domains = {name: members.domain(model, declared) for name, declared in model.domains.items()}
+    domains = {name: declarations.domain(model, declared) for name, declared in model.domains.items()}
     for domain in domains.values():
         domain.update({FAMILIES[kind]: [] for kind in _DOMAIN_MEMBERS})
     for kind in _DOMAIN_MEMBERS:
@@ -57,7 +57,7 @@ def document(model: Model) -> Document:
         for kind, write in _WRITERS.items()
         if kind is not Kind.DOMAIN
     }
-    in_order = sorted(model.conversions.values(), key=wiring.conversion_order)
+    in_order = sorted(model.conversions.values(), key=declarations.conversion_order)
     families["conversions"] = [families["conversions"][each.name] for each in in_order]
     return header(model) | families
 
@@ -66,11 +66,11 @@ def header(model: Model) -> Document:
     return {"system": model.system, "version": model.version, "naming": {}} | where_used(
         summary=model.summary,
         format=f"ess/{model.format}" if model.format != 1 else None,
-        preconditions=[wiring.precondition(each) for each in model.preconditions],
+        preconditions=[declarations.precondition(each) for each in model.preconditions],
         carried=carried(model.carried),
     )
 
 
 def declaration(model: Model, ref: Ref) -> Document:
-    """One declaration by itself. A domain comes without the lists of its members."""
+    """One declaration by itself. A domain comes without the lists of its declarations."""
     return _WRITERS[ref.kind](model, model.family(ref.kind)[ref.name])

@@ -1,0 +1,335 @@
+"""Each kind of declaration."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from attrs import asdict, evolve
+
+from ess.model.canonical.parts import (
+    Document,
+    assignments,
+    carried,
+    data,
+    field,
+    fields,
+    invariants,
+    naming,
+    optional_predicate,
+    predicate,
+    type_ref,
+    where_used,
+)
+from ess.model.commands import Command, Condition, Effect, Marker, Outcome, Related, RowByIdentity, RowCount
+from ess.model.members import Actor, Aggregate, Consistency, Domain, Entity, Message, Transition, View
+from ess.model.refs import name_order
+from ess.model.scopes import field_named
+from ess.model.system import Model
+from ess.model.types import (
+    Enumeration,
+    ListOf,
+    MapOf,
+    Named,
+    Newtype,
+    OptionalOf,
+    Primitive,
+    Struct,
+    TaggedUnion,
+    TypeBody,
+    TypeDeclaration,
+    TypeRef,
+)
+from ess.model.wiring import IN_PROCESS, Binding, Component, Conversion, Precondition, Workload
+
+
+def closing(declared: Domain | TypeDeclaration | Entity | Message | View | Actor) -> Document:
+    written = {"naming": naming(declared.naming, declared.name)}
+    return written | {"carried": carried(declared.carried)} if declared.carried else written
+
+
+def domain(_: Model, declared: Domain) -> Document:
+    return {"name": declared.name} | closing(declared)
+
+
+def type_declaration(_: Model, declared: TypeDeclaration) -> Document:
+    return {"name": declared.name, "body": _body(declared.body)} | closing(declared)
+
+
+def _body(body: TypeBody) -> Document:
+    match body:
+        case Newtype():
+            core = {"kind": "newtype", "of": type_ref(body.of), "invariants": invariants(body.invariants)}
+            return core | where_used(alphabet=body.alphabet, prefix=body.prefix)
+        case Struct():
+            return {
+                "kind": "struct",
+                "fields": fields(body.fields),
+                "invariants": invariants(body.invariants),
+            }
+        case Enumeration():
+            named = where_used(**{each.name: naming(each.naming, each.name) for each in body.variants})
+            return {"kind": "enum", "variants": body.names} | where_used(variant_naming=named)
+        case TaggedUnion():
+            variants = {
+                name: content and type_ref(content) for name, content in sorted(body.variants.items())
+            }
+            return {"kind": "union", "tag": body.tag, "variants": variants}
+    return {"kind": "carried"}
+
+
+def transition(move: Transition) -> Document:
+    return {"name": move.name, "from": move.sources, "to": move.target}
+
+
+def entity(model: Model, declared: Entity) -> Document:
+    return {
+        "name": declared.name,
+        "domain": declared.domain,
+        "identity": field(declared.identity),
+        "fields": fields(declared.fields),
+        "state_type": declared.state_type,
+        "lifecycle": {
+            "states": model.states(declared),
+            "initial": declared.initial,
+            "terminal": declared.terminal,
+            "transitions": [transition(move) for move in declared.transitions.values()],
+        },
+        "invariants": invariants(declared.invariants),
+        **where_used(relations=[asdict(relation) for relation in declared.relations]),
+        **closing(declared),
+    }
+
+
+def event(_: Model, declared: Message) -> Document:
+    return {"name": declared.name, "domain": declared.domain, "fields": fields(declared.fields)} | closing(
+        declared
+    )
+
+
+def error(_: Model, declared: Message) -> Document:
+    return {
+        "name": declared.name,
+        "domain": declared.domain,
+        **where_used(summary=declared.naming.summary),
+        "fields": fields(declared.fields),
+        **where_used(
+            naming=naming(evolve(declared.naming, summary=None), declared.name),
+            carried=carried(declared.carried),
+        ),
+    }
+
+
+def view(_: Model, declared: View) -> Document:
+    return {
+        "name": declared.name,
+        "domain": declared.domain,
+        "source": declared.source,
+        "fields": fields(declared.fields),
+        **optional_predicate(declared.filter, "filter"),
+        "consistency": declared.consistency,
+        "assertion_style": "eventually" if declared.consistency is Consistency.EVENTUAL else "expect",
+        **where_used(
+            shape=declared.shape,
+            params=fields(declared.params),
+            order_by=[str(ranking) for ranking in declared.order_by],
+            group_by=declared.group_by,
+            aggregates={name: _aggregate(each) for name, each in sorted(declared.aggregates.items())},
+            paging=declared.paging and asdict(declared.paging),
+        ),
+        **closing(declared),
+    }
+
+
+def _aggregate(measure: Aggregate) -> Document:
+    stated = where_used(function=measure.function, of=measure.of, skip_absent=measure.skip_absent)
+    return stated | optional_predicate(measure.where, "where")
+
+
+def actor(_: Model, declared: Actor) -> Document:
+    return {
+        "name": declared.name,
+        "domain": declared.domain,
+        "may": declared.may,
+        **where_used(attributes=fields(declared.attributes)),
+        **closing(declared),
+    }
+
+
+def command(model: Model, declared: Command) -> Document:
+    return {
+        "name": declared.name,
+        "domain": declared.domain,
+        "input": fields(declared.input),
+        "outcomes": [_outcome(model, declared, each) for each in declared.outcomes],
+        "naming": naming(declared.naming, declared.name),
+        **where_used(
+            response=fields(declared.response), refs=declared.refs, carried=carried(declared.carried)
+        ),
+    }
+
+
+def _outcome(model: Model, owner: Command, outcome: Outcome) -> Document:
+    condition, strategy = _condition(outcome.condition)
+    effect = outcome.effect
+    stored = model.entities[effect.entity].readable if effect and outcome.sets else ()
+    return {
+        "name": outcome.name,
+        "condition": condition,
+        **({"subject": _subject(model, owner, outcome, effect)} if effect else {}),
+        "test_strategy": strategy,
+        "emits": outcome.emits,
+        **where_used(
+            payload=[
+                _payload(model, owner, outcome, name) for name in sorted(outcome.payload, key=name_order)
+            ],
+            error=outcome.error,
+            summary=outcome.summary,
+            sets=outcome.sets and assignments(model, outcome.sets, stored, owner.input),
+            succeeds=not outcome.refuses,
+            accepts_nothing=outcome.accepts_nothing,
+            returns=outcome.returns,
+            refs=outcome.refs,
+            carried=carried(outcome.carried),
+        ),
+    }
+
+
+def _payload(model: Model, owner: Command, outcome: Outcome, name: str) -> Document:
+    message = model.events.get(name) or model.errors.get(name)
+    targets = message.fields if message else ()
+    return {"event": name, "fields": assignments(model, outcome.payload[name], targets, owner.input)}
+
+
+def _condition(stated: Condition) -> tuple[Document, str]:
+    """The condition, and the reference's name for the way to test it."""
+    later = stated.before_row or stated.reads_subject or stated.related or not stated.understood
+    match stated.when, stated.external, stated.marker:
+        case _ if later:
+            pass
+        case None, None, None:
+            core = {"kind": "when", "predicate": True} if stated.always_spelled_out else {"kind": "otherwise"}
+            return core, "default_branch"
+        case when, None, None if when is not None:
+            return {"kind": "when", "predicate": predicate(when)}, "construct_input"
+        case None, cause, None:
+            return {"kind": "external", "cause": cause}, "inject_fault"
+        case None, None, Marker.WRONG_STATE:
+            return {"kind": "wrong_state"}, "arrange_state"
+    return {
+        "kind": "guarded",
+        **optional_predicate(stated.when, "when"),
+        **optional_predicate(stated.subject, "subject"),
+        **where_used(
+            external=stated.external,
+            before_row=stated.before_row,
+            marker=stated.marker,
+            subject_states=stated.subject_states,
+            related=[_related(each) for each in stated.related],
+            partly_carried=not stated.understood,
+        ),
+    }, "arrange_state"
+
+
+def _related(guard: Related) -> Document:
+    if isinstance(guard, RowByIdentity):
+        return {"entity": guard.entity, "via": str(guard.via)} | optional_predicate(
+            guard.predicate, "predicate"
+        )
+    query = {"entity": guard.entity, "where": predicate(guard.where)}
+    if isinstance(guard, RowCount):
+        return query | {"count": f"{guard.op} {guard.count}"}
+    return query | {"forall": predicate(guard.predicate)}
+
+
+def _subject(model: Model, owner: Command, outcome: Outcome, effect: Effect) -> Document:
+    written: Document = {"entity": effect.entity, "effect": effect.act}
+    if effect.transition is not None:
+        written["transition"] = transition(model.entities[effect.entity].transitions[effect.transition])
+    written["instance"] = _instance(model, owner, outcome, effect)
+    return written | where_used(into=effect.into)
+
+
+def _instance(model: Model, owner: Command, outcome: Outcome, effect: Effect) -> Document:
+    if effect.addresses_row:
+        if supplied := field_named(owner.input, effect.instance):
+            return {"from": "supplied", "field": field(supplied)}
+    elif found := model.identity_event(outcome):
+        event, observed = found
+        return {"from": "observed", "event": event, "field": field(observed)}
+    return {"from": "elsewhere", "field": effect.instance}
+
+
+def component(_: Model, declared: Component) -> Document:
+    return {
+        "name": declared.name,
+        "owns": declared.owns,
+        "accepts": declared.accepts,
+        "publishes": declared.publishes,
+        **({} if declared.reached_by == IN_PROCESS else {"reached_by": declared.reached_by}),
+        "naming": naming(declared.naming, declared.name),
+        **where_used(refs=declared.refs, carried=carried(declared.carried)),
+    }
+
+
+def binding(model: Model, declared: Binding) -> Document:
+    targets = model.commands[declared.command].input if declared.command else ()
+    readable = model.events[declared.event].fields if declared.event else ()
+    failure = declared.failure
+    return {
+        "name": declared.name,
+        "event": declared.event,
+        "command": declared.command,
+        "mapping": assignments(model, declared.mapping, targets, readable),
+        "delivery": declared.delivery,
+        "failure": failure and failure.policy,
+        **(
+            where_used(escalation=failure.escalation, attempts=failure.attempts, final=failure.final)
+            if failure
+            else {}
+        ),
+        "naming": naming(declared.naming, declared.name),
+        **where_used(refs=declared.refs, carried=carried(declared.carried)),
+    }
+
+
+def conversion(_: Model, declared: Conversion) -> Document:
+    written = {
+        "from": type_ref(declared.source),
+        "to": type_ref(declared.target),
+        "because": declared.because,
+    }
+    return written | where_used(carried=carried(declared.carried))
+
+
+def conversion_order(declared: Conversion) -> tuple[Any, ...]:
+    return _type_order(declared.source), _type_order(declared.target)
+
+
+def _type_order(written: TypeRef) -> tuple[Any, ...]:
+    match written:
+        case Primitive():
+            return 0, list(Primitive).index(written)
+        case Named(name):
+            return 1, name_order(name)
+        case OptionalOf(of):
+            return 2, _type_order(of)
+        case ListOf(of):
+            return 3, _type_order(of)
+        case MapOf(key, of):
+            return 4, _type_order(key), _type_order(of)
+    return 5, written.key
+
+
+def workload(_: Model, declared: Workload) -> Document:
+    return {
+        "component": declared.name,
+        "replicas": {"min": declared.min_replicas, "max": declared.max_replicas},
+        "stateless": declared.stateless,
+        "requires": [{"kind": kind, "name": name} for kind, name in declared.requires],
+        **where_used(carried=carried(declared.carried)),
+    }
+
+
+def precondition(declared: Precondition) -> Document:
+    sent = data({name: literal.value for name, literal in declared.input.items()})
+    return {"command": declared.command, "as": declared.actor, "input": sent}
