@@ -21,11 +21,27 @@ def compact(document: object, *, sort_keys: bool = False) -> str:
 
 def one_line(document: object) -> str:
     """With a space after each comma and colon, for people."""
-    return msgspec.json.format(encode(document), indent=0).decode()
+    return msgspec.json.format(printable(document), indent=0).decode()
 
 
 def indented(document: object) -> str:
-    return msgspec.json.format(encode(document), indent=2).decode()
+    return msgspec.json.format(printable(document), indent=2).decode()
+
+
+def printable(document: object) -> bytes:
+    """As `encode`, but half a surrogate pair, which a Latin-1 file name holds, is written out."""
+    try:
+        return encode(document)
+    except UnicodeEncodeError:
+        return encode(_escaped(msgspec.to_builtins(document, builtin_types=(Decimal,))))
+
+
+def _escaped(value: Any) -> object:
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_escaped, value))
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def parse(text: str | bytes) -> Any:

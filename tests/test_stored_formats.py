@@ -28,7 +28,14 @@ def test_a_suite_in_the_rust_tools_format():
 
 
 def test_evidence():
-    words = ("--suite", STORED / "suite-1.json", "--evidence", STORED / "evidence-1.jsonl")
+    words = (
+        "--suite",
+        STORED / "suite-1.json",
+        "--evidence",
+        STORED / "evidence-1.jsonl",
+        "--implementation",
+        "ess-interpreter",
+    )
     assert {each["standing"] for each in answer("conform", "status", *words)["scenarios"].values()} == {
         "passed"
     }

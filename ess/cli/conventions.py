@@ -1,4 +1,4 @@
-"""What every verb does alike: its output formats, its exit statuses and its progress bar."""
+"""What every verb does alike: its output formats, exit statuses, warnings and progress bar."""
 
 from __future__ import annotations
 
@@ -55,8 +55,12 @@ prove_option = click.option(
 )
 
 
+def tell(line: str) -> None:
+    click.echo(harmless(line), err=True)
+
+
 def warn(message: str) -> None:
-    click.echo(harmless(f"warning: {message}"), err=True)
+    tell(f"warning: {message}")
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

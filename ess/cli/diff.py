@@ -20,13 +20,14 @@ from ess.report.terminal import painter
 @format_option("markdown", "github", "html")
 def command(revisions: Revisions, gating: Gating, prove: bool, output_format: str) -> None:
     """Say what changed between two revisions, which way it goes, and whom it breaks."""
+    gating.guard(revisions)
     delta = diff(revisions.before, revisions.after, prove=prove, progress=progress)
-    ruling = gating.rule(delta)
-    _print(delta, ruling, output_format, revisions.root)
+    ruling = gating.rule(revisions, delta)
+    _print(delta, ruling, output_format, revisions)
     conclude(delta, ruling)
 
 
-def _print(delta: Delta, ruling: Ruling | None, output_format: str, root: str) -> None:
+def _print(delta: Delta, ruling: Ruling | None, output_format: str, revisions: Revisions) -> None:
     match output_format:
         case "json":
             from ess.report.delta_json import document
@@ -39,7 +40,7 @@ def _print(delta: Delta, ruling: Ruling | None, output_format: str, root: str) -
         case "github":
             from ess.report.pull_request import commands
 
-            echo_lines(commands(delta, ruling, root))
+            echo_lines(commands(delta, ruling, revisions.root()))
         case "html":
             from ess.report.html import page
 

@@ -5,50 +5,64 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
+from attrs import frozen
 
-from ess.cli.conventions import GATE_FAILED
+from ess.cli.conventions import GATE_FAILED, guard_outputs, tell, warn
+from ess.cli.loading import Revisions
 from ess.delta import Delta, Dimension, acknowledgements
 from ess.delta.authority import last_grants
-from ess.delta.gate import DROPPED, WORDS, Gate, Ruling
+from ess.delta.gate import BREAKING_OR_UNKNOWN, DROPPED, WORDS, Gate, Ruling
 from ess.delta.patterns import doubt, flaw
 from ess.report.delta_text import gate_lines
-from ess.report.terminal import harmless
 
 _Verb = Callable[..., None]
+_REVIEW = "review the changes, and write it again with --acknowledge"
 _SAME_FILE = "\0"
 
 
-class Gating(NamedTuple):
-    """What the options asked for. A verb calls `rule`, prints its report, and calls `conclude`."""
+@frozen
+class Gating:
+    """What the options ask. A verb calls `guard` and `rule`, prints its report, and calls `conclude`."""
 
     gate: Gate
     read_from: Path | None
     write_to: Path | None
 
-    def rule(self, delta: Delta, dropped: Mapping[str, Collection[str]] | None = None) -> Ruling | None:
+    def guard(self, revisions: Revisions, *more_inputs: Path) -> None:
+        if self.write_to is not None:
+            guard_outputs([self.write_to], [*revisions.files(), *more_inputs])
+
+    def rule(
+        self, revisions: Revisions, delta: Delta, dropped: Mapping[str, Collection[str]] | None = None
+    ) -> Ruling | None:
         """`dropped` gives the ids of the changes behind each scenario that is no longer obliged."""
+        if revisions.is_new:
+            return None
         offences = list(self.gate.offences(delta, dropped or {}))
         acknowledged: frozenset[str] = frozenset()
         if self.read_from is not None and self.read_from != self.write_to:
-            acknowledged = acknowledgements.acknowledged(self.read_from, delta)
+            listed = acknowledgements.acknowledged(self.read_from, delta)
+            if listed is None and offences:
+                warn(f"{self.read_from} is for other revisions, so it acknowledges nothing; {_REVIEW}")
+            acknowledged = listed or frozenset()
         if self.write_to is not None:
             failing = {change for offence in offences for change in offence.changes}
             wanted = failing if self.gate.conditions else {change.id for change in delta}
             acknowledged = acknowledgements.acknowledge(self.write_to, delta, wanted | acknowledged)
-            _tell(f"{self.write_to} acknowledges {len(acknowledged)} change(s)")
+            tell(f"{self.write_to} acknowledges {len(acknowledged)} change(s)")
         return self.gate.rule(offences, acknowledged) if self.gate.conditions else None
 
 
 def conclude(delta: Delta, ruling: Ruling | None) -> None:
     """Warn on standard error, say what the gate decided, and exit if it failed."""
     for warning in last_grants(delta):
-        _tell(f"warning: {warning.message}")
+        warn(warning.message)
     if ruling is not None:
         for message in filter(None, (doubt(each, (delta.before, delta.after)) for each in ruling.conditions)):
-            _tell(f"warning: {message}")
+            warn(message)
         click.echo("\n".join(gate_lines(ruling)), err=True)
         if ruling.failed:
             raise click.exceptions.Exit(GATE_FAILED)
@@ -65,6 +79,9 @@ def gate_options(*, dropped: bool = False) -> Callable[[_Verb], _Verb]:
             metavar="CONDITION",
             shell_complete=lambda _, __, start: [word for word in words if word.startswith(start)],
             help=f"Exit 4 on {', '.join(words)}, or a pattern of change ids such as 'actor/*'. Repeats.",
+        )
+        @click.option(
+            "--gate", "is_gate", is_flag=True, help=f"Without --fail-on, fail on {BREAKING_OR_UNKNOWN}."
         )
         @click.option(
             "--dimension",
@@ -93,12 +110,13 @@ def gate_options(*, dropped: bool = False) -> Callable[[_Verb], _Verb]:
         @functools.wraps(verb)
         def gated(
             fail_on: Sequence[str],
+            is_gate: bool,
             dimension: Sequence[str],
             read_from: Path | None,
             write_to: str | None,
             **rest: Any,
         ) -> None:
-            gate = _gate(fail_on, dimension, words)
+            gate = _gate(fail_on or ([BREAKING_OR_UNKNOWN] if is_gate else []), dimension, words)
             verb(gating=Gating(gate, read_from, _target(write_to, read_from)), **rest)
 
         return gated
@@ -128,7 +146,3 @@ def _target(stated: str | None, read_from: Path | None) -> Path | None:
     if read_from is None:
         raise click.UsageError("--acknowledge needs a FILE, or --acknowledgements to name one")
     return read_from
-
-
-def _tell(line: str) -> None:
-    click.echo(harmless(line), err=True)

@@ -10,7 +10,7 @@ from ess.cli.conventions import echo_json, echo_lines, format_option, progress, 
 from ess.cli.gating import Gating, conclude, gate_options
 from ess.cli.loading import Revisions, revision_options
 from ess.closure import Impact, Reach, impact
-from ess.conform.suite_file import read_suite
+from ess.conform.suite_file import read_suite, suite_path
 from ess.delta.gate import Ruling
 from ess.errors import EssError, did_you_mean
 from ess.report import impact_github, impact_json, impact_markdown, impact_text
@@ -40,11 +40,12 @@ def command(
     """List the scenarios that a revision puts back to owed, each with the path that explains it."""
     if scenario is not None and output_format not in ("text", "json"):
         raise click.UsageError("--why prints text or JSON")
+    gating.guard(revisions, *([suite_path(suite_file)] if suite_file else []))
     suite = None if suite_file is None else read_suite(suite_file)
     found = impact(revisions.before, revisions.after, suite=suite, prove=prove, progress=progress)
-    ruling = gating.rule(found.delta, {name: _behind(found, name) for name in found.dropped})
+    ruling = gating.rule(revisions, found.delta, {name: _behind(found, name) for name in found.dropped})
     if scenario is None:
-        _print(found, ruling, output_format, revisions.root)
+        _print(found, ruling, output_format, revisions)
     else:
         _explain(found, scenario, output_format)
     conclude(found.delta, ruling)
@@ -56,14 +57,14 @@ def _behind(found: Impact, dropped: str) -> list[str]:
     ]
 
 
-def _print(found: Impact, ruling: Ruling | None, output_format: str, root: str) -> None:
+def _print(found: Impact, ruling: Ruling | None, output_format: str, revisions: Revisions) -> None:
     match output_format:
         case "json":
             echo_json(impact_json.document(found, ruling))
         case "markdown":
             click.echo(impact_markdown.markdown(found, ruling))
         case "github":
-            echo_lines(impact_github.commands(found, ruling, root))
+            echo_lines(impact_github.commands(found, ruling, revisions.root()))
         case "html":
             from ess.report.html import page
 

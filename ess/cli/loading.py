@@ -3,36 +3,61 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import click
+from attrs import frozen
 
-from ess.compiler import Compiled, Compiler, earlier_tree, tree_at
+from ess.cli.conventions import STRICT_REQUIRES, tell, warn
+from ess.compiler import Compiled, Compiler, Severity, SpecificationError, earlier_tree, tree_at
+from ess.compiler.diagnostics import Code, Diagnostic
+from ess.compiler.inputs import possible_files
+from ess.compiler.trees import Folder
 from ess.model.system import Model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_PLACE = "a file, a folder or REF:PATH"
+PLACE = "a file, a folder or REF:PATH"
 
 
-class Revisions(NamedTuple):
+@frozen
+class Revisions:
     before: Model
     after: Model
-    root: str
-    """The new revision's folder, from the current directory."""
+    places: tuple[str, ...]
+    """As the options name them."""
+    folder: str
+    """The new revision's, from the current directory."""
+    is_new: bool = False
+    """There is no old revision, so `before` is a system that declares nothing."""
+
+    def files(self) -> list[Path]:
+        return files_of(*self.places)
+
+    def root(self) -> str:
+        """The new revision's folder, from the top of its repository."""
+        from ess.compiler.git import path_in_repository
+
+        return path_in_repository(self.folder)
+
+
+def one_path(named: str | None, bare: str | None) -> str | None:
+    if named is not None and bare is not None:
+        raise click.UsageError("name the specification once, with --path or without")
+    return bare if named is None else named
 
 
 def path_option(verb: _Function) -> _Function:
     """`--path P`, or a bare `P`, as the argument `path`."""
 
-    @click.option("--path", "named", type=click.Path(), help=f"The specification: {_PLACE}.  [default: .]")
+    @click.option("--path", "named", type=click.Path(), help=f"The specification: {PLACE}.  [default: .]")
     @click.argument("bare", metavar="[PATH]", required=False, type=click.Path())
     @functools.wraps(verb)
     def with_path(named: str | None, bare: str | None, **rest: Any) -> None:
-        if named is not None and bare is not None:
-            raise click.UsageError("name the specification once, with --path or without")
-        verb(path=next((each for each in (named, bare) if each is not None), "."), **rest)
+        path = one_path(named, bare)
+        verb(path="." if path is None else path, **rest)
 
     return with_path  # type: ignore[return-value]
 
@@ -40,36 +65,77 @@ def path_option(verb: _Function) -> _Function:
 def revision_options(verb: Callable[..., None]) -> Callable[..., None]:
     """Hands the verb `revisions: Revisions`."""
 
-    @click.option("--from", "old", type=click.Path(), metavar="OLD", help=f"The old revision: {_PLACE}.")
-    @click.option("--to", "new", type=click.Path(), metavar="NEW", help="The new revision, likewise.")
+    @click.option("--from", "old", type=click.Path(), metavar="OLD", help=f"The old revision: {PLACE}.")
+    @click.option("--to", "--path", "new", type=click.Path(), metavar="NEW", help="The new one, likewise.")
     @click.option(
-        "--against", metavar="REF", help="Compare PATH, by default here, with what this git ref has there."
+        "--against",
+        metavar="REF",
+        help="Compare PATH, by default here, with what this git ref has there. `main...` is the merge base.",
     )
-    @click.argument("path", required=False, type=click.Path())
+    @click.option("--allow-new", is_flag=True, help="Pass a specification that --against does not have yet.")
+    @click.argument("bare", metavar="[PATH]", required=False, type=click.Path())
     @functools.wraps(verb)
     def with_revisions(
-        old: str | None, new: str | None, against: str | None, path: str | None, **rest: Any
+        old: str | None, new: str | None, against: str | None, allow_new: bool, bare: str | None, **rest: Any
     ) -> None:
-        if against is not None and old is None and new is None:
-            trees = (tree_at(path or ".", against), tree_at(path or "."))
-        elif against is None and path is None and old is not None and new is not None:
-            trees = (tree_at(old), tree_at(new))
+        path = one_path(new, bare)
+        if against is not None and old is None:
+            revisions = _against(against, path or ".", allow_new)
+        elif against is None and old is not None and path is not None and not allow_new:
+            revisions = _between(old, path)
         else:
             raise click.UsageError(
-                "name the revisions with --from OLD --to NEW, or with --against REF [PATH]"
+                "name the revisions with --from OLD --to NEW, or with --against REF [--allow-new] [PATH]"
             )
-        compiler = Compiler()
-        before, after = (compiler.compile(tree) for tree in trees)
-        _mention_warnings(after)
-        verb(revisions=Revisions(before.model, after.model, after.tree.root), **rest)
+        verb(revisions=revisions, **rest)
 
     return with_revisions
 
 
+def _between(old: str, new: str) -> Revisions:
+    compiler = Compiler()
+    before, after = compiler.compile(tree_at(old)), _current(new, compiler)
+    return Revisions(before.model, after.model, (old, new), after.tree.root)
+
+
+def _against(ref: str, path: str, allow_new: bool) -> Revisions:
+    from ess.compiler.git import MERGE_BASE, Revision, predecessor
+
+    compiler = Compiler()
+    after = _current(path, compiler)
+    model, folder = after.model, after.tree.root
+    tree = predecessor(ref, Path(path), model.system) if allow_new else Revision.of(ref, Path(path))
+    if tree is None:
+        tell(f"`{model.system}` is new since `{ref}`: nothing relied on it, so no gate applies")
+        return Revisions(
+            Model(model.system, model.version, model.format), model, (path,), folder, is_new=True
+        )
+    if tree.is_ahead():
+        warn(
+            f"`{ref}` has changes to the specification that HEAD lacks, and they show here reversed; "
+            f"for this branch's own, use --against {ref}{MERGE_BASE}"
+        )
+    return Revisions(compiler.compile(tree).model, model, (path,), folder)
+
+
+def compile_at(path: str, compiler: Compiler | None = None) -> Compiled:
+    compiled = (compiler or Compiler()).compile(tree_at(path))
+    if click.get_current_context().meta.get(STRICT_REQUIRES):
+        for unmet in (each for each in compiled.warnings if each.code == Code.UNMET_REQUIREMENT):
+            error = Diagnostic(Severity.ERROR, unmet.code, unmet.message, unmet.location, unmet.source_line)
+            raise SpecificationError([error])
+    return compiled
+
+
+def _current(path: str, compiler: Compiler | None = None) -> Compiled:
+    compiled = compile_at(path, compiler)
+    if count := compiled.findings.warning_count:
+        warn(f"the specification has {count} warning(s), which `ess validate` shows")
+    return compiled
+
+
 def load_model(path: str) -> Model:
-    compiled = Compiler().compile(tree_at(path))
-    _mention_warnings(compiled)
-    return compiled.model
+    return _current(path).model
 
 
 def load_earlier(old: str, path: str) -> Model:
@@ -77,14 +143,7 @@ def load_earlier(old: str, path: str) -> Model:
     return Compiler().compile(earlier_tree(old, path)).model
 
 
-def _mention_warnings(compiled: Compiled) -> None:
-    if count := compiled.findings.warning_count:
-        click.echo(f"warning: the specification has {count} warning(s), which `ess validate` shows", err=True)
-
-
-def compile_at(path: str) -> Compiled:
-    return Compiler().compile(tree_at(path))
-
-
-def files_of(path: str) -> list[Path]:
-    return [Path(path)]
+def files_of(*places: str | None) -> list[Path]:
+    """The files on disk of these specifications, which no output may replace."""
+    trees = [Folder(Path(place)) for place in places if place is not None and os.path.lexists(place)]
+    return [tree.folder / name for tree in trees for name in possible_files(tree)]

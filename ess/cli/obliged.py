@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import click
+from attrs import evolve, frozen
 
 from ess.cli.conventions import progress
-from ess.cli.loading import load_earlier, load_model
+from ess.cli.loading import PLACE, files_of, load_earlier, load_model, one_path
+from ess.compiler.inputs import HEADER, MANIFEST
 from ess.conform.suite import Suite, SuiteError
-from ess.conform.suite_file import read_suite
+from ess.conform.suite_file import read_suite, suite_path
 from ess.model.system import Model
-from ess.report.terminal import harmless
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class Obliged(NamedTuple):
+@frozen
+class Obliged:
     suite: Suite
     model: Model | None
-    reached: frozenset[str] | None
+    reached: frozenset[str] | None = None
     """With `--from`: the scenarios that are owed or new."""
 
     @property
@@ -35,59 +38,86 @@ class Obliged(NamedTuple):
         return "the suite is for digest {:.12}, and the specification's is {:.12}".format(*digests)
 
 
-def suite_options(verb: _Function) -> _Function:
-    """The arguments `path`, `suite_file`, `thorough` and `old`, which `obliged` takes."""
-    options = (
-        click.option("--path", type=click.Path(), help="The specification: a file, a directory or REF:PATH."),
-        click.option(
-            "--suite",
-            "suite_file",
-            type=click.Path(path_type=Path),
-            help="A suite file, or its directory.  [default: synthesized from --path]",
-        ),
-        click.option("--thorough", is_flag=True, help="Synthesize the thorough suite."),
-        click.option(
-            "--from",
-            "old",
-            type=click.Path(),
-            metavar="OLD",
-            help="An earlier revision, as a path, REF:PATH or a git ref: what did the changes since reach?",
-        ),
+@frozen
+class SuiteOptions:
+    """Where the suite comes from. Nothing is read until `obliged` is called."""
+
+    path: str | None
+    suite_file: Path | None
+    thorough: bool
+    old: str | None
+
+    def files(self) -> list[Path]:
+        return [*files_of(self.path, self.old), *([suite_path(self.suite_file)] if self.suite_file else [])]
+
+    def or_here(self) -> SuiteOptions:
+        """With the specification in the current folder, if none is named and there is one."""
+        is_here = self.path is None and (Path(HEADER).exists() or Path(MANIFEST).exists())
+        return evolve(self, path=".") if is_here else self
+
+    def obliged(self) -> Obliged:
+        self._check()
+        if self.path is None:
+            assert self.suite_file is not None
+            return Obliged(read_suite(self.suite_file), None)
+        model = load_model(self.path)
+        found = Obliged(read_suite(self.suite_file) if self.suite_file else self._synthesized(model), model)
+        if (system := found.suite.provenance.system) != model.system:
+            raise SuiteError(f"the suite is for the system `{system}`, not `{model.system}`")
+        if self.old is None:
+            return found
+        if found.is_stale:
+            raise SuiteError(f"{found.staleness}; --from needs the new revision's suite, or no --suite")
+        from ess.closure import due
+
+        return evolve(found, reached=due(load_earlier(self.old, self.path), model, found.suite))
+
+    def _check(self) -> None:
+        if self.path is None and self.suite_file is None:
+            raise click.UsageError("name a specification, or a suite with --suite")
+        if self.path is None and self.old is not None:
+            raise click.UsageError("--from needs --path, the revision to compare it with")
+        if self.thorough and self.suite_file is not None:
+            raise click.UsageError("--thorough synthesizes a suite, so it cannot go with --suite")
+
+    def _synthesized(self, model: Model) -> Suite:
+        from ess.conform.synthesis import synthesize
+
+        return synthesize(model, thorough=self.thorough, progress=progress)
+
+
+def suite_options(verb: Callable[..., None]) -> Callable[..., None]:
+    """Hands the verb `source: SuiteOptions`."""
+
+    @click.option("--path", "named", type=click.Path(), help=f"The specification: {PLACE}.")
+    @click.option(
+        "--suite",
+        "suite_file",
+        type=click.Path(path_type=Path),
+        help="A suite file, or its folder.  [default: synthesized from the specification]",
     )
-    for option in reversed(options):
-        verb = option(verb)
-    return verb
-
-
-def obliged(path: str | None, suite_file: Path | None, thorough: bool, old: str | None) -> Obliged:
-    if path is None and suite_file is None:
-        raise click.UsageError("name a specification with --path, or a suite with --suite")
-    if path is None and old is not None:
-        raise click.UsageError("--from needs --path, the revision to compare it with")
-    if thorough and suite_file is not None:
-        raise click.UsageError("--thorough synthesizes a suite, so it cannot go with --suite")
-    if path is None:
-        assert suite_file is not None
-        return Obliged(read_suite(suite_file), None, None)
-    model = load_model(path)
-    found = Obliged(
-        _synthesized(model, thorough) if suite_file is None else read_suite(suite_file), model, None
+    @click.option("--thorough", is_flag=True, help="Synthesize the thorough suite.")
+    @click.option(
+        "--from",
+        "old",
+        type=click.Path(),
+        metavar="OLD",
+        help="An earlier revision, as a path, REF:PATH or a git ref: what did the changes since reach?",
     )
-    if (system := found.suite.provenance.system) != model.system:
-        raise SuiteError(f"the suite is for the system `{system}`, not `{model.system}`")
-    if old is None:
-        return found
-    if found.is_stale:
-        raise SuiteError(f"{found.staleness}; --from needs the new revision's suite, or no --suite")
-    from ess.closure import due
+    @click.argument("bare", metavar="[PATH]", required=False, type=click.Path())
+    @functools.wraps(verb)
+    def with_source(
+        named: str | None,
+        bare: str | None,
+        suite_file: Path | None,
+        thorough: bool,
+        old: str | None,
+        **rest: Any,
+    ) -> None:
+        source = SuiteOptions(one_path(named, bare), suite_file, thorough, old)
+        verb(source=source if suite_file else source.or_here(), **rest)
 
-    return found._replace(reached=due(load_earlier(old, path), model, found.suite))
-
-
-def _synthesized(model: Model, thorough: bool) -> Suite:
-    from ess.conform.synthesis import synthesize
-
-    return synthesize(model, thorough=thorough, progress=progress)
+    return with_source
 
 
 def now_option(meaning: str) -> Callable[[_Function], _Function]:
@@ -102,7 +132,3 @@ def _moment(written: str) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise ValueError(f"`{written}` is not a time such as 2030-01-31 or 2030-01-31T09:30:00Z") from None
-
-
-def warn(message: str) -> None:
-    click.echo(harmless(f"warning: {message}"), err=True)

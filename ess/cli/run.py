@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -11,11 +12,13 @@ import click
 
 from ess import exact_json
 from ess.cli import targets
-from ess.cli.conventions import format_option, progress
-from ess.cli.obliged import now_option, obliged, suite_options, warn
-from ess.conform.evidence import Recorder
+from ess.cli.conventions import format_option, guard_outputs, progress, tell, warn
+from ess.cli.obliged import SuiteOptions, now_option, suite_options
+from ess.conform.evidence import Recorder, check_is_evidence
 from ess.conform.process.client import TIMEOUT
 from ess.conform.runner import DEADLINE, Shard, Status, run, select
+from ess.conform.suite import REFERENCE_VERSION, Suite
+from ess.errors import EssError
 from ess.files import write_atomically
 from ess.report import run as report
 from ess.report.run import Account
@@ -24,6 +27,22 @@ from ess.report.terminal import painter
 _EXIT_STATUSES = {None: 0, Status.PASSED: 0, Status.FAILED: 1, Status.UNSUPPORTED: 1, Status.ERROR: 3}
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _LONGEST_WAIT = 86_400
+_SOURCE_SUFFIXES = (".py", ".toml", ".yaml", ".yml")
+"""What a target imports or reads is not known beforehand, so every such file counts as an input."""
+_RUST_TARGETS = {"interpreted": targets.MODEL}
+
+
+class _WithProgram(click.Command):
+    """What follows `--` is the argument `program`, so that it is never taken for the specification."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        left = super().parse_args(ctx, args[:end])
+        ctx.params["program"] = tuple(args[end + 1 :])
+        return left
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- PROGRAM [ARGS]...]"]
 
 
 def _seconds(written: str | float) -> float:
@@ -33,12 +52,12 @@ def _seconds(written: str | float) -> float:
     raise ValueError(f"`{written}` is not a number of seconds from 0 to {_LONGEST_WAIT}")
 
 
-@click.command("run")
+@click.command("run", cls=_WithProgram)
 @suite_options
 @click.option("--target", required=True, metavar="TARGET", help="model, process or package.module:factory.")
 @click.option(
     "--target-dir",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=click.Path(path_type=Path),
     help="Where the program starts, or the module is found.  [default: here]",
 )
 @click.option(
@@ -47,7 +66,7 @@ def _seconds(written: str | float) -> float:
     default=TIMEOUT,
     show_default=True,
     metavar="SECONDS",
-    help="How long the program has for each answer.",
+    help="How long the target has for each answer.",
 )
 @click.option(
     "--deadline",
@@ -65,16 +84,11 @@ def _seconds(written: str | float) -> float:
 @click.option("--json", "--report-out", "json_file", type=_FILE, help="Also write the JSON report here.")
 @click.option("--junit", "junit_file", type=_FILE, help="Also write JUnit XML here.")
 @click.option("--verbose", "-v", is_flag=True, help="List what passed too, and show a target's tracebacks.")
-# The Rust tool needs these two for the exit statuses that we always give.
-@click.option("--strict", is_flag=True, hidden=True, expose_value=False)
-@click.option("--report-format", type=click.Choice(["1", "2"]), hidden=True, expose_value=False)
-@click.argument("program", nargs=-1, metavar="[-- PROGRAM [ARGS]...]")
+@click.option("--strict/--allow-incomplete", help="Exit 3 if the suite leaves anything untested.")
+@click.option("--report-format", hidden=True)
 def command(
     *,
-    path: str | None,
-    suite_file: Path | None,
-    thorough: bool,
-    old: str | None,
+    source: SuiteOptions,
     target: str,
     target_dir: Path | None,
     target_timeout: float,
@@ -87,6 +101,8 @@ def command(
     json_file: Path | None,
     junit_file: Path | None,
     verbose: bool,
+    strict: bool,
+    report_format: str | None,
     program: tuple[str, ...],
 ) -> None:
     """Run scenarios against a target. With --from, only those that are owed or new.
@@ -94,27 +110,69 @@ def command(
     Exit status: 0 all that ran passed, 1 one failed or was unsupported, 2 the target did not start,
     3 one ended in an error.
     """
-    wanted = targets.Wanted(target, program, target_dir, target_timeout)
-    wanted.check(path)
-    _check_distinct(suite=suite_file, evidence=evidence, json=json_file, junit=junit_file)
-    found = obliged(path, suite_file, thorough, old)
-    suite, model = found.suite, found.model
-    if found.is_stale and target != targets.MODEL:
-        warn(f"{found.staleness}, so these results say nothing about it")
-        model = None
-    selection = select(suite, patterns=patterns, reached=found.reached, shard=shard)
-    with targets.started(wanted, found, suite_file) as system, contextlib.ExitStack() as stack:
-        record = None
+    wanted = targets.Wanted(_RUST_TARGETS.get(target, target), program, target_dir, target_timeout)
+    source = source.or_here() if wanted.name == targets.MODEL else source
+    outputs = list(filter(None, (json_file, junit_file, evidence)))
+    sources = [file for file in outputs if file.suffix.lower() in _SOURCE_SUFFIXES and file.exists()]
+    guard_outputs(outputs, [*source.files(), *wanted.files(), *sources])
+    # Absolute, since a Python target may change the current folder.
+    reports = {kind: file.absolute() for kind, file in (("json", json_file), ("junit", junit_file)) if file}
+    evidence = evidence and evidence.absolute()
+    with _unfinished_meanwhile(reports):
+        if report_format is not None:
+            raise click.UsageError(
+                "the Rust tool's report formats are not written; leave out --report-format"
+            )
+        wanted.check(source.path)
         if evidence is not None:
-            record = stack.enter_context(Recorder(evidence, suite.provenance, system.implementation, now)).add
-        names = progress(selection.names, "Running scenarios")
-        ran = run(suite, system, only=names, model=model, deadline=deadline, on_result=record)
-    account = Account(suite, ran, selection, shard, path)
+            check_is_evidence(evidence)
+        found = source.obliged()
+        suite, model = found.suite, found.model
+        if found.is_stale and wanted.name != targets.MODEL:
+            warn(f"{found.staleness}, so these results say nothing about it")
+            model = None
+        selection = select(suite, patterns=patterns, reached=found.reached, shard=shard)
+        with targets.started(wanted, found, source.suite_file) as system, contextlib.ExitStack() as stack:
+            recorder = evidence and Recorder(evidence, suite.provenance, system.implementation, now)
+            record = stack.enter_context(recorder).add if recorder else None
+            names = progress(selection.names, "Running scenarios")
+            ran = run(suite, system, only=names, model=model, deadline=deadline, on_result=record)
+    account = Account(suite, ran, selection, shard, source.path)
+    # The files come first: standard output may be a pipe that has closed.
+    for kind, file in reports.items():
+        write_atomically(file, f"{_rendered(account, kind)}\n")
     click.echo(_rendered(account, output_format, verbose))
-    for file, kind in ((json_file, "json"), (junit_file, "junit")):
-        if file is not None:
-            write_atomically(file, f"{_rendered(account, kind)}\n")
-    raise click.exceptions.Exit(_EXIT_STATUSES[ran.status])
+    status = _EXIT_STATUSES[ran.status]
+    if strict and not status and not _is_complete(suite):
+        tell("--strict: the suite does not show that it tests all of the specification")
+        status = _EXIT_STATUSES[Status.ERROR]
+    raise click.exceptions.Exit(status)
+
+
+@contextlib.contextmanager
+def _unfinished_meanwhile(reports: Mapping[str, Path]) -> Iterator[None]:
+    """An earlier run's report must not stand for this one, however this one ends."""
+
+    def say(why: str) -> None:
+        for kind, file in reports.items():
+            is_json = kind == "json"
+            text = (
+                exact_json.indented(report.unfinished_json(why)) if is_json else report.unfinished_junit(why)
+            )
+            write_atomically(file, f"{text}\n")
+
+    say("the run is under way, or was stopped")
+    try:
+        yield
+    except (EssError, click.ClickException) as problem:
+        with contextlib.suppress(EssError):
+            say(str(problem))
+        raise
+
+
+def _is_complete(suite: Suite) -> bool:
+    """The Rust tool's first format does not say what it leaves out."""
+    return suite.provenance.suite_version != REFERENCE_VERSION and not (suite.refusals or suite.unchecked)
 
 
 def _rendered(account: Account, output_format: str, verbose: bool = False) -> str:
@@ -123,11 +181,3 @@ def _rendered(account: Account, output_format: str, verbose: bool = False) -> st
     if output_format == "junit":
         return report.junit_document(account)
     return "\n".join(report.lines(account, painter(), verbose=verbose))
-
-
-def _check_distinct(**files: Path | None) -> None:
-    """A report written over the evidence or the suite would destroy it."""
-    options: dict[Path, str] = {}
-    for option, file in files.items():
-        if file is not None and (other := options.setdefault(file.resolve(), option)) != option:
-            raise click.UsageError(f"--{other} and --{option} name the same file")

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from ess.cli.conventions import GATE_FAILED, echo_json, format_option
-from ess.cli.obliged import now_option, obliged, suite_options, warn
+from ess.cli.conventions import GATE_FAILED, echo_json, format_option, warn
+from ess.cli.obliged import SuiteOptions, now_option, suite_options
 from ess.conform.evidence import Record, read_evidence
 from ess.conform.runner import is_match
-from ess.conform.standing import Horizon, HorizonError, declared_horizons, standings
+from ess.conform.standing import Builds, Horizon, HorizonError, declared_horizons, standings
 from ess.conform.suite import Suite, SuiteError
 from ess.report import standing as report
 from ess.report.terminal import painter
@@ -47,15 +47,17 @@ def _horizon(written: str) -> Horizon:
     help="How long a result stays good, as in 30d. Adds to those of pyproject.toml. Repeats.",
 )
 @click.option("--implementation", metavar="NAME", help="Count only this implementation's results.")
-@click.option("--implementation-version", "version", metavar="VERSION", help="Count only this version's.")
+@click.option(
+    "--implementation-version",
+    "version",
+    metavar="VERSION",
+    help="Count only this version's.  [default: the last to run]",
+)
 @now_option("The time to judge at")
 @format_option()
 def command(
     *,
-    path: str | None,
-    suite_file: Path | None,
-    thorough: bool,
-    old: str | None,
+    source: SuiteOptions,
     files: tuple[Path, ...],
     asked: tuple[Horizon, ...],
     implementation: str | None,
@@ -67,22 +69,17 @@ def command(
 
     Exit status: 0 every scenario passed on this digest and inside its horizon, 4 otherwise.
     """
-    found = obliged(path, suite_file, thorough, old)
+    found = source.obliged()
     if found.is_stale:
         raise SuiteError(f"{found.staleness}; synthesize it again, or leave out --suite")
-    horizons = [*declared_horizons(Path(path or suite_file or ""), Path()), *asked]
+    horizons = [*declared_horizons(Path(source.path or source.suite_file or ""), Path()), *asked]
     _check_patterns(horizons, found.suite)
-    records, now = _read(files, now)
-    counted = [
-        each
-        for each in records
-        if implementation in (None, each.implementation.name)
-        and version in (None, each.implementation.version)
-    ]
-    if records and not counted:
-        known = ", ".join(sorted({str(each.implementation) for each in records}))
-        warn(f"no result is of that implementation; there is evidence of {known}")
-    judged = standings(found.suite, counted, now, horizons=horizons, reached=found.reached)
+    now = now or datetime.now(UTC).replace(microsecond=0)
+    evidence, builds = _Evidence(files, now), Builds(implementation, version)
+    judged = standings(
+        found.suite, evidence.records, now, builds=builds, horizons=horizons, reached=found.reached
+    )
+    evidence.warn()
     if output_format == "json":
         echo_json(report.document(judged, found.suite))
     else:
@@ -91,14 +88,23 @@ def command(
         raise click.exceptions.Exit(GATE_FAILED)
 
 
-def _read(files: Sequence[Path], now: datetime | None) -> tuple[list[Record], datetime]:
-    read = [read_evidence(file, now) for file in files]
-    for file, evidence in zip(files, read, strict=True):
-        if not file.exists():
-            warn(f"{file}: no such file, so it holds no evidence")
-        if evidence.torn_line is not None:
-            warn(f"{file}:{evidence.torn_line}: the last record was cut short, and does not count")
-    return [record for evidence in read for record in evidence.records], read[-1].now
+class _Evidence:
+    """The files' records as often as they are asked for, and what was amiss with them once."""
+
+    def __init__(self, files: Sequence[Path], now: datetime) -> None:
+        self._files, self._now = files, now
+        self._torn: dict[Path, set[int]] = {file: set() for file in files}
+
+    def records(self) -> Iterator[Record]:
+        for file in self._files:
+            yield from read_evidence(file, self._now, self._torn[file].add)
+
+    def warn(self) -> None:
+        for file, lines in self._torn.items():
+            if not file.exists():
+                warn(f"{file}: no such file, so it holds no evidence")
+            for line in sorted(lines):
+                warn(f"{file}:{line}: a record was cut short, and does not count")
 
 
 def _check_patterns(horizons: Sequence[Horizon], suite: Suite) -> None:

@@ -5,20 +5,25 @@ from __future__ import annotations
 import contextlib
 import os
 import pkgutil
+import re
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
+from attrs import frozen
 
-from ess.cli.obliged import Obliged, warn
-from ess.conform.checked import Checked
+from ess.cli.conventions import warn
+from ess.cli.obliged import Obliged
+from ess.conform.checked import Checked, TimeLimit
 from ess.conform.process import ProcessTarget
 from ess.conform.process.server import private_output
-from ess.conform.runner import MISHAPS, described
-from ess.conform.suite_file import FILE_NAME
+from ess.conform.runner import described, pass_on_interruption
+from ess.conform.suite_file import suite_path
 from ess.conform.target import Target
 from ess.report.terminal import harmless
 
@@ -29,7 +34,8 @@ class NoTarget(click.ClickException):
     exit_code = 2
 
 
-class Wanted(NamedTuple):
+@frozen
+class Wanted:
     """What the options ask for."""
 
     name: str
@@ -37,7 +43,18 @@ class Wanted(NamedTuple):
     directory: Path | None
     timeout: float
 
+    @property
+    def is_python(self) -> bool:
+        return re.fullmatch(r"[\w.]+:[\w.]+", self.name) is not None
+
+    def files(self) -> list[Path]:
+        """Those that the program's command line names. No report may replace one."""
+        named = ((self.directory or Path()) / word for word in self.program)
+        return list(filter(os.path.isfile, named))
+
     def check(self, path: str | None) -> None:
+        if self.directory is not None and not self.directory.is_dir():
+            raise click.UsageError(f"--target-dir {self.directory} is not a folder")
         if self.name == PROCESS and not self.program:
             raise click.UsageError("--target process needs a command: end the line with -- PROGRAM [ARGS]")
         if self.name != PROCESS and self.program:
@@ -54,14 +71,19 @@ def started(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Iterat
     with contextlib.ExitStack() as stack:
         for surrounding in (_ending_on_signals(), private_output(), contextlib.redirect_stdout(sys.stderr)):
             stack.enter_context(surrounding)
-        held = stack.enter_context(contextlib.ExitStack())
+        # Every other kind of target keeps its own time.
+        limit = stack.enter_context(TimeLimit(wanted.timeout)) if wanted.is_python else None
+        in_time = limit.answering if limit else contextlib.nullcontext
+        held = contextlib.ExitStack()
+        stack.push(partial(_close, held, in_time))
         try:
-            made = _made(wanted, obliged, suite_file)
-            target = Checked(held.enter_context(made) if hasattr(made, "__enter__") else made)
-        except MISHAPS as mishap:
+            with in_time():
+                made = _made(wanted, obliged, suite_file)
+                target = Checked(held.enter_context(made) if hasattr(made, "__enter__") else made, limit)
+        except BaseException as mishap:
+            pass_on_interruption(mishap)
             raise NoTarget(harmless(f"the target could not start: {described(mishap)}")) from mishap
         yield target
-        _close(held)
 
 
 def _made(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Any:
@@ -71,8 +93,7 @@ def _made(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Any:
         assert obliged.model is not None
         return Interpreter(obliged.model)
     if wanted.name == PROCESS:
-        file = suite_file / FILE_NAME if suite_file and suite_file.is_dir() else suite_file
-        content = file.read_bytes() if file else None
+        content = suite_path(suite_file).read_bytes() if suite_file else None
         return ProcessTarget(
             wanted.program, obliged.suite, timeout=wanted.timeout, cwd=wanted.directory, suite_bytes=content
         )
@@ -80,15 +101,19 @@ def _made(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Any:
     return pkgutil.resolve_name(wanted.name)()
 
 
-def _close(stack: contextlib.ExitStack) -> None:
+def _close(
+    held: contextlib.ExitStack, in_time: Callable[[], AbstractContextManager[None]], *raised: Any
+) -> None:
     """The results stand, whatever becomes of the target after the last scenario has ended."""
     try:
-        stack.close()
-    except MISHAPS as mishap:
+        with in_time():
+            held.__exit__(*raised)
+    except BaseException as mishap:
+        pass_on_interruption(mishap)
         warn(f"the target did not close: {described(mishap)}")
 
 
-class _Signalled(BaseException):
+class _Signalled(KeyboardInterrupt):
     pass
 
 

@@ -21,6 +21,7 @@ class Code(StrEnum):
     UNREADABLE_INPUT = auto()
     LIMIT_EXCEEDED = auto()
     INVALID_MANIFEST = auto()
+    UNMET_REQUIREMENT = auto()
     INVALID_YAML = auto()
     DUPLICATE_KEY = auto()
     FOREIGN_FILE = auto()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from ess.compiler import limits, syntax
@@ -14,13 +16,21 @@ from ess.compiler.places import Place
 from ess.compiler.source_file import SourceFile
 from ess.compiler.structuring import structure
 from ess.compiler.trees import Tree, too_large
-from ess.errors import FileError, LimitError
+from ess.errors import EssError, FileError, LimitError
 from ess.files import decode
 
 MANIFEST = "ess-inputs.yaml"
 HEADER = "system.yaml"
 _MANIFEST_FORMAT = re.compile(r"ess-inputs/([1-9]\d{0,5})")
 _KNOWN_MANIFESTS = 2
+_REQUIREMENT = re.compile(r"ess (\d{1,6})\.(\d{1,6})(\.\d{1,6})?", re.ASCII)
+_NEWEST_RELEASE = (0, 99)
+"""Of the Rust tool, which is what `requires` names: the last whose language we follow."""
+_MISTYPED_FORMAT = re.compile(r"[\W\d_esv]*", re.IGNORECASE)
+_KEYS = set(syntax.File.__annotations__)
+_DECLARING_KEYS = _KEYS - {"format", "system", "version", "summary", "domains", "domain", "naming"}
+_COMPANIONS = ("ess-http/", "ess-scenario/")
+"""The `type` of files that lie beside a specification, and are no part of it."""
 _BAD_PATH = re.compile(r"[\\:\x00-\x1f\x7f]|(^|/)\.{0,2}(/|$)")
 
 
@@ -38,8 +48,31 @@ def gather(tree: Tree, parse: Callable[[str], SourceFile], findings: Findings) -
         raise refusal(
             Code.UNREADABLE_INPUT, message, "name a specification's folder, or start one with `ess init`"
         )
-    found = _read(tree, list(islice(tree.yaml_files(), limits.FILES + 1)), parse, findings)
-    return [name for name in found if name == HEADER or not _is_foreign(name, findings)]
+    found = list(islice(tree.yaml_files(), limits.FILES + 1))
+    hidden = {name for name in found if posixpath.basename(name).startswith(".")}
+    names = _read(tree, [name for name in found if name not in hidden], parse, findings)
+    if hidden:
+        known = {each for name in names for each in _declared(findings.files[name])}
+        more = [name for name in hidden if _declares_more(tree, name, parse, known)]
+        names = _read(tree, [*names, *more], parse, findings)
+    return [name for name in names if name == HEADER or not _is_foreign(name, findings)]
+
+
+def possible_files(tree: Tree) -> Iterator[str]:
+    """Every name that compiling may read. It answers for a specification that would be refused, too."""
+    if tree.only_file is not None:
+        yield tree.only_file
+        return
+    yield from (HEADER, MANIFEST)
+    with contextlib.suppress(EssError):
+        if tree.holds(MANIFEST):
+            manifest = SourceFile(_texts(tree, [MANIFEST])[0])
+            for paths in map(manifest.get, ("specification", "scenarios")):
+                if isinstance(paths, list):
+                    yield from (path for path in paths if isinstance(path, str) and "\0" not in path)
+    with contextlib.suppress(EssError):
+        if tree.holds(HEADER) or tree.holds(MANIFEST):
+            yield from tree.yaml_files()
 
 
 def _read(tree: Tree, names: list[str], parse: Callable[[str], SourceFile], findings: Findings) -> list[str]:
@@ -73,13 +106,43 @@ def _texts(tree: Tree, names: list[str]) -> list[str]:
     return texts
 
 
+def _declared(file: SourceFile) -> Iterator[str]:
+    """The name of each declaration, and the whole of one that has none."""
+    for written in filter(None, map(file.get, _DECLARING_KEYS)):
+        for each in written if isinstance(written, list) else [written]:
+            yield str(each.get("name") or each.get("id") or each) if isinstance(each, dict) else str(each)
+
+
+def _declares_more(tree: Tree, name: str, parse: Callable[[str], SourceFile], known: set[str]) -> bool:
+    """Editors and file systems leave hidden locks and copies. Any other hidden file may hold a grant."""
+    try:
+        file = parse(_texts(tree, [name])[0])
+    except SpecificationError:
+        return False
+    return file.get("system") is None and not known.issuperset(_declared(file))
+
+
 def _is_foreign(name: str, findings: Findings) -> bool:
-    stated = findings.files[name].get("format")
-    if not isinstance(stated, str) or stated.lower().startswith("ess/"):
+    file = findings.files[name]
+    stated, kind = file.get("format"), file.get("type")
+    if stated is None and isinstance(kind, str) and kind.startswith(_COMPANIONS):
+        return True
+    if not isinstance(stated, str) or stated.lower().startswith("ess/") or _MISTYPED_FORMAT.fullmatch(stated):
+        return False
+    if _looks_like_ours(file, findings):
         return False
     message = f"this file is left alone, since its format is `{stated}`"
     findings.top_of(name).warn(Code.FOREIGN_FILE, message, "format")
     return True
+
+
+def _looks_like_ours(file: SourceFile, findings: Findings) -> bool:
+    """Whatever its `format` says, a file that declares a part of this system is not passed over."""
+    declared, root = list(_declared(file)), file.document.root
+    if declared and isinstance(root, dict) and root.keys() <= _KEYS:
+        return True
+    prefix = f"{findings.files[HEADER].get('system')}."
+    return any(each.startswith(prefix) for each in declared)
 
 
 def _listed(tree: Tree, findings: Findings) -> list[str]:
@@ -99,6 +162,7 @@ def _listed(tree: Tree, findings: Findings) -> list[str]:
         at.error(Code.INVALID_MANIFEST, f"`{manifest.format}` is not `ess-inputs/1` or later", "format")
     if not manifest.specification:
         at.error(Code.INVALID_MANIFEST, "`specification` lists no file", "specification")
+    _check_requirement(manifest.requires, at)
     seen: set[str] = set()
     for key, paths in (("specification", manifest.specification), ("scenarios", manifest.scenarios)):
         for path in paths:
@@ -108,6 +172,18 @@ def _listed(tree: Tree, findings: Findings) -> list[str]:
                 _check_path(tree, path, key, at)
             seen.add(path)
     return list(manifest.specification)
+
+
+def _check_requirement(requires: str | None, at: Place) -> None:
+    if requires is None:
+        return
+    release = _REQUIREMENT.fullmatch(requires)
+    if release is None:
+        at.warn(Code.UNMET_REQUIREMENT, f"`{requires}` names no release, as `ess 0.40` does", "requires")
+    elif (int(release[1]), int(release[2])) > _NEWEST_RELEASE:
+        followed = ".".join(map(str, _NEWEST_RELEASE))
+        message = f"`{requires}` is later than {followed}, the last release of the Rust tool that we follow"
+        at.warn(Code.UNMET_REQUIREMENT, message, "requires")
 
 
 def _check_path(tree: Tree, path: str, key: str, at: Place) -> None:

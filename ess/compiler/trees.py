@@ -38,6 +38,11 @@ def is_yaml(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
 
 
+def is_in_hidden_folder(name: str) -> bool:
+    """Such folders are other tools', as `.github` and `.venv` are."""
+    return any(folder.startswith(".") for folder in name.split("/")[:-1])
+
+
 def too_large(label: str) -> SpecificationError:
     message = f"{label}: its files are larger than the limit of {limits.TOTAL_BYTES // MEGABYTE} MB together"
     return refusal(Code.LIMIT_EXCEEDED, message)
@@ -71,7 +76,7 @@ class Folder:
             if folder.count(os.sep) - self.root.count(os.sep) > limits.FOLDER_DEPTH:
                 message = f"{self.root}: folders nest deeper than the limit of {limits.FOLDER_DEPTH}"
                 raise refusal(Code.LIMIT_EXCEEDED, message)
-            below[:] = sorted(name for name in below if name != ".git")
+            below[:] = sorted(name for name in below if not name.startswith("."))
             inside = Path(folder).relative_to(self.folder)
             yield from ((inside / name).as_posix() for name in files if is_yaml(name))
 
@@ -102,7 +107,7 @@ class Texts:
         return False
 
     def yaml_files(self) -> Iterator[str]:
-        return filter(is_yaml, self.texts)
+        return (name for name in self.texts if is_yaml(name) and not is_in_hidden_folder(name))
 
     def contents(self, names: list[str]) -> Iterator[bytes]:
         return (self.texts[name].encode(errors="surrogatepass") for name in names)

@@ -1,10 +1,16 @@
-"""A target's answers, checked and turned into the JSON-shaped values that the runner judges."""
+"""A target held to the protocol: it answers in time, and in the JSON-shaped values that the runner judges."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 from attrs import evolve
@@ -26,21 +32,79 @@ from ess.model.data import Value, shortest
 
 MAX_NESTING = 128
 MAX_EXPONENT = 512
+_REPEAT_SECONDS = 0.5
+_GRACE_SECONDS = 5.0
+_ENDED_IN_ERROR = 3
 
 _Answer = TypeVar("_Answer")
+
+
+class _Overdue(BaseException):
+    """Not an `Exception`, which a target's own handlers would swallow."""
+
+
+class TimeLimit:
+    """For a target in this process. A signal interrupts it, so it stays in the thread that made it.
+
+    If that does not bring it back, the process ends. Use it in a `with` block, in the main thread.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._due, self._closed = seconds, math.inf, threading.Event()
+
+    def __enter__(self) -> Self:
+        self._previous = signal.signal(signal.SIGALRM, self._interrupt)
+        threading.Thread(target=self._watch, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        signal.signal(signal.SIGALRM, self._previous)
+
+    @contextlib.contextmanager
+    def answering(self) -> Iterator[None]:
+        """Raises `Unavailable` if the block overruns, whatever the target made of the interruption."""
+        due = self._due = time.monotonic() + self._seconds
+        try:
+            try:
+                signal.setitimer(signal.ITIMER_REAL, self._seconds or _REPEAT_SECONDS, _REPEAT_SECONDS)
+                yield
+            finally:
+                self._due = math.inf
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        except (_Overdue, Exception):
+            if time.monotonic() < due:
+                raise
+        if time.monotonic() >= due:
+            raise Unavailable(self._complaint)
+
+    @property
+    def _complaint(self) -> str:
+        return f"the target gave no answer within {self._seconds:g} s"
+
+    def _interrupt(self, *_: object) -> None:
+        if time.monotonic() >= self._due:
+            raise _Overdue
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_REPEAT_SECONDS):
+            if time.monotonic() > self._due + _GRACE_SECONDS:
+                os.write(2, f"Error: {self._complaint}, and could not be interrupted\n".encode())
+                os._exit(_ENDED_IN_ERROR)
 
 
 class Checked(Target):
     """The same target. A method that it lacks has the protocol's default."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, limit: TimeLimit | None = None) -> None:
         missing = [name for name in ("begin_scenario", "execute_command") if not hasattr(target, name)]
         if missing:
             raise Unavailable(f"a {type(target).__name__} is no target: it has no `{missing[0]}`")
         identity = getattr(target, "implementation", None)
         if not isinstance(identity, Implementation):
             raise Unavailable("a target needs the attribute `implementation = Implementation(name, version)`")
-        self._target, self.implementation = target, Implementation(str(identity.name), str(identity.version))
+        self._target, self._answering = target, limit.answering if limit else contextlib.nullcontext
+        self.implementation = Implementation(_whole(identity.name), _whole(identity.version))
 
     def begin_scenario(self, scenario: str) -> None:
         self._ask("begin_scenario", scenario)
@@ -86,8 +150,14 @@ class Checked(Target):
 
     def _ask(self, method: str, *arguments: object) -> Any:
         if hasattr(self._target, method):
-            return getattr(self._target, method)(*arguments)
+            with self._answering():
+                return getattr(self._target, method)(*arguments)
         return getattr(Target, method)(self, *arguments)
+
+
+def _whole(text: object) -> str:
+    """Half a surrogate pair is written out, since evidence that held one could not be read."""
+    return str(text).encode(errors="backslashreplace").decode()
 
 
 def _typed(answer: object, wanted: type[_Answer]) -> _Answer:

@@ -1,16 +1,17 @@
-"""The evidence file: one JSON record a line, only ever appended to."""
+"""The evidence file: one JSON record a line, only ever appended to, and read a line at a time."""
 
 from __future__ import annotations
 
 import codecs
 import contextlib
-import fcntl
 import json
 import os
-from collections.abc import Iterator
-from datetime import UTC, datetime
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import Annotated, BinaryIO, NamedTuple, Self
+from typing import Annotated, BinaryIO, Self
 
 import msgspec
 from msgspec import Meta, Struct
@@ -18,20 +19,26 @@ from msgspec import Meta, Struct
 from ess.conform.runner import Result, Status
 from ess.conform.suite import Provenance
 from ess.conform.target import Implementation
-from ess.errors import EssError, FileError
-from ess.files import MEGABYTE, read_text
+from ess.errors import EssError, FileError, LimitError
+from ess.files import MEGABYTE, decode, lock, naming
 
 EVIDENCE_VERSION = "ess-evidence/1"
-MAX_EVIDENCE_BYTES = 1024 * MEGABYTE
-_MAX_RECORD_BYTES = 64 * 1024
-_RECORD_START = f'{{"format":"{EVIDENCE_VERSION}",'
+MAX_LINE_BYTES = 16 * MEGABYTE
+CLOCK_SKEW = timedelta(minutes=15)
+"""How far ahead of ours the clock of the machine that ran a scenario may be."""
+
+# Inside a JSON text these quotes would be escaped, so this is always where a record begins.
+_RECORD_START = re.compile(rb'(?=\{\s*"format"\s*:)')
+# Joined files have byte order marks inside them, and a power cut can leave zeros.
+_PADDING = b" \t\n\0" + codecs.BOM_UTF8
+_UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 
 
 class EvidenceError(EssError):
     """A file holds something other than evidence that this version can believe."""
 
 
-class Record(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     """What was observed, and nothing about how long that stays good."""
 
     format: str
@@ -41,77 +48,100 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     status: Status
     implementation: Implementation
     observed_at: Annotated[datetime, Meta(tz=True)]
+    unchecked: tuple[str, ...] = ()
+    """What the scenario asks for, and the target does not show."""
 
 
 class _Versioned(Struct):
     format: str
 
 
-class Evidence(NamedTuple):
-    records: list[Record]
-    now: datetime
-    torn_line: int | None = None
-    """The last line, when a kill cut it short. It is no record."""
-
-
 _decoder = msgspec.json.Decoder(Record)
 
 
-def read_evidence(path: Path, now: datetime | None = None) -> Evidence:
-    """Refuses the whole file if a line is no record, or is from the future. A missing file holds none."""
-    lines = read_text(path, limit=MAX_EVIDENCE_BYTES).split("\n") if path.exists() else []
-    # After the read, or a run that is under way would seem to be in the future.
-    now = now or _clock()
-    records: list[Record] = []
-    for number, line in enumerate(lines, start=1):
-        if not line.strip():
-            continue
-        if number == len(lines) and _is_torn(line):
-            return Evidence(records, now, number)
-        records.append(record := _parse(line, f"{path}:{number}"))
-        if record.observed_at > now:
-            times = f"observed at {spell_time(record.observed_at)}, and it is now {spell_time(now)}"
-            raise EvidenceError(f"{path}:{number}: the record is from the future: {times}")
-    return Evidence(records, now)
+def read_evidence(
+    path: Path, now: datetime | None = None, on_torn: Callable[[int], object] = lambda line: None
+) -> Iterator[Record]:
+    """Raises if a line is no record, or is from the future. A missing file holds none.
 
-
-def _clock() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+    A record that a kill cut short is left out, and `on_torn` is given its line.
+    """
+    latest = (now or datetime.now(UTC)) + CLOCK_SKEW
+    for number, line in _lines(path):
+        for record in _records_on(line, path, number):
+            if record is None:
+                on_torn(number)
+                continue
+            if record.observed_at > latest:
+                times = f"{spell_time(record.observed_at)}, and it is now {spell_time(latest - CLOCK_SKEW)}"
+                raise EvidenceError(f"{path}:{number}: the record is from the future: observed at {times}")
+            yield record
 
 
 def spell_time(moment: datetime) -> str:
-    return moment.isoformat().replace("+00:00", "Z")
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def _parse(line: str, place: str) -> Record:
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    with naming(path):
+        if not path.exists():
+            return
+        if not path.is_file():
+            raise FileError(f"{path}: not a regular file")
+        # Text mode knows every kind of line end, and Latin-1 hands the bytes back as they were.
+        with path.open(encoding="latin-1") as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), ""), start=1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise _too_long(f"{path}:{number}")
+                yield number, line.encode("latin-1")
+
+
+def _too_long(place: object) -> LimitError:
+    return LimitError(f"{place}: a record is longer than the limit of {MAX_LINE_BYTES // MEGABYTE} MB")
+
+
+def _records_on(line: bytes, path: Path, number: int) -> list[Record | None]:
+    """`None` stands for a torn one. There are several where a file without a last line end was joined on."""
     try:
-        record = _decoder.decode(line)
-        version = record.format
-    except (msgspec.DecodeError, RecursionError) as problem:
-        version = _version_of(line)
-        if version == EVIDENCE_VERSION:
-            raise EvidenceError(f"{place}: not an evidence record: {problem}") from problem
-    if version != EVIDENCE_VERSION:
-        raise EvidenceError(f"{place}: unknown evidence format {version!r}; ess reads {EVIDENCE_VERSION}")
-    return record
+        if (record := _decoder.decode(line)).format == EVIDENCE_VERSION:
+            return [record]
+    except _UNREADABLE:
+        pass
+    pieces = filter(None, (piece.strip(_PADDING) for piece in _RECORD_START.split(line)))
+    return [None if _is_torn(piece) else _parse(piece, path, number) for piece in pieces]
 
 
-def _version_of(line: str) -> str:
-    try:
-        return msgspec.json.decode(line, type=_Versioned).format
-    except (msgspec.DecodeError, RecursionError):
-        return EVIDENCE_VERSION
-
-
-def _is_torn(line: str) -> bool:
-    """Whether a line without its line end is the beginning of a record of ours, and no more."""
-    if not (line.startswith(_RECORD_START) or _RECORD_START.startswith(line)):
+def _is_torn(piece: bytes) -> bool:
+    """Whether it begins as a record of ours does, and does not end as one."""
+    start = f'{{"format":"{EVIDENCE_VERSION}",'.encode()
+    if not start.startswith(piece[: 2 * len(start)].replace(b" ", b"")[: len(start)]):
         return False
     try:
-        msgspec.json.decode(line)
-    except (msgspec.DecodeError, RecursionError):
+        msgspec.json.decode(piece, type=msgspec.Raw)
+    except _UNREADABLE:
         return True
     return False
+
+
+def _parse(piece: bytes, path: Path, number: int) -> Record:
+    text, version = decode(piece, path, first_line=number), EVIDENCE_VERSION
+    with contextlib.suppress(*_UNREADABLE):
+        version = msgspec.json.decode(text, type=_Versioned).format
+    if version != EVIDENCE_VERSION:
+        raise EvidenceError(
+            f"{path}:{number}: unknown evidence format {version!r}; ess reads {EVIDENCE_VERSION}"
+        )
+    try:
+        return _decoder.decode(text)
+    except _UNREADABLE as problem:
+        raise EvidenceError(f"{path}:{number}: not an evidence record: {problem}") from problem
+
+
+def check_is_evidence(path: Path) -> None:
+    """Refuses any other file, by its first record. One that is missing or empty will do."""
+    for number, line in _lines(path):
+        if any(_records_on(line, path, number)):
+            return
 
 
 class Recorder:
@@ -123,16 +153,9 @@ class Recorder:
         self._path, self._provenance, self._implementation, self._now = path, provenance, implementation, now
 
     def __enter__(self) -> Self:
-        """Refuses a file that is not evidence, before anything runs."""
-        if self._path.exists() and not self._path.is_file():
-            raise FileError(f"{self._path}: not a regular file")
-        with self._locked() as file:
-            file.seek(0)
-            start = file.read(_MAX_RECORD_BYTES).decode("utf-8-sig", errors="replace").lstrip()
-            first, ended, _ = start.partition("\n")
-            if first and (ended or not _is_torn(first)):
-                _parse(first, str(self._path))
-        return self
+        check_is_evidence(self._path)
+        with self._locked():
+            return self
 
     def __exit__(self, *_: object) -> None:
         with self._locked() as file:
@@ -142,7 +165,7 @@ class Recorder:
         made = self._provenance
         with self._locked() as file:
             # Read under the lock, so that the file is in the order of its times.
-            observed = self._now or _clock()
+            observed = self._now or datetime.now(UTC)
             record = Record(
                 EVIDENCE_VERSION,
                 made.system,
@@ -151,31 +174,23 @@ class Recorder:
                 result.status,
                 self._implementation,
                 observed,
+                result.unchecked,
             )
-            # In ASCII, so that a kill cannot tear a character and leave the file unreadable as text.
-            line = json.dumps(msgspec.to_builtins(record), separators=(",", ":"))
-            file.write(_mend_end(file) + line.encode() + b"\n")
+            # In ASCII, so that a kill cannot tear a character.
+            line = json.dumps(msgspec.to_builtins(record), separators=(",", ":")).encode() + b"\n"
+            if len(line) > MAX_LINE_BYTES:
+                raise _too_long(self._path)
+            file.write(_missing_line_end(file) + line)
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[BinaryIO]:
-        try:
+        with naming(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("a+b") as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
+                lock(file)
                 yield file
-        except OSError as problem:
-            raise FileError(f"{self._path}: {problem.strerror}") from problem
 
 
-def _mend_end(file: BinaryIO) -> bytes:
-    """Drop a record that a kill tore. Returns the line end that the file still lacks, if any."""
-    size = file.seek(0, os.SEEK_END)
-    file.seek(max(size - 1, 0))
-    if file.read(1) in (b"", b"\n"):
-        return b""
-    file.seek(max(size - _MAX_RECORD_BYTES, 0))
-    tail = file.read().rpartition(b"\n")[2].removeprefix(codecs.BOM_UTF8)
-    if not _is_torn(tail.decode(errors="replace")):
-        return b"\n"
-    file.truncate(size - len(tail))
-    return b""
+def _missing_line_end(file: BinaryIO) -> bytes:
+    file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+    return b"" if file.read(1) in (b"", b"\n", b"\r") else b"\n"

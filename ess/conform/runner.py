@@ -39,8 +39,6 @@ from ess.model.system import Model
 DEADLINE = 5.0
 """Seconds for which an eventual step is polled."""
 
-# A target that calls `sys.exit(0)` must not end the run as if it had passed.
-MISHAPS = (Exception, SystemExit)
 _FOREIGN = (
     "<frozen",
     f"{Path(__file__).parents[1]}{os.sep}",
@@ -240,7 +238,8 @@ def _attempt(
 def _bracket(wording: str, call: Callable[[str], None], name: str) -> _Setback | None:
     try:
         call(name)
-    except MISHAPS as mishap:
+    except BaseException as mishap:
+        pass_on_interruption(mishap)
         problem = Problem(None, wording, "an answer", described(mishap), exception=_unforeseen(mishap))
         return _status(mishap), problem
     return None
@@ -251,7 +250,8 @@ def _play(name: str, scenario: Scenario, play: Play, model: Model | None) -> _Se
         following = scenario.steps[index + 1 : index + 2]
         try:
             play.take(step, may_be_denied=following == (ExpectDenied(),))
-        except MISHAPS as mishap:
+        except BaseException as mishap:
+            pass_on_interruption(mishap)
             status = _status(mishap)
             if status is Status.FAILED and index < scenario.setup:
                 status = Status.ERROR
@@ -296,6 +296,12 @@ def _unforeseen(mishap: BaseException) -> BaseException | None:
     return None if isinstance(mishap, Unmet | EssError) else mishap
 
 
+def pass_on_interruption(mishap: BaseException) -> None:
+    """Whatever else a target raises, `SystemExit` and `CancelledError` included, costs one scenario."""
+    if isinstance(mishap, KeyboardInterrupt):
+        raise mishap
+
+
 def described(mishap: BaseException) -> str:
     """In one line, with the deepest place outside ess, the standard library and installed packages."""
     if isinstance(mishap, EssError):
@@ -304,7 +310,8 @@ def described(mishap: BaseException) -> str:
         each for each in traceback.extract_tb(mishap.__traceback__) if not each.filename.startswith(_FOREIGN)
     ]
     place = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
-    return f"{type(mishap).__name__}: {mishap}{place}"
+    # This survives an exception whose `__str__` raises.
+    return f"{type(mishap).__name__}: {traceback.TracebackException.from_exception(mishap)}{place}"
 
 
 def _worded(sent: CommandRequest) -> str:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from attrs import frozen
 
 from ess.conform.evidence import Record
+from ess.conform.interpreter import INTERPRETER
 from ess.conform.runner import is_match
 from ess.conform.suite import Provenance, Suite
 from ess.conform.target import Implementation
@@ -22,6 +24,8 @@ from ess.files import MEGABYTE, read_text
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _PROJECT_FILE = "pyproject.toml"
+
+_Key = TypeVar("_Key")
 
 
 class HorizonError(EssError):
@@ -99,10 +103,10 @@ _RANKS = {standing: rank for rank, standing in enumerate(Standing)}
 class Entry:
     standing: Standing
     record: Record | None
-    """The latest for this digest or, with none, for any other, which counts for nothing."""
+    """The latest that counts or, with none, that of another digest or build, which counts for nothing."""
     horizon: Horizon | None
     lacking: str | None = None
-    """The implementation that has no result, where others have evidence for this digest too."""
+    """The build that has no result, where others have evidence too."""
 
 
 @frozen
@@ -111,7 +115,9 @@ class Standings:
     now: datetime
     scenarios: Mapping[str, Entry]
     implementations: tuple[Implementation, ...]
-    """Those with a result that was judged."""
+    """The builds that were judged."""
+    not_counted: tuple[Implementation, ...]
+    """The other builds that there is evidence of, from the latest to the earliest."""
 
     @property
     def counts(self) -> Mapping[Standing, int]:
@@ -119,46 +125,101 @@ class Standings:
         return {standing: counted[standing] for standing in reversed(Standing)}
 
     @property
+    def unchecked(self) -> Mapping[str, int]:
+        """What targets do not show, and how many of the scenarios that passed ask for it."""
+        passes = (entry.record for entry in self.scenarios.values() if entry.standing is Standing.PASSED)
+        return dict(sorted(Counter(each for record in passes if record for each in record.unchecked).items()))
+
+    @property
     def passed(self) -> bool:
         return 0 < self.counts[Standing.PASSED] == len(self.scenarios)
 
 
+@frozen
+class Builds:
+    """Which builds to judge. The interpreter only shows that a specification agrees with itself."""
+
+    name: str | None = None
+    version: str | None = None
+
+    def admits(self, build: Implementation) -> bool:
+        is_named = build.name == self.name if self.name is not None else build.name != INTERPRETER
+        return is_named and self.version in (None, build.version)
+
+
 def standings(
     suite: Suite,
-    records: Iterable[Record],
+    evidence: Callable[[], Iterable[Record]],
     now: datetime,
     *,
+    builds: Builds,
     horizons: Sequence[Horizon] = (),
     reached: Collection[str] | None = None,
 ) -> Standings:
-    """An implementation's latest result decides, and a scenario stands where its worst implementation does.
+    """A build's latest result decides, and a scenario stands where its worst build does.
 
-    So one implementation's pass never makes up for another's failure, or for a scenario that it did not run.
+    So one build's pass never makes up for another's failure, or for a scenario that it did not run.
+    `evidence` is gone through twice, so that no more is held than a result a scenario for each judged build.
     """
     made = suite.provenance
-    current: dict[tuple[str, str], Record] = {}
+    judged, others = _newest_builds(evidence(), made, builds)
+    current: dict[tuple[str, Implementation | None], Record] = {}
     earlier: dict[str, Record] = {}
-    # The sort is stable, so of two records in one second the later line wins.
-    for record in sorted(records, key=lambda record: record.observed_at):
+    for record in evidence():
+        build = record.implementation
         if record.system != made.system or record.scenario not in suite.scenarios:
             continue
-        if record.spec_digest == made.spec_digest:
-            current[record.scenario, record.implementation.name] = record
-        else:
-            earlier[record.scenario] = record
-    names = sorted({name for _, name in current})
+        if record.spec_digest == made.spec_digest and build in judged:
+            _keep_latest(current, (record.scenario, build), record)
+        elif builds.admits(build):
+            _keep_latest(earlier, record.scenario, record)
 
-    def entry(scenario: str, name: str) -> Entry:
-        horizon = horizon_of(scenario, horizons)
-        if record := current.get((scenario, name)):
+    def entry(scenario: str, build: Implementation | None, horizon: Horizon | None) -> Entry:
+        if record := current.get((scenario, build)):
             is_past = horizon is not None and now - record.observed_at > horizon.length
             return Entry(Standing.UNKNOWN if is_past else Standing(record.status), record, horizon)
         standing = Standing.OWED if reached is None or scenario in reached else Standing.NOT_REACHED
-        return Entry(standing, earlier.get(scenario), horizon, name if len(names) > 1 else None)
+        return Entry(standing, earlier.get(scenario), horizon, str(build) if len(judged) > 1 else None)
 
-    scenarios = {
-        scenario: min((entry(scenario, name) for name in names or [""]), key=lambda e: _RANKS[e.standing])
-        for scenario in suite.scenarios
+    in_order = sorted(judged, key=str)
+
+    def worst(scenario: str) -> Entry:
+        horizon = horizon_of(scenario, horizons)
+        entries = [entry(scenario, build, horizon) for build in in_order] or [entry(scenario, None, horizon)]
+        return min(entries, key=lambda each: _RANKS[each.standing])
+
+    return Standings(made, now, {name: worst(name) for name in suite.scenarios}, tuple(in_order), others)
+
+
+def _newest_builds(
+    records: Iterable[Record], made: Provenance, builds: Builds
+) -> tuple[set[Implementation], tuple[Implementation, ...]]:
+    """Of each implementation with a result on this digest, the version that ran last; and all the others."""
+    last_ran: dict[Implementation, datetime] = {}
+    names = set()
+    for record in records:
+        build, is_current = record.implementation, record.spec_digest == made.spec_digest
+        # The interpreter has a version for each digest, and none of them is newer than another.
+        if record.system == made.system and (is_current or build.name != INTERPRETER):
+            last_ran[build] = max(record.observed_at, last_ran.get(build, record.observed_at))
+            if is_current:
+                names.add(build.name)
+    newest_first = sorted(last_ran, key=lambda build: (last_ran[build], str(build)), reverse=True)
+    latest: dict[str, datetime] = {}
+    judged = {
+        build
+        for build in newest_first
+        if build.name in names
+        and builds.admits(build)
+        and latest.setdefault(build.name, last_ran[build]) == last_ran[build]
     }
-    judged = {record.implementation for record in current.values()}
-    return Standings(made, now, scenarios, tuple(sorted(judged, key=str)))
+    return judged, tuple(build for build in newest_first if build not in judged)
+
+
+def _keep_latest(held: dict[_Key, Record], key: _Key, record: Record) -> None:
+    """Of two at the same time the worse stays, so that the order of lines and files decides nothing."""
+    known = held.get(key)
+    if known is None or record.observed_at > known.observed_at:
+        held[key] = record
+    elif record.observed_at == known.observed_at and record != known:
+        held[key] = min(known, record, key=lambda each: (_RANKS[Standing(each.status)], repr(each)))

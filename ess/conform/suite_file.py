@@ -76,9 +76,14 @@ class _Header(Struct):
     provenance: Any = None
 
 
+def suite_path(path: str | os.PathLike[str]) -> Path:
+    """The file itself, or the one in a folder."""
+    return Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
+
+
 def read_suite(path: str | os.PathLike[str]) -> Suite:
     """Read a suite file, or the `suite.json` in a directory. Raises `SuiteError` if it is not one."""
-    file = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
+    file = suite_path(path)
     text = read_text(file, limit=MAX_SUITE_BYTES)
     try:
         return parse_suite(text)

@@ -19,7 +19,7 @@ _KEYS = ("format", "before", "after", "acknowledged")
 
 
 class AcknowledgementsError(EssError):
-    """An acknowledgement file is malformed, or belongs to other revisions."""
+    """An acknowledgement file is malformed, or names a change that did not happen."""
 
 
 @frozen
@@ -29,19 +29,11 @@ class Acknowledgements:
     ids: tuple[str, ...]
 
 
-def read(path: Path) -> Acknowledgements:
-    return _parse(read_text(path, limit=_LIMIT), path)
-
-
-def acknowledged(path: Path, delta: Delta) -> frozenset[str]:
-    """The ids in the file, once it is certain that they are this delta's."""
-    found = read(path)
-    for side, stated, model in (("before", found.before, delta.before), ("after", found.after, delta.after)):
-        if stated != model.digest:
-            raise AcknowledgementsError(
-                f"{path}: written for other revisions: its `{side}` is {stated!r}, and that revision's "
-                f"digest is {model.digest}; review the changes, and write it again with --acknowledge"
-            )
+def acknowledged(path: Path, delta: Delta) -> frozenset[str] | None:
+    """The ids in the file. `None` if it is for other revisions, as it is once it has been merged."""
+    found = _parse(read_text(path, limit=_LIMIT), path)
+    if (found.before, found.after) != (delta.before.digest, delta.after.digest):
+        return None
     if unknown := set(found.ids) - {change.id for change in delta}:
         raise AcknowledgementsError(f"{path}: {min(unknown)!r} is no change between these revisions")
     return frozenset(found.ids)

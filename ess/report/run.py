@@ -151,6 +151,10 @@ def json_document(account: Account) -> dict[str, Any]:
     }
 
 
+def unfinished_json(why: str) -> dict[str, Any]:
+    return {"format": FORMAT, "status": Status.ERROR, "unfinished": why, "results": {}}
+
+
 def _json_result(result: Result, specification: str | None) -> dict[str, Any]:
     verdict = {"status": result.status, **({"unchecked": result.unchecked} if result.unchecked else {})}
     if (problem := result.problem) is None:
@@ -188,6 +192,19 @@ def junit_document(account: Account) -> str:
     for name, value in known.items():
         SubElement(properties, "property", _attributes(name=name, value=value))
     suite.extend([_case(result, account.specification) for result in run.results.values()])
+    return _xml(root)
+
+
+def unfinished_junit(why: str) -> str:
+    """One error, since a reader takes a report without tests for a pass."""
+    totals = _attributes(name="ess", tests=1, failures=0, errors=1)
+    root = Element("testsuites", totals)
+    case = SubElement(SubElement(root, "testsuite", totals), "testcase", classname="ess", name="the run ends")
+    SubElement(case, "error", _attributes(type="unfinished", message=why))
+    return _xml(root)
+
+
+def _xml(root: Element) -> str:
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}'
 

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from ess.conform.evidence import spell_time
+from ess.conform.interpreter import INTERPRETER
 from ess.conform.standing import Entry, Standing, Standings
 from ess.conform.suite import Suite
-from ess.report.run import gaps
+from ess.report.run import gaps, not_shown
 from ess.report.terminal import Paint, harmless, unpainted
 
 FORMAT = "ess-standing/1"
 
 _COLOURS = {Standing.PASSED: "green", Standing.FAILED: "red", Standing.ERROR: "magenta"}
+_MOST_BUILDS = 5
 _WIDTH = max(map(len, Standing))
 
 
@@ -23,6 +25,7 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
     revision = f"{made.system} {made.specification_version}, digest {made.spec_digest[:12]}"
     yield paint(harmless(f"{revision}, at {spell_time(judged.now)}"), bold=True)
     yield harmless(f"evidence of {', '.join(map(str, judged.implementations)) or 'nothing on this digest'}")
+    yield from map(harmless, _not_counted(judged))
     yield ""
     order = list(counts)
     for name, entry in sorted(judged.scenarios.items(), key=lambda pair: order.index(pair[1].standing)):
@@ -33,6 +36,17 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
     if counts[Standing.NOT_REACHED]:
         yield "not reached is not a pass: those have no result on this digest"
     yield from gaps(suite)
+    yield from not_shown(judged.unchecked)
+
+
+def _not_counted(judged: Standings) -> Iterator[str]:
+    names = [str(build) for build in judged.not_counted if build.name != INTERPRETER]
+    if len(names) > _MOST_BUILDS:
+        names[_MOST_BUILDS:] = [f"{len(names) - _MOST_BUILDS} more"]
+    if names:
+        yield f"not counted: {', '.join(names)}"
+    if INTERPRETER in {build.name for build in judged.not_counted} - {b.name for b in judged.implementations}:
+        yield f"not counted: results of --target model, unless you give --implementation {INTERPRETER}"
 
 
 def _grounds(entry: Entry, judged: Standings) -> str:
@@ -43,6 +57,8 @@ def _grounds(entry: Entry, judged: Standings) -> str:
         return "never run"
     if record.spec_digest != judged.provenance.spec_digest:
         return f"last run on digest {record.spec_digest[:12]}"
+    if record.implementation not in judged.implementations:
+        return f"last run by {record.implementation}"
     observed = spell_time(record.observed_at) + (
         f", {record.implementation}" if len(judged.implementations) > 1 else ""
     )
@@ -57,9 +73,11 @@ def document(judged: Standings, suite: Suite) -> dict[str, Any]:
         "suite": judged.provenance,
         "now": judged.now,
         "implementations": judged.implementations,
+        "not_counted": judged.not_counted,
         "passed": judged.passed,
         "counts": judged.counts,
         "refusals": len(suite.refusals),
+        "unchecked": judged.unchecked,
         "scenarios": {name: _entry(entry) for name, entry in judged.scenarios.items()},
     }
 

@@ -11,7 +11,7 @@ from ess.conform.suite_file import note_document
 from ess.report.terminal import harmless
 
 
-def lines(suite: Suite, file: Path) -> Iterator[str]:
+def lines(suite: Suite, file: Path | None) -> Iterator[str]:
     alike: dict[tuple[str, str], list[str]] = {}
     for refusal in suite.refusals:
         alike.setdefault((refusal.cause, refusal.mend), []).append(refusal.scenario)
@@ -21,13 +21,13 @@ def lines(suite: Suite, file: Path) -> Iterator[str]:
     for each in suite.unchecked:
         yield harmless(f"unchecked: `{each.key}` of {each.construct}, whose meaning is not modelled")
     counts = f"{len(suite.scenarios)} scenario(s), {len(suite.refusals)} refusal(s)"
-    yield harmless(f"{file}: {counts}, {len(suite.unchecked)} unchecked key(s)")
+    yield harmless(f"{file or suite.provenance.system}: {counts}, {len(suite.unchecked)} unchecked key(s)")
 
 
-def document(suite: Suite, file: Path) -> dict[str, Any]:
+def document(suite: Suite, file: Path | None) -> dict[str, Any]:
     return {
         "format": "ess-synthesis/1",
-        "file": str(file),
+        "file": file and str(file),
         "provenance": suite.provenance,
         "scenarios": len(suite.scenarios),
         "refusals": [note_document(each) for each in suite.refusals],

@@ -55,7 +55,9 @@ def answers(target: Target, lines: Iterable[bytes]) -> Iterator[bytes]:
             message = wire.shaped(wire.read_line(line), _Request)
         except wire.Fault as fault:
             raise wire.Fault(f"line {number} of standard input {fault}") from fault
-        yield exact_json.encode({"id": message.id, **_answer(checked, message.op, message.request)}) + b"\n"
+        yield (
+            exact_json.printable({"id": message.id, **_answer(checked, message.op, message.request)}) + b"\n"
+        )
 
 
 def _answer(target: Target, op: str, request: dict[str, Any]) -> dict[str, Any]:
