@@ -56,7 +56,6 @@ def test_lost_coverage_fails_until_its_cause_is_acknowledged(pair, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda held: held | {"after": "0" * 64}, "other revisions"),
         (lambda held: held | {"acknowledged": ["type/k.s.Ghost/added"]}, "is no change"),
         (lambda held: held | {"acknowledged": held["acknowledged"] * 2}, "repeated"),
         (lambda held: held | {"format": "other/1"}, "only ess-diff-acknowledgements/1"),
@@ -73,6 +72,17 @@ def test_acknowledgements_hold_for_one_pair(spoil, words, pair, tmp_path):
     result = ess(*gate, "--acknowledgements", file)
     assert result.exit_code == 1
     assert words in result.stderr
+
+
+def test_a_merged_acknowledgement_blocks_nothing_and_lets_nothing_through(pair, tmp_path):
+    _, before, _, after = pair(*GRANT)
+    ess("diff", "--from", before, "--to", after, "--acknowledge", tmp_path / "ack.json")
+    gate = ("--fail-on", "actor/*", "--acknowledgements", tmp_path / "ack.json")
+    later = ess("diff", "--from", after, "--to", after, *gate)
+    assert (later.exit_code, "warning" in later.stderr) == (0, False)
+    again = kiln_file(tmp_path / "again.yaml", *GRANT, "name: pong,", "name: pong, summary: Alive.,")
+    result = ess("diff", "--from", before, "--to", again, *gate)
+    assert (result.exit_code, "is for other revisions" in result.stderr) == (4, True)
 
 
 def test_a_lost_last_grant_is_a_warning(pair):
