@@ -1,5 +1,6 @@
-"""What it takes to put a system under test: the protocol, its messages, and the interpreter."""
+"""What it takes to put a system under test: the protocol, its messages, the interpreter and HTTP."""
 
+from ess.conform.http import HttpTarget
 from ess.conform.interpreter import Interpreter
 from ess.conform.process import serve
 from ess.conform.target import (
@@ -20,6 +21,7 @@ __all__ = [
     "CommandRequest",
     "CommandResult",
     "Event",
+    "HttpTarget",
     "Implementation",
     "Interpreter",
     "NotGranted",

@@ -54,7 +54,12 @@ def _seconds(written: str | float) -> float:
 
 @click.command("run", cls=_WithProgram)
 @suite_options
-@click.option("--target", required=True, metavar="TARGET", help="model, process or package.module:factory.")
+@click.option(
+    "--target", required=True, metavar="TARGET", help="A URL, model, process or package.module:name."
+)
+@click.option(
+    "--binding", type=_FILE, help="An ess-http/1 file: the service's routes, credentials and reset."
+)
 @click.option(
     "--target-dir",
     type=click.Path(path_type=Path),
@@ -90,6 +95,7 @@ def command(
     *,
     source: SuiteOptions,
     target: str,
+    binding: Path | None,
     target_dir: Path | None,
     target_timeout: float,
     deadline: float,
@@ -110,8 +116,8 @@ def command(
     Exit status: 0 all that ran passed, 1 one failed or was unsupported, 2 the target did not start,
     3 one ended in an error.
     """
-    wanted = targets.Wanted(_RUST_TARGETS.get(target, target), program, target_dir, target_timeout)
-    source = source.or_here() if wanted.name == targets.MODEL else source
+    wanted = targets.Wanted(_RUST_TARGETS.get(target, target), program, target_dir, target_timeout, binding)
+    source = source.or_here() if wanted.name == targets.MODEL or wanted.is_url or binding else source
     outputs = list(filter(None, (json_file, junit_file, evidence)))
     sources = [file for file in outputs if file.suffix.lower() in _SOURCE_SUFFIXES and file.exists()]
     guard_outputs(outputs, [*source.files(), *wanted.files(), *sources])
@@ -143,8 +149,8 @@ def command(
         write_atomically(file, f"{_rendered(account, kind)}\n")
     click.echo(_rendered(account, output_format, verbose))
     status = _EXIT_STATUSES[ran.status]
-    if strict and not status and not _is_complete(suite):
-        tell("--strict: the suite does not show that it tests all of the specification")
+    if strict and not status and (ran.unchecked or not _is_complete(suite)):
+        tell("--strict: the run does not show that it tests all of the specification")
         status = _EXIT_STATUSES[Status.ERROR]
     raise click.exceptions.Exit(status)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 import pkgutil
 import re
@@ -19,12 +20,14 @@ from attrs import frozen
 
 from ess.cli.conventions import warn
 from ess.cli.obliged import Obliged
+from ess.compiler import SpecificationError
 from ess.conform.checked import Checked, TimeLimit
 from ess.conform.process import ProcessTarget
 from ess.conform.process.server import private_output
 from ess.conform.runner import described, pass_on_interruption
 from ess.conform.suite_file import suite_path
 from ess.conform.target import Target
+from ess.report.diagnostics import lines
 from ess.report.terminal import harmless
 
 MODEL, PROCESS = "model", "process"
@@ -42,15 +45,20 @@ class Wanted:
     program: Sequence[str]
     directory: Path | None
     timeout: float
+    binding: Path | None = None
+
+    @property
+    def is_url(self) -> bool:
+        return "://" in self.name
 
     @property
     def is_python(self) -> bool:
-        return re.fullmatch(r"[\w.]+:[\w.]+", self.name) is not None
+        return re.fullmatch(r"[\w.]+:(?!\d)[\w.]+", self.name) is not None
 
     def files(self) -> list[Path]:
-        """Those that the program's command line names. No report may replace one."""
+        """The binding, and those that the program's command line names. No report may replace one."""
         named = ((self.directory or Path()) / word for word in self.program)
-        return list(filter(os.path.isfile, named))
+        return list(filter(os.path.isfile, [*named, *filter(None, [self.binding])]))
 
     def check(self, path: str | None) -> None:
         if self.directory is not None and not self.directory.is_dir():
@@ -61,8 +69,12 @@ class Wanted:
             raise click.UsageError(f"`{self.program[0]}` is a command, which only --target process takes")
         if self.name == MODEL and path is None:
             raise click.UsageError("--target model interprets a specification, so it needs --path")
-        if self.name not in (MODEL, PROCESS) and ":" not in self.name.strip(":"):
-            raise click.UsageError(f"--target is model, process or package.module:factory, not `{self.name}`")
+        if self.name not in (MODEL, PROCESS) and not (self.is_url or self.is_python):
+            raise click.UsageError(
+                "--target is a URL with its http://, model, process or package.module:name"
+            )
+        if self.binding is not None and self.name in (MODEL, PROCESS):
+            raise click.UsageError("--binding goes with a URL, or with an ASGI or WSGI application")
 
 
 @contextlib.contextmanager
@@ -80,8 +92,14 @@ def started(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Iterat
             with in_time():
                 made = _made(wanted, obliged, suite_file)
                 target = Checked(held.enter_context(made) if hasattr(made, "__enter__") else made, limit)
+        except click.UsageError:
+            raise
         except BaseException as mishap:
             pass_on_interruption(mishap)
+            if isinstance(mishap, SpecificationError):
+                raise NoTarget(
+                    "\n".join(["the target could not start:", *lines(mishap.diagnostics)])
+                ) from None
             raise NoTarget(harmless(f"the target could not start: {described(mishap)}")) from mishap
         yield target
 
@@ -97,8 +115,39 @@ def _made(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Any:
         return ProcessTarget(
             wanted.program, obliged.suite, timeout=wanted.timeout, cwd=wanted.directory, suite_bytes=content
         )
+    if wanted.is_url:
+        return _over_http(wanted, obliged, wanted.name)
     sys.path.insert(0, os.fspath((wanted.directory or Path()).resolve()))
-    return pkgutil.resolve_name(wanted.name)()
+    named = pkgutil.resolve_name(wanted.name)
+    made = named if _is_application(named) else named()
+    if _is_application(made):
+        return _over_http(wanted, obliged, made)
+    if wanted.binding is not None:
+        raise click.UsageError(f"`{wanted.name}` is no ASGI or WSGI application, so it takes no --binding")
+    return made
+
+
+def _is_application(found: Any) -> bool:
+    """One is called with two or three arguments, and a factory with none."""
+    if not callable(found) or isinstance(found, type) or hasattr(found, "execute_command"):
+        return False
+    parameters = inspect.signature(found).parameters.values()
+    return sum(each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in parameters) > 1
+
+
+def _over_http(wanted: Wanted, obliged: Obliged, service: Any) -> Target:
+    from ess.conform.http import HttpTarget
+
+    if obliged.model is None:
+        raise click.UsageError(
+            "a service's routes and wire names come from the specification, so give --path"
+        )
+    target = HttpTarget(obliged.model, service, wanted.binding, timeout=wanted.timeout)
+    if not target.is_reset and any(
+        each.effect for command in obliged.model.commands.values() for each in command.outcomes
+    ):
+        warn("the binding has no `target.reset`, so a scenario may fail on what another left behind")
+    return target
 
 
 def _close(

@@ -22,8 +22,7 @@ from ess.conform.playing import Play
 from ess.conform.steps import ExecuteCommand, ExpectDenied
 from ess.conform.suite import Provenance, Scenario, Suite, SuiteError
 from ess.conform.target import (
-    EVENTS,
-    INVOCATIONS,
+    BINDINGS,
     BadAnswer,
     CommandRequest,
     Exchange,
@@ -256,9 +255,9 @@ def _play(name: str, scenario: Scenario, play: Play, model: Model | None) -> _Se
             if status is Status.FAILED and index < scenario.setup:
                 status = Status.ERROR
             return status, _problem(name, scenario, index, mishap, play.sent, model)
-    if "/binding/" in name and (unseen := sorted(play.unchecked & {EVENTS, INVOCATIONS})):
-        # These are all that a binding's scenario is about.
-        seen = f"the target does not show {' or '.join(unseen)}"
+    if "/binding/" in name and BINDINGS in play.unchecked:
+        # That is all that a binding's scenario is about.
+        seen = f"the target does not show {BINDINGS}"
         return Status.UNSUPPORTED, Problem(None, "watch the binding", "an answer", seen)
     return None
 

@@ -13,7 +13,7 @@ from ess.errors import EssError
 Fields: TypeAlias = Mapping[str, Any]
 """Values by declared field name, as in JSON. A whole number is an `int`, and any other a `Decimal`."""
 
-EVENTS, INVOCATIONS = "events", "what bindings invoke"
+EVENTS, BINDINGS = "events", "what bindings do"
 """As `Unobservable` names them."""
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from uuid import uuid4
 
 from catalogue import find_copy
@@ -15,17 +16,16 @@ FINE_CENTS = 50
 
 
 def open_desk(db: Store, given: Fields) -> Fields:
-    if given["till"] < 0:
-        raise Refused("till-is-short", "lending.TillIsShort")
+    if Decimal(given["till"]) < 0:
+        raise Refused(422, "till-is-short", "library.lending.TillIsShort")
     return done("opened")
 
 
 def enrol(db: Store, given: Fields) -> Fields:
     member_id, details = str(uuid4()), {**given["applicant"], "newsletter": given.get("newsletter")}
     db.run("INSERT INTO members VALUES (?, ?, ?, 0, 'Active')", member_id, details["tier"], details)
-    return done("enrolled", "lending.MemberEnrolled", member_id=member_id) | {
-        "response": {"member_id": member_id}
-    }
+    answer = done("enrolled", "lending.MemberEnrolled", member_id=member_id)
+    return answer | {"status": 200, "response": {"member_id": member_id}}
 
 
 def charge_fine(db: Store, given: Fields) -> Fields:
@@ -38,9 +38,9 @@ def charge_fine(db: Store, given: Fields) -> Fields:
 def leave(db: Store, given: Fields) -> Fields:
     member = _member(db, given)
     if _open_loans(db, given):
-        raise Refused("loans-are-open", "lending.LoansAreOpen")
+        raise Refused(422, "loans-are-open", "library.lending.LoansAreOpen")
     if member["state"] == "Left":
-        raise Refused("already-left", "lending.NotAMember")
+        raise Refused(409, "already-left", "library.lending.NotAMember")
     details = json.loads(member["details"]) | {"newsletter": None}
     db.run("UPDATE members SET state = 'Left', details = ? WHERE member_id = ?", details, given["member_id"])
     return done("left", "lending.MemberLeft", member_id=given["member_id"])
@@ -48,16 +48,16 @@ def leave(db: Store, given: Fields) -> Fields:
 
 def borrow(db: Store, given: Fields) -> Fields:
     if _moment(given["due_at"]) - _moment(given["lent_at"]) > LONGEST_LOAN:
-        raise Refused("too-long", "lending.BadDueDate")
-    member, copy = _member(db, given), find_copy(db, given["barcode"])
+        raise Refused(422, "too-long", "library.lending.BadDueDate")
+    member, copy = _member(db, given, missing=409), find_copy(db, given["barcode"])
     if copy is None:
-        raise Refused("no-such-copy", "lending.CopyUnavailable")
+        raise Refused(409, "no-such-copy", "library.lending.CopyUnavailable")
     if member["state"] == "Left":
-        raise Refused("member-has-left", "lending.NotAMember")
+        raise Refused(409, "member-has-left", "library.lending.NotAMember")
     if copy["state"] != "Shelved":
-        raise Refused("copy-is-away", "lending.CopyUnavailable")
+        raise Refused(409, "copy-is-away", "library.lending.CopyUnavailable")
     if _open_loans(db, given) >= MOST_LOANS:
-        raise Refused("at-the-limit", "lending.LoansAreOpen")
+        raise Refused(409, "at-the-limit", "library.lending.LoansAreOpen")
     loan = (
         str(uuid4()),
         member["member_id"],
@@ -72,39 +72,39 @@ def borrow(db: Store, given: Fields) -> Fields:
 
 def renew(db: Store, given: Fields) -> Fields:
     if _moment(given["until"]) <= datetime.now(UTC):
-        raise Refused("in-the-past", "lending.BadDueDate")
+        raise Refused(422, "in-the-past", "library.lending.BadDueDate")
     loan = _loan(db, given)
     if loan["state"] == "Returned":
-        raise Refused("already-returned", "lending.AlreadyReturned")
+        raise Refused(409, "already-returned", "library.lending.AlreadyReturned")
     if loan["renewed"]:
-        raise Refused("renewed-before", "lending.RenewedBefore")
+        raise Refused(409, "renewed-before", "library.lending.RenewedBefore")
     db.run("UPDATE loans SET due_at = ?, renewed = 1 WHERE loan_id = ?", given["until"], loan["loan_id"])
     return done("renewed", "lending.LoanRenewed", member_id=loan["member_id"], due_at=given["until"])
 
 
 def take_back(db: Store, given: Fields) -> Fields:
     if db.fault("library.lending.Return"):
-        raise Refused("scanner-is-down", "lending.ScannerIsDown")
+        raise Refused(502, "scanner-is-down", "library.lending.ScannerIsDown")
     loan = _loan(db, given)
     if loan["branch"] != given["branch"]:
-        raise Refused("other-branch", "lending.OtherBranch")
+        raise Refused(403, "other-branch", "library.lending.OtherBranch")
     if loan["state"] == "Returned":
-        raise Refused("already-returned", "lending.AlreadyReturned")
+        raise Refused(409, "already-returned", "library.lending.AlreadyReturned")
     now = datetime.now(UTC).isoformat()
     db.run("UPDATE loans SET state = 'Returned', returned_at = ? WHERE loan_id = ?", now, loan["loan_id"])
     return done("returned", "lending.LoanClosed", loan_id=loan["loan_id"], barcode=loan["barcode"])
 
 
-def _member(db: Store, given: Fields) -> Fields:
+def _member(db: Store, given: Fields, missing: int = 404) -> Fields:
     if member := db.one("SELECT * FROM members WHERE member_id = ?", given["member_id"]):
         return member
-    raise Refused("no-such-member", "lending.NoSuchMember")
+    raise Refused(missing, "no-such-member", "library.lending.NoSuchMember")
 
 
 def _loan(db: Store, given: Fields) -> Fields:
     if loan := db.one("SELECT * FROM loans WHERE loan_id = ?", given["loan_id"]):
         return loan
-    raise Refused("no-such-loan", "lending.NoSuchLoan")
+    raise Refused(404, "no-such-loan", "library.lending.NoSuchLoan")
 
 
 def _open_loans(db: Store, given: Fields) -> int:
@@ -116,7 +116,7 @@ def _moment(text: str) -> datetime:
 
 
 def members(db: Store, params: Fields) -> Fields:
-    rows = db.all("SELECT member_id, details, cents / 100.0 AS fines, state FROM members")
+    rows = db.all("SELECT member_id, details, printf('%.2f', cents / 100.0) AS fines, state FROM members")
     return {"rows": [{**json.loads(row.pop("details")), **row} for row in rows]}
 
 
@@ -137,21 +137,22 @@ def loan_figures(db: Store, params: Fields) -> Fields:
 
 
 def fine_figures(db: Store, params: Fields) -> Fields:
-    return {"rows": db.all("SELECT round(avg(cents) / 100.0, 6) AS average FROM members")}
+    cents = [row["cents"] for row in db.all("SELECT cents FROM members")]
+    return {"rows": [{"average": f"{Decimal(sum(cents)) / len(cents) / 100:.6f}"} if cents else {}]}
 
 
 COMMANDS = {
-    "library.lending.OpenDesk": open_desk,
-    "library.lending.Enrol": enrol,
-    "library.lending.ChargeFine": charge_fine,
-    "library.lending.Leave": leave,
-    "library.lending.Borrow": borrow,
-    "library.lending.Renew": renew,
-    "library.lending.Return": take_back,
+    "/lending/commands/OpenDesk": open_desk,
+    "/lending/commands/Enrol": enrol,
+    "/lending/commands/ChargeFine": charge_fine,
+    "/lending/commands/Leave": leave,
+    "/lending/commands/Borrow": borrow,
+    "/lending/commands/Renew": renew,
+    "/lending/commands/Return": take_back,
 }
 VIEWS = {
-    "library.lending.Members": members,
-    "library.lending.OpenLoans": open_loans,
-    "library.lending.LoanFigures": loan_figures,
-    "library.lending.FineFigures": fine_figures,
+    "/lending/views/Members": members,
+    "/lending/views/OpenLoans": open_loans,
+    "/lending/views/LoanFigures": loan_figures,
+    "/lending/views/FineFigures": fine_figures,
 }

@@ -11,8 +11,8 @@ from store import Fields, Refused, Store, done
 
 SEND_NOTICE = "library.notices.SendNotice"
 GRANTS = {
-    **dict.fromkeys(catalogue.COMMANDS, "library.catalogue.Cataloguer"),
-    **dict.fromkeys([*lending.COMMANDS, "library.lending.Members"], "library.lending.Librarian"),
+    **dict.fromkeys(catalogue.COMMANDS, "cataloguer"),
+    **dict.fromkeys([*lending.COMMANDS, "/lending/views/Members"], "librarian"),
 }
 
 
@@ -35,23 +35,28 @@ REACTIONS = {
 def send_notice(db: Store, given: Fields) -> Fields:
     fault = db.fault(SEND_NOTICE)
     if fault == "bounced" and given["topic"] != "Renewal":
-        raise Refused("bounced", "notices.Bounced")
+        raise Refused(502, "bounced", "library.notices.Bounced")
     if fault == "mail-is-down":
-        raise Refused("mail-is-down", "notices.MailIsDown")
+        raise Refused(502, "mail-is-down", "library.notices.MailIsDown")
     return done("sent", "notices.NoticeSent", to=given["to"], topic=given["topic"])
 
 
-COMMANDS = {**catalogue.COMMANDS, **lending.COMMANDS, SEND_NOTICE: send_notice}
+COMMANDS = {**catalogue.COMMANDS, **lending.COMMANDS, "/notices/commands/SendNotice": send_notice}
 VIEWS = {**catalogue.VIEWS, **lending.VIEWS}
+INVOKED = {
+    "library.catalogue.MarkOut": "/books/commands/MarkOut",
+    "library.catalogue.Reshelve": "/books/commands/Reshelve",
+    SEND_NOTICE: "/notices/commands/SendNotice",
+}
 
 
-def execute(db: Store, command: str, given: Fields) -> Fields:
+def execute(db: Store, path: str, given: Fields) -> Fields:
     try:
-        answer = COMMANDS[command](db, given)
+        answer = COMMANDS[path](db, given)
     except Refused as refusal:
         return refusal.answer
-    for name, payload in answer["events"]:
-        publish(db, name, payload)
+    for each in answer["published"]:
+        publish(db, each["event"], each["payload"])
     return answer
 
 
@@ -69,19 +74,18 @@ def react(db: Store, event: str, payload: Fields) -> None:
         else {"barcode": payload["barcode"]}
     )
     for _ in range(reaction.attempts):
-        db.run("INSERT INTO deliveries VALUES (?, ?)", reaction.binding, given)
-        answer = execute(db, reaction.command, given)
+        db.run("INSERT INTO deliveries VALUES (?, ?, ?)", reaction.binding, reaction.command, given)
+        answer = execute(db, INVOKED[reaction.command], given)
         if answer["outcome"] != "mail-is-down":
             break
     if "error" in answer and reaction.topic == "Welcome":
         publish(db, "library.notices.NoticeLeftAtDesk", given)
 
 
-def events(db: Store, name: str) -> list[Fields]:
-    return [json.loads(row["payload"]) for row in db.all("SELECT payload FROM events WHERE name = ?", name)]
+def events(db: Store) -> list[Fields]:
+    rows = db.all("SELECT name, payload FROM events")
+    return [{"event": row["name"], "payload": json.loads(row["payload"])} for row in rows]
 
 
-def deliveries(db: Store, binding: str) -> list[Fields]:
-    return [
-        json.loads(row["input"]) for row in db.all("SELECT input FROM deliveries WHERE binding = ?", binding)
-    ]
+def deliveries(db: Store) -> list[Fields]:
+    return [row | {"input": json.loads(row["input"])} for row in db.all("SELECT * FROM deliveries")]

@@ -1,63 +1,66 @@
-"""The library over HTTP, on loopback. It prints its port, and knows nothing of ess.
+"""The library as a WSGI application, which knows nothing of ess. `python server.py PORT` serves it.
 
-It is an example: it believes the actor that a request names, and its `/test/` routes are open.
+It is an example: it believes the role that a request names, and its `/test/` routes are open.
 """
 
 from __future__ import annotations
 
 import json
+import sys
+from collections.abc import Callable
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
+from urllib.parse import parse_qsl
+from wsgiref.simple_server import make_server
 
 import library
-from store import Fields, Store
+from store import Fields, Invalid, Store
+
+db = Store()
 
 
-class Handler(BaseHTTPRequestHandler):
-    db = Store()
+def app(environ: Fields, start_response: Callable[..., Any]) -> list[bytes]:
+    try:
+        status, answer = respond(environ)
+    except (Invalid, json.JSONDecodeError) as problem:
+        status, answer = 400, {"refused": str(problem)}
+    start_response(f"{status} {HTTPStatus(status).phrase}", [("Content-Type", "application/json")])
+    return [json.dumps(answer).encode()]
 
-    def do_POST(self) -> None:
-        _, kind, name = self.path.split("/")
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if kind == "test":
-            self.answer(HTTPStatus.OK, self.for_tests(name, body))
-        elif name not in (library.COMMANDS if kind == "commands" else library.VIEWS):
-            self.answer(HTTPStatus.NOT_FOUND, None)
-        elif name in library.GRANTS and library.GRANTS[name] != self.headers["X-Actor"]:
-            self.answer(HTTPStatus.FORBIDDEN, None)
-        elif kind == "views":
-            self.answer(HTTPStatus.OK, library.VIEWS[name](self.db, body))
-        else:
-            branch = {"branch": self.headers["X-Branch"]} if "X-Branch" in self.headers else {}
-            with self.db.connection:
-                self.answer(HTTPStatus.OK, library.execute(self.db, name, body | branch))
 
-    def for_tests(self, action: str, body: Fields) -> Any:
-        match action:
-            case "reset":
-                Handler.db = Store()
-            case "fail":
-                self.db.faults[body["command"]] = [body["outcome"]] * body["times"]
-            case "redeliver":
-                library.react(self.db, body["event"], library.events(self.db, body["event"])[-1])
-            case "events":
-                return library.events(self.db, body["event"])
-            case "deliveries":
-                return library.deliveries(self.db, body["binding"])
-        return None
+def respond(environ: Fields) -> tuple[int, Any]:
+    path, role = environ["PATH_INFO"], environ.get("HTTP_X_ROLE")
+    body = json.loads(environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0)) or "{}")
+    if path.startswith("/test/"):
+        return 200, for_tests(path.removeprefix("/test/"), body)
+    is_query = environ["REQUEST_METHOD"] == "GET"
+    if path not in (library.VIEWS if is_query else library.COMMANDS):
+        return 404, {"refused": "no such route"}
+    if path in library.GRANTS and library.GRANTS[path] != role:
+        return 403, {"refused": "not granted", "actor": role}
+    if is_query:
+        return 200, library.VIEWS[path](db, dict(parse_qsl(environ.get("QUERY_STRING", ""))))
+    with db.connection:
+        answer = library.execute(db, path, body | {"branch": environ.get("HTTP_X_BRANCH")})
+    return answer.pop("status"), answer
 
-    def answer(self, status: HTTPStatus, body: Any) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+def for_tests(action: str, body: Fields) -> Any:
+    global db
+    match action:
+        case "reset":
+            db = Store()
+        case "fail":
+            db.faults[body["command"]] = [body["outcome"]] * body["times"]
+        case "redeliver":
+            latest = [each for each in library.events(db) if each["event"] == body["event"]][-1]
+            library.react(db, latest["event"], latest["payload"])
+        case "events":
+            return library.events(db)
+        case "deliveries":
+            return library.deliveries(db)
+    return None
 
 
 if __name__ == "__main__":
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    print(server.server_port, flush=True)
-    server.serve_forever()
+    make_server("127.0.0.1", int(sys.argv[1]), app).serve_forever()

@@ -17,17 +17,24 @@ CREATE TABLE loans (
     due_at TEXT, renewed INTEGER, returned_at TEXT, state TEXT
 );
 CREATE TABLE events (name TEXT, payload TEXT);
-CREATE TABLE deliveries (binding TEXT, input TEXT);
+CREATE TABLE deliveries (binding TEXT, command TEXT, input TEXT);
 """
 
 
+class Invalid(Exception):
+    """The input is not of its type."""
+
+
 class Refused(Exception):
-    def __init__(self, outcome: str, error: str, **fields: Any) -> None:
-        self.answer = {"outcome": outcome, "error": f"library.{error}", "fields": fields}
+    def __init__(self, status: int, outcome: str, error: str, **fields: Any) -> None:
+        self.answer = {"status": status, "outcome": outcome, "published": [], "error": error}
+        if fields:
+            self.answer["payload"] = fields
 
 
 def done(outcome: str, event: str | None = None, **payload: Any) -> Fields:
-    return {"outcome": outcome, "events": [[f"library.{event}", payload]] if event else []}
+    published = [{"event": f"library.{event}", "payload": payload}] if event else []
+    return {"status": 202, "outcome": outcome, "published": published}
 
 
 class Store:

@@ -28,7 +28,7 @@ BUGS = [
     ("library.py", "attempts=3", "attempts=4", "announce-a-fine/binding/on-failure"),
     (
         "library.py",
-        ', "library.lending.Members"]',
+        ', "/lending/views/Members"]',
         "]",
         "library.lending.Members/grant/denied/library.lending.Visitor",
     ),
@@ -55,37 +55,28 @@ def run(suite, service, *words):
         LIBRARY,
         "--target-dir",
         service,
+        "--target",
+        "server:app",
+        "--binding",
+        service / "http.yaml",
         *words,
     ]
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_it_passes_in_this_process_and_in_another(suite):
-    service = EXAMPLES / "library-service"
-    direct = run(suite, service, "--format", "json", "--shard", "1/2", "--target", "adapter:Library")
-    piped = run(
-        suite,
-        service,
-        "--format",
-        "json",
-        "--shard",
-        "2/2",
-        "--target",
-        "process",
-        "--",
-        sys.executable,
-        "adapter.py",
-    )
-    assert (direct.returncode, piped.returncode) == (0, 0)
-    ran = [name for each in (direct, piped) for name in json.loads(each.stdout)["results"]]
-    assert sorted(ran) == list(json.loads((suite / "suite.json").read_text())["scenarios"])
+def test_it_passes_with_nothing_unchecked(suite):
+    done = run(suite, EXAMPLES / "library-service", "--format", "json")
+    assert done.returncode == 0, done.stdout
+    report = json.loads(done.stdout)
+    assert list(report["results"]) == list(json.loads((suite / "suite.json").read_text())["scenarios"])
+    assert not report["unchecked"]
 
 
 @pytest.mark.parametrize(("file", "old", "new", "scenario"), BUGS, ids=[each[3] for each in BUGS])
 def test_a_planted_bug(file, old, new, scenario, suite, tmp_path):
     service = shutil.copytree(EXAMPLES / "library-service", tmp_path / "service")
     (service / file).write_text(replaced((service / file).read_text(), old, new))
-    done = run(suite, service, "--target", "adapter:Library", "--scenario", scenario)
+    done = run(suite, service, "--scenario", scenario)
     assert done.returncode == 1
     assert f"failed {scenario}" in done.stdout
     assert "examples/library/" in done.stdout
