@@ -14,9 +14,9 @@ from pathlib import Path
 
 from ess.regen import manifest
 from ess.regen.cache import Cache
+from ess.regen.chain import checksum
 from ess.regen.outline import outline
 from ess.regen.project import Project
-from ess.regen.text import checksum
 
 SIZES = (200, 2000)
 MOST_TIMES_SLOWER = 12

@@ -10,11 +10,12 @@ import contextlib
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,8 +26,10 @@ from ess.errors import EssError, NotTextError
 from ess.files import MEGABYTE
 
 OUTPUT_LIMIT = 32 * MEGABYTE
-_TAIL_BYTES = 1000
+_MESSAGE_BYTES = 1000
+_DETAILS_BYTES = 16_000
 _POLL_SECONDS = 0.05
+_SCRATCH = "ess-agent-"
 
 Schema = Mapping[str, Any]
 
@@ -62,6 +65,11 @@ _CODEX_MODEL_TOOLS: dict[str, object] = {
 
 class AgentError(EssError):
     """A command could not start, failed, ran out of time, or gave no usable answer."""
+
+    def __init__(self, message: str, details: str | None = None) -> None:
+        super().__init__(message)
+        self.details = details or message
+        """The message, with more of what the command printed."""
 
 
 def split_command(command: str) -> list[str]:
@@ -123,8 +131,8 @@ def ask(
     nothing of the schema, and only it runs in `cwd`.
     """
     if is_named(command):
-        with tempfile.TemporaryDirectory(prefix="ess-agent-") as folder:
-            launcher = _Launcher(timeout, Path(folder), variables or {}, stop)
+        with _scratch_folder() as folder:
+            launcher = _Launcher(timeout, folder, variables or {}, stop)
             found = _ask_by_name(
                 launcher, command, prompt, schema or object_schema(answer={"type": "string"})
             )
@@ -138,6 +146,18 @@ def ask(
     if not answer.strip():
         raise AgentError("the agent's answer is empty")
     return answer
+
+
+@contextlib.contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """Locked while in use, so that one which a kill left behind is known, and removed by the next call."""
+    for old in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*"):
+        with contextlib.suppress(OSError), (old / "in-use").open() as lock:
+            if files.lock(lock, timeout=0):
+                shutil.rmtree(old)
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH) as name, Path(name, "new").open("w") as lock:
+        files.lock(lock)
+        yield Path(name, "new").rename(Path(name, "in-use")).parent
 
 
 def _ask_by_name(launcher: _Launcher, command: str, prompt: str, schema: Schema) -> dict[str, Any]:
@@ -205,11 +225,12 @@ class _Ended:
         """Raises unless the program succeeded."""
         if self.status == 0:
             return self.printed
-        tails = (
-            each[-_TAIL_BYTES:].decode(errors="replace").strip() for each in (self.printed, self.complaint)
-        )
+        raise AgentError(self._failure(_MESSAGE_BYTES), self._failure(_DETAILS_BYTES))
+
+    def _failure(self, size: int) -> str:
+        tails = (each[-size:].decode(errors="replace").strip() for each in (self.printed, self.complaint))
         said = "\n".join(filter(None, tails))
-        raise AgentError(f"`{self.program}` {processes.how_it_ended(self.status)}{said and ': '}{said}")
+        return f"`{self.program}` {processes.how_it_ended(self.status)}{said and ': '}{said}"
 
 
 @frozen

@@ -8,6 +8,7 @@ are of Claude Code 2.1.358 and Codex 0.177.3.
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,15 @@ def test_each_failure_names_its_cause(name, printed, status, message, tmp_path, 
     replay(name, tmp_path / "printed", status, tmp_path, monkeypatch)
     with pytest.raises(AgentError, match=message):
         agent.ask(name, "", schema=SCHEMA, timeout=60)
+
+
+def test_a_scratch_folder_that_a_kill_left_is_removed_and_one_in_use_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "ess-agent-dead").mkdir()
+    (tmp_path / "ess-agent-dead/in-use").touch()
+    with agent._scratch_folder() as first, agent._scratch_folder() as second:
+        assert set(tmp_path.iterdir()) == {first, second}
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_command_line_for_batch_use_is_run_as_it_stands():

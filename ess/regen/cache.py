@@ -1,18 +1,28 @@
-"""Old chains and their content, by hash. Nothing here is trusted: a file that fails its hash is absent."""
+"""Old chains and their content, by hash, and how to fill the cache again from the work tree and from git.
+
+Nothing here is trusted: a file that fails its hash is absent.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Collection, Iterable
+import subprocess
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
 from attrs import frozen
 
-from ess.errors import EssError
-from ess.regen.chain import Chain, Link, chain_hash
-from ess.regen.project import CACHE, Project
-from ess.regen.text import digest
+from ess import files, git
+from ess.compiler.git import Revision
+from ess.errors import EssError, FileError
+from ess.regen import manifest, names
+from ess.regen.chain import Chain, Link, chain_hash, digest
+from ess.regen.install import recover
+from ess.regen.project import CACHE, FILE_LIMIT, Project
+from ess.regen.tree import Source, Tree
 
+_MOST_COMMITS = 1000
 _CONTENT = f"{CACHE}/.content"
 _CHAINS = f"{CACHE}/.chains"
 _ORIGINS = f"{CACHE}/.origins"
@@ -68,7 +78,9 @@ class Cache:
                 self._write(_ORIGINS, each.digest, digest(packed.encode()))
         is_new = self.links(chain.hash) != chain.links
         if is_new:
-            self._write(_CHAINS, chain.hash, "".join(f"{label}: {key}\n" for label, key in chain.links))
+            self._write(
+                _CHAINS, chain.hash, "".join(f"{link.label}: {link.digest}\n" for link in chain.links)
+            )
         return Count(int(is_new), len(absent))
 
     def offer(self, chain: Chain) -> None:
@@ -107,3 +119,86 @@ class Cache:
     def _write(self, folder: str, key: str, content: str) -> None:
         self._project.write(f"{folder}/.{key}", content)
         self._files[f"{folder}/.{key}"] = content.encode()
+
+
+@frozen
+class Rebuilt:
+    entries: int
+    written: Count
+    recovered: dict[str, str]
+    """The commit that each stale artifact's old chain was found in."""
+    lost: list[str]
+
+
+def rebuild(project: Project) -> Rebuilt:
+    recover(project)
+    entries = manifest.read(project)
+    cache = Cache(project)
+    written = sum((cache.store(chain) for _, chain in _chains(project, list(entries))), Count())
+    wanted = {name: entry.chain for name, entry in entries.items() if not cache.holds(entry.chain)}
+    recovered = {}
+    for name, commit, chain in _search(project.root, wanted):
+        written += cache.store(chain)
+        recovered[name] = commit
+    return Rebuilt(len(entries), written, dict(sorted(recovered.items())), sorted(wanted.keys() - recovered))
+
+
+def prune(project: Project) -> Count:
+    return Cache(project).prune(entry.chain for entry in manifest.read(project).values())
+
+
+def _chains(source: Source, artifacts: list[str]) -> Iterator[tuple[str, Chain]]:
+    tree = Tree(source)
+    for name in artifacts:
+        with contextlib.suppress(EssError):
+            yield name, tree.chain(names.spec_name(name))
+
+
+def _search(root: Path, wanted: dict[str, str]) -> Iterator[tuple[str, str, Chain]]:
+    """A chain that has the recorded hash is the old chain, whichever commit it comes from."""
+    left = dict(wanted)
+    commits = _commits(root) if left else []
+    if not commits:
+        return
+    with git.start(root, "cat-file", "--batch") as reader:
+        for commit in commits:
+            for name, chain in _chains(_Commit(reader, commit, root), list(left)):
+                if chain.hash == left[name]:
+                    del left[name]
+                    yield name, commit, chain
+            if not left:
+                return
+
+
+def _commits(root: Path) -> list[str]:
+    """The likeliest first: a spec is mostly committed along with the manifest that records it."""
+    return list(dict.fromkeys([*_touching(root, manifest.PATH), *_touching(root, ".")]))
+
+
+def _touching(root: Path, path: str) -> list[str]:
+    words = ["rev-list", "--all", "--full-history", f"--max-count={_MOST_COMMITS}", "--", path]
+    try:
+        return git.text(root, *words).split()
+    except git.GitError:
+        return []  # No git, or no repository: the caller reports what was not found.
+
+
+@frozen
+class _Commit:
+    reader: subprocess.Popen[bytes]
+    commit: str
+    root: Path
+
+    def specification(self, path: str) -> Revision:
+        return Revision(self.commit, f"./{path}", self.root)
+
+    def read(self, path: str) -> bytes:
+        assert self.reader.stdin and self.reader.stdout
+        with files.naming("git"):
+            self.reader.stdin.write(f"{self.commit}:./{path}\n".encode())
+            self.reader.stdin.flush()
+        *_, kind, size = [b"", b"", *self.reader.stdout.readline().split()]
+        content = self.reader.stdout.read(int(size) + 1)[:-1] if size.isdigit() else b""
+        if kind != b"blob" or not size.isdigit() or len(content) > FILE_LIMIT:
+            raise FileError(f"{path}: no such file in {self.commit}")
+        return content

@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal
 
 from attrs import frozen
 
-from ess.regen import escape
-from ess.regen.cache import Cache
-from ess.regen.chain import AGENT, INPUT, Chain, Position
-from ess.regen.moves import Cause, Move
-from ess.regen.status import Artifact
-from ess.regen.words import changed_words
+from ess.regen.chain import AGENT, INPUT, Cause, Chain, Move, Position
+from ess.regen.status import Artifact, Target
+from ess.regen.word_diff import changed_words
 
 Delta = Literal["tags", "previous", "words"]
 Mode = Literal["tags", "previous", "words", "fresh", "uncached", "new"]
 """What the generator really got. `uncached` is an artifact without dispositions; `new` is no artifact."""
+
+_NAMES = (
+    "chain|entry|constraints|instructions|existing_artifact|changed_words|typed_changes"
+    "|previous_constraints|previous_instructions|previous_input|rejected_answer|check_failure"
+)
+# Code is left alone where it cannot be mistaken: `List<Entry>`, `i < entry.size`, `<input type="text">`.
+_LOOKALIKE = re.compile(
+    rf"""<(?=
+        \s*/\s*(?i:{_NAMES}|input)(?![\w.:-])
+      | (?:{_NAMES})(?![\w.:-])
+      | input\s*/?>
+      | \s*(?i:(?:{_NAMES}|input)\b[^<>]*\bdisposition\b)
+    )""",
+    re.VERBOSE,
+)
+_SPELLINGS = re.compile(r"&#(0*)60;")
 
 
 @frozen
@@ -33,6 +48,8 @@ class Showing:
     """In characters."""
     mark: str
     """What stands for `<` in content."""
+    existing: str | None = None
+    """The checksum of the file at that time."""
     dumped: bool = False
 
     @property
@@ -45,9 +62,19 @@ class Showing:
 class Context:
     text: str
     showing: Showing
+    tags: frozenset[str]
 
 
-class _Element(NamedTuple):
+@frozen
+class Rejection:
+    """A check failed on the change that this artifact was part of."""
+
+    failure: str
+    answer: str
+
+
+@frozen
+class _Element:
     tag: str
     content: str | list[_Element]
     name: str | None = None
@@ -55,38 +82,36 @@ class _Element(NamedTuple):
 
 
 def build(
-    artifact: Artifact, chain: Chain, existing: str | None, cache: Cache, delta: Delta, *, fresh: bool = False
+    target: Target, delta: Delta, *, fresh: bool = False, rejection: Rejection | None = None
 ) -> Context:
-    old = _old_texts(artifact.moves or (), cache)
-    mode = _mode(artifact, existing, old, delta, fresh)
+    artifact, chain = target.artifact, target.chain
+    target.cache.offer(chain)
+    old = {move: target.cache.content(move.old) for move in artifact.moves or () if move.old}
+    mode = "new" if target.existing is None else "fresh" if fresh else _cached_mode(artifact, old, delta)
     moves = artifact.moves if mode == delta else None
     shown = {move: text for move, text in old.items() if text and mode in ("previous", "words")}
     elements = [
         *_previous(shown),
         *(_changed_words(shown, chain) if mode == "words" else ()),
         *(_Element("typed_changes", move.changes, move.label) for move in moves or () if move.changes),
-        *([] if existing is None or fresh else [_Element("existing_artifact", existing)]),
+        *(
+            ()
+            if mode in ("new", "fresh")
+            else [_Element("existing_artifact", target.tree.text(artifact.path))]
+        ),
+        *(_rejected(rejection) if rejection else ()),
         *_current(chain, moves),
     ]
-    mark = escape.choose_mark(list(_contents(elements)))
+    mark = choose_mark(list(_contents(elements)))
     note = mark and f"<!-- In the content below, {mark} stands for a less-than sign that starts no tag. -->\n"
     cause = artifact.cause if "stale" in artifact.states else None
     moved = tuple(move.label for move in artifact.moves or ())
-    showing = Showing(chain.hash, mode, cause, moved, sum(map(len, shown.values())), mark)
-    return Context(f"<chain>\n{note}{_render(elements, mark)}</chain>\n", showing)
+    showing = Showing(chain.hash, mode, cause, moved, sum(map(len, shown.values())), mark, artifact.checksum)
+    text = f"<chain>\n{note}{_render(elements, mark)}</chain>\n"
+    return Context(text, showing, frozenset(element.tag for element in elements))
 
 
-def _old_texts(moves: Sequence[Move], cache: Cache) -> dict[Move, str | None]:
-    return {move: cache.content(move.old) for move in moves if move.old}
-
-
-def _mode(
-    artifact: Artifact, existing: str | None, old: dict[Move, str | None], delta: Delta, fresh: bool
-) -> Mode:
-    if existing is None:
-        return "new"
-    if fresh:
-        return "fresh"
+def _cached_mode(artifact: Artifact, old: dict[Move, str | None], delta: Delta) -> Mode:
     is_cached = artifact.moves is not None and (delta == "tags" or None not in old.values())
     return delta if is_cached else "uncached"
 
@@ -112,6 +137,12 @@ def _changed_words(old: dict[Move, str], chain: Chain) -> Iterator[_Element]:
             yield _Element("changed_words", changed_words(text, current[move.label]), move.label)
 
 
+def _rejected(rejection: Rejection) -> Iterator[_Element]:
+    if rejection.answer:
+        yield _Element("rejected_answer", rejection.answer.removesuffix("\n") + "\n")
+    yield _Element("check_failure", rejection.failure + "\n")
+
+
 def _current(chain: Chain, moves: Sequence[Move] | None) -> Iterator[_Element]:
     moved = {move.label: move.disposition for move in moves or ()}
 
@@ -132,9 +163,32 @@ def _contents(elements: list[_Element]) -> Iterator[str]:
 
 def _render(elements: list[_Element], mark: str) -> str:
     pieces = []
-    for tag, content, name, disposition in elements:
-        given = {"name": name, "disposition": disposition}
-        attributes = "".join(f' {key}="{escape.attribute(value)}"' for key, value in given.items() if value)
-        inside = escape.escape(content, mark) if isinstance(content, str) else _render(content, mark)
-        pieces.append(f"<{tag}{attributes}>\n{inside}</{tag}>\n")
+    for element in elements:
+        given = {"name": element.name, "disposition": element.disposition}
+        attributes = "".join(f' {key}="{attribute(value)}"' for key, value in given.items() if value)
+        content = element.content
+        inside = escape(content, mark) if isinstance(content, str) else _render(content, mark)
+        pieces.append(f"<{element.tag}{attributes}>\n{inside}</{element.tag}>\n")
     return "".join(pieces)
+
+
+def choose_mark(contents: Sequence[str]) -> str:
+    """A spelling of `<` that none of the contents uses, or nothing when none of them needs one."""
+    if not any(_LOOKALIKE.search(content) for content in contents):
+        return ""
+    taken = {len(zeros) for content in contents for zeros in _SPELLINGS.findall(content)}
+    return f"&#{'0' * next(zeros for zeros in itertools.count() if zeros not in taken)}60;"
+
+
+def escape(content: str, mark: str) -> str:
+    """Keep content from passing for one of the chain's own tags, in a way that can be undone exactly."""
+    return _LOOKALIKE.sub(mark, content) if mark else content
+
+
+def unescape(answer: str, mark: str) -> str:
+    """The answer with `<` wherever the generator copied the mark."""
+    return answer.replace(mark, "<") if mark else answer
+
+
+def attribute(value: str) -> str:
+    return value.replace('"', "&quot;").replace("<", "&lt;").replace(">", "&gt;")

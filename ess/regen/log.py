@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import bisect
 import datetime
-from collections.abc import Iterable
 from typing import ClassVar, Literal, get_args
 
 from attrs import define, frozen
 
-from ess.errors import FileError
-from ess.regen import stored
+from ess.regen.chain import Cause
 from ess.regen.context import Mode, Showing
-from ess.regen.moves import Cause
 from ess.regen.project import STATE, Project
+from ess.regen.status import Target
 
 PATH = f"{STATE}/log.jsonl"
 BANDS = (0, 1, 1_000, 10_000, 100_000)
 """Where each band of old text starts, in characters."""
 
 Answer = Literal["changed", "unchanged", "failed"]
+"""`failed` is whatever gave no usable file, a question included."""
 Check = Literal["passed", "failed"]
 
 
@@ -69,41 +68,21 @@ class Stats:
 
 
 def append(
-    project: Project, name: str, showing: Showing, answer: Answer, *, kept: bool, check: Check | None = None
+    target: Target, showing: Showing, answer: Answer, *, kept: bool = False, check: Check | None = None
 ) -> None:
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     shown = (showing.mode, showing.cause, showing.moved, showing.old_text)
-    line = stored.dump(Attempt(now, name, *shown, answer, showing.suspects_anchoring, check, kept)).encode()
-    project.keep_out_of_git(PATH)
-    try:
-        # One write to a file in append mode, so that lines from two runs never mix.
-        with project.locate(PATH).open("a+b", buffering=0) as file:
-            file.seek(max(0, file.tell() - 1))
-            is_cut_short = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * is_cut_short + line)
-    except OSError as problem:
-        raise FileError(f"{PATH}: {problem.strerror}") from problem
+    attempt = Attempt(now, target.artifact.name, *shown, answer, showing.suspects_anchoring, check, kept)
+    target.project.append(PATH, attempt)
 
 
 def stats(project: Project) -> Stats:
-    if not project.exists(PATH):
-        return _summarize([])
-    try:
-        with project.locate(PATH).open("rb") as lines:
-            return _summarize(lines)
-    except OSError as problem:
-        raise FileError(f"{PATH}: {problem.strerror}") from problem
-
-
-def _summarize(lines: Iterable[bytes]) -> Stats:
     modes = {mode: Tally() for mode in get_args(Mode)}
     bands = {(mode, band): Tally() for mode in modes for band in BANDS}
     damaged = []
-    for number, line in enumerate(lines, 1):
-        try:
-            attempt = stored.load(Attempt, line, f"{PATH}:{number}")
-        except stored.DamagedError:
-            damaged += [number] if line.strip() else []
+    for number, attempt in project.records(Attempt, PATH):
+        if attempt is None:
+            damaged.append(number)
             continue
         modes[attempt.mode].add(attempt)
         bands[attempt.mode, BANDS[bisect.bisect(BANDS, attempt.old_text) - 1]].add(attempt)

@@ -10,10 +10,8 @@ from attrs import frozen
 
 from ess import files
 from ess.errors import FileError, LimitError
-from ess.regen.errors import FormatError, Problem
-from ess.regen.locks import locked
-from ess.regen.names import TREE
-from ess.regen.project import Project
+from ess.regen.node import FormatError, Problem
+from ess.regen.project import TREE, Project
 
 PATH = f"{TREE}/.manifest"
 _LOCK = f"{PATH}.lock"
@@ -34,16 +32,16 @@ Entries = Mapping[str, Entry]
 
 def read(project: Project) -> dict[str, Entry]:
     # Whoever writes makes the lock file first, so a reader need not, and works on a read-only disk.
-    lock = locked(project, _LOCK, shared=True, timeout=_LOCK_SECONDS)
+    lock = project.locked(_LOCK, shared=True, timeout=_LOCK_SECONDS)
     with lock if project.exists(_LOCK) else contextlib.nullcontext():
         return _load(project)
 
 
-def update(project: Project, name: str, entry: Entry | None) -> None:
-    """Set or drop one entry, and keep whatever others have written meanwhile."""
+def update(project: Project, changed: Mapping[str, Entry | None]) -> None:
+    """Set or drop entries in one step, and keep whatever others have written meanwhile."""
     project.ignore(TREE, "/.gitignore", "/.manifest.lock")
-    with locked(project, _LOCK, timeout=_LOCK_SECONDS):
-        entries = {**_load(project), name: entry}
+    with project.locked(_LOCK, timeout=_LOCK_SECONDS):
+        entries = {**_load(project), **changed}
         lines = [
             f"{key};path:{each.path};checksum:{each.checksum};chain:{each.chain}\n"
             for key, each in sorted(entries.items())

@@ -1,18 +1,15 @@
-"""Logical names, and paths inside the project."""
+"""Logical names: `SPEC/a/b`, `ARTIFACT/a/b`, `EXTERNAL/path` and `ESS/path(construct)`."""
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 from attrs import frozen
 
-from ess.regen.errors import RegenError
+from ess.regen.project import CONTROL_CHARACTER, TREE, RegenError
 
-TREE = "code-from-spec"
 NODE_FILE = "_node.md"
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _QUALIFIED = {
     "SPEC": re.compile(r"([^(]*)\((.*)\)"),
     "ESS": re.compile(r"(.*)\(([^()]*)\)"),
@@ -31,7 +28,7 @@ class Reference:
     @classmethod
     def parse(cls, written: str) -> Reference:
         kind, _, path = written.partition("/")
-        if _UNPRINTABLE.search(written):
+        if CONTROL_CHARACTER.search(written):
             raise RegenError(f"{written!r} holds a control character")
         if kind not in _KINDS or not path:
             raise RegenError(f"`{written}` does not start with SPEC/, ARTIFACT/, EXTERNAL/ or ESS/")
@@ -76,16 +73,4 @@ def is_below(name: str, ancestor: str) -> bool:
 def is_node_name(name: str) -> bool:
     """Whether a folder of this name can be referred to, and written in a manifest, which has no escapes."""
     visible = all(part and not part.startswith(".") for part in name.split("/"))
-    return visible and not _UNPRINTABLE.search(name) and not set(name) & set("();:\\")
-
-
-def clean_path(written: str) -> str:
-    """A root-relative path in its shortest spelling."""
-    if _UNPRINTABLE.search(written):
-        raise RegenError(f"{written!r} holds a control character")
-    if not written or written.startswith("/") or set(written) & set(":\\"):
-        raise RegenError(f"`{written}` is not a path from the project root, with `/` between its parts")
-    path = posixpath.normpath(written)
-    if path.split("/")[0] == "..":
-        raise RegenError(f"`{written}` leads outside the project root")
-    return path
+    return visible and not CONTROL_CHARACTER.search(name) and not set(name) & set("();:\\")

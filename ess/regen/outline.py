@@ -1,20 +1,20 @@
-"""The whole tree at once: which nodes there are, what is wrong with them, and their ranks."""
+"""The whole tree at once: which nodes there are, what is wrong with them, and the order of generation."""
 
 from __future__ import annotations
 
+import contextlib
+import graphlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from attrs import frozen
 
-from ess.errors import EssError
+from ess.errors import EssError, did_you_mean
 from ess.regen import names
-from ess.regen.errors import FormatError, Problem, RegenError
-from ess.regen.frontmatter import Value
-from ess.regen.names import NODE_FILE, TREE, Reference
-from ess.regen.node import Node, problem_at
-from ess.regen.project import Project
-from ess.regen.ranks import rank
+from ess.regen.names import NODE_FILE, Reference
+from ess.regen.node import FormatError, Node, Problem, Value, problem_at
+from ess.regen.project import TREE, Project, RegenError
 from ess.regen.tree import Tree
 
 
@@ -48,7 +48,8 @@ class Outline:
                 return node.name
         if whole_tree := [problem for problem in self.problems if not problem.node]:
             raise FormatError(whole_tree)
-        raise RegenError(f"no node `{written}`; give a name as `ess regen status --all` lists it")
+        hint = did_you_mean(written, self.nodes, likeness=0.9)
+        raise RegenError(f"no node `{written}`{hint or '; `ess regen status --all` lists the names'}")
 
 
 def outline(project: Project) -> Outline:
@@ -61,7 +62,7 @@ def outline(project: Project) -> Outline:
         problems += _leaf_problems(node) if node.name in parents else ()
         problems += _reference_problems(node, nodes, tree)
     problems += _output_problems(project, nodes)
-    ranks, cycles = rank(nodes)
+    ranks, cycles = _rank(nodes)
     problems += cycles
     members = sorted({problem.node for problem in cycles})
     return Outline(tree, nodes, sorted(problems), {} if problems else ranks, members)
@@ -143,6 +144,7 @@ def _output_problems(project: Project, nodes: dict[str, Node]) -> Iterator[Probl
     for node in nodes.values():
         if output := node.fields.output:
             try:
+                _check_is_no_input(project, node, output.text)
                 claims.setdefault(_claim(project, output.text), []).append((node.name, output))
             except EssError as problem:
                 yield problem_at(node.name, output.line, "output_paths", str(problem))
@@ -164,3 +166,46 @@ def _claim(project: Project, output: str) -> str:
     if is_tree_file or ".git" in parts:
         raise RegenError(f"`{output}` belongs to git or to the tree itself")
     return claim
+
+
+def files_read(project: Project, node: Node) -> Iterator[Path]:
+    """The files and specifications that a node names."""
+    for value in node.fields.references:
+        with contextlib.suppress(EssError):  # A bad reference is a problem of its own.
+            reference = Reference.parse(value.text)
+            if reference.kind in ("EXTERNAL", "ESS"):
+                yield project.locate(reference.path)
+
+
+def _check_is_no_input(project: Project, node: Node, output: str) -> None:
+    file = project.locate(output)
+    for source in files_read(project, node):
+        is_in_specification = file.is_relative_to(source) and file.suffix.lower() in (".yaml", ".yml")
+        if is_in_specification or str(file).casefold() == str(source).casefold():
+            raise RegenError(f"`{output}` is also read by this node, and writing it would replace that input")
+
+
+def _rank(nodes: Mapping[str, Node]) -> tuple[dict[str, int], list[Problem]]:
+    """Every node's rank or, where there are cycles, a problem for each node on one."""
+    graph: dict[str, list[str]] = {}
+    for name, node in nodes.items():
+        graph[name] = [*node.needs, *filter(None, [names.parent(name)])]
+        graph[names.artifact_name(name)] = [name]
+    ranks: dict[str, int] = {}
+    try:
+        for name in graphlib.TopologicalSorter(graph).static_order():
+            ranks[name] = 1 + max((ranks[needed] for needed in graph.get(name, ())), default=-1)
+    except graphlib.CycleError:
+        return {}, list(_cycles(graph, nodes))
+    return ranks, []
+
+
+def _cycles(graph: dict[str, list[str]], nodes: Mapping[str, Node]) -> Iterator[Problem]:
+    import networkx  # Slow to import, and a sound tree never needs it.
+
+    edges = networkx.DiGraph((name, needed) for name in graph for needed in graph[name])
+    for members in networkx.strongly_connected_components(edges):
+        for name in members & nodes.keys():
+            for needed, line in nodes[name].needs.items():
+                if needed in members:
+                    yield problem_at(name, line, "ranking", f"a cycle: `{needed}` leads back to this node")

@@ -7,26 +7,19 @@ from collections.abc import Iterator, Mapping
 
 from attrs import evolve, frozen
 
+from ess import files
 from ess.errors import FileError
-from ess.regen import escape, log, manifest, names, stored
+from ess.regen import context, log, manifest, names
+from ess.regen.chain import checksum, digest
 from ess.regen.context import Context, Delta, Showing
-from ess.regen.errors import FormatError, RegenError
-from ess.regen.install import install, recover, writing
+from ess.regen.doubts import doubt
+from ess.regen.install import Change, new_batch, recover, writing
 from ess.regen.manifest import Entry
-from ess.regen.outline import Outline, outline
-from ess.regen.project import DUMPS, FILE_LIMIT, STATE, Project
-from ess.regen.status import orphans
-from ess.regen.target import Target
-from ess.regen.text import checksum, digest
-
-
-@frozen
-class Written:
-    path: str
-    is_overtaken: bool
-    """The spec was edited after the generator saw it, so the artifact is stale already."""
-    is_suspect: bool
-    """It is the old artifact again, though more than a dependency may have moved."""
+from ess.regen.node import FormatError
+from ess.regen.outline import Outline, files_read, outline
+from ess.regen.project import DUMPS, FILE_LIMIT, STATE, Project, RegenError
+from ess.regen.prompt import question_in
+from ess.regen.status import Outcome, Target, orphans
 
 
 @frozen
@@ -56,22 +49,25 @@ def show(target: Target, delta: Delta, *, fresh: bool = False, force: bool = Fal
     """The context for a generator. The next `write` is recorded against this chain."""
     if "modified" in target.artifact.states and not force:
         raise target.hand_made_error()
-    context = target.context(delta, fresh=fresh)
+    shown = context.build(target, delta, fresh=fresh)
     # Where this cannot be saved nothing can be written either, and the chain may still be read.
     with contextlib.suppress(FileError):
-        target.project.write(_shown_file(target), stored.dump(context.showing))
-    return context
+        target.project.save(_shown_file(target), shown.showing)
+    return shown
 
 
-def dump(target: Target, delta: Delta, *, fresh: bool = False) -> tuple[str, Context]:
+def dump(target: Target, delta: Delta, *, fresh: bool = False, also: str | None = None) -> str:
     """Save the context in a file. Looking at one does not speak for a generator that is still at work."""
-    context = target.context(delta, fresh=fresh)
-    path = f"{DUMPS}/{target.chain.name}.xml"
-    target.project.write(path, context.text)
+    project, path = target.project, f"{DUMPS}/{target.chain.name}.xml"
+    shown = context.build(target, delta, fresh=fresh)
+    if also:
+        _check_is_free(project, also)
+        project.write(also, shown.text)
+    project.write(path, shown.text)
     earlier = _last_shown(target)
     if earlier is None or earlier.dumped:
-        target.project.write(_shown_file(target), stored.dump(evolve(context.showing, dumped=True)))
-    return path, context
+        project.save(_shown_file(target), evolve(shown.showing, dumped=True))
+    return path
 
 
 def write(
@@ -80,25 +76,27 @@ def write(
     content: bytes,
     *,
     force: bool = False,
+    is_whole: bool | None = None,
     shown: Mapping[str, Showing] | None = None,
-) -> Written:
+) -> Outcome:
     """Record `content` against the chain that was last shown or, if none was, against the current one."""
-    _check_content(content)
+    if len(content) > FILE_LIMIT:
+        raise RegenError(f"the content is larger than the limit of {FILE_LIMIT // files.MEGABYTE} MB")
+    text = files.decode(content, "the content", keep_bom=True)
     with writing(project):
         target = find(project, written)
-        artifact = target.artifact
         showing = (shown or {}).get(target.chain.name) or _last_shown(target)
-        content = escape.restore(content, showing.mark) if showing else content
-        if target.is_hand_made and artifact.checksum != checksum(content) and not force:
+        text = context.unescape(text, showing.mark) if showing else text
+        if target.is_hand_made and target.artifact.checksum != checksum(text.encode()) and not force:
             raise target.hand_made_error()
-        is_repeat = target.is_repeated_by(content)
-        chain = showing.chain if showing else target.chain.hash
-        target.cache.offer(target.chain)
-        install(project, artifact.name, Entry(artifact.path, checksum(content), chain), content)
+        if target.is_repeated_by(text):
+            outcome = target.anchored() if _is_anchored(target, showing) else None
+        else:
+            outcome = None if force else _refusal(target, text, is_whole)
+        outcome = outcome or _install(target, text, showing)
         if showing:
-            _close(target, showing, "unchanged" if is_repeat else "changed")
-    is_suspect = is_repeat and showing is not None and showing.suspects_anchoring
-    return Written(artifact.path, chain != target.chain.hash, is_suspect)
+            _close(target, showing, text, outcome)
+    return outcome
 
 
 def accept(project: Project, written: str) -> Accepted:
@@ -115,8 +113,48 @@ def accept(project: Project, written: str) -> Accepted:
         if entry == artifact.entry:
             raise RegenError(f"{artifact.name} is already up to date")
         target.cache.offer(target.chain)
-        manifest.update(project, artifact.name, entry)
+        manifest.update(project, {artifact.name: entry})
     return Accepted(artifact.path)
+
+
+def _is_anchored(target: Target, showing: Showing | None) -> bool:
+    """Whether the file as it is, handed in again, would hide a change to its own spec."""
+    artifact = target.artifact
+    if "stale" not in artifact.states or artifact.cause == "cascade":
+        return False
+    if showing and showing.mode == "fresh":
+        return False
+    # A generator may edit the file in place, and then hand that in.
+    return "modified" not in artifact.states or (
+        showing is not None and showing.existing == artifact.checksum
+    )
+
+
+def _refusal(target: Target, text: str, is_whole: bool | None) -> Outcome | None:
+    path, existing = target.artifact.path, target.existing_text
+    if not text.strip() and existing.strip():
+        raise RegenError(f"the content is empty; to empty {path}, use `ess regen write --force`")
+    if question := question_in(text, "".join([existing, *(each.content for each in target.chain.positions)])):
+        return target.ask_user(question.text)
+    reason = doubt(path, existing, text, is_whole=is_whole)
+    return target.set_aside(text, "doubtful", reason) if reason else None
+
+
+def _install(target: Target, text: str, showing: Showing | None) -> Outcome:
+    chain = showing.chain if showing else target.chain.hash
+    target.cache.offer(target.chain)
+    with Change(target.project, new_batch()) as change:
+        change.put(target.artifact.name, target.artifact.path, text.encode(), chain)
+        change.record()
+    return target.kept(text, is_overtaken=chain != target.chain.hash)
+
+
+def _close(target: Target, showing: Showing, text: str, outcome: Outcome) -> None:
+    answer: log.Answer = "unchanged" if target.is_repeated_by(text) else "changed"
+    log.append(target, showing, "failed" if outcome.note else answer, kept=outcome.is_kept)
+    # A generator that was overtaken or refused may write again, and has still seen only this chain.
+    if outcome.result in ("written", "unchanged") and _last_shown(target) == showing:
+        target.project.remove(_shown_file(target))
 
 
 def _drop_orphan(project: Project, whole: Outline, written: str) -> Accepted | None:
@@ -126,25 +164,17 @@ def _drop_orphan(project: Project, whole: Outline, written: str) -> Accepted | N
             # A node that merely cannot be read still owns its entry.
             if blocking := [problem for problem in whole.problems if problem.node == node]:
                 raise FormatError(blocking)
-            manifest.update(project, orphan.name, None)
+            manifest.update(project, {orphan.name: None})
             return Accepted(orphan.path, was_orphan=True)
     return None
 
 
-def _check_content(content: bytes) -> None:
-    if len(content) > FILE_LIMIT:
-        raise RegenError(f"the content is larger than the limit of {FILE_LIMIT // 2**20} MB")
-    try:
-        content.decode()
-    except UnicodeDecodeError as problem:
-        raise RegenError("the content is not UTF-8 text") from problem
-
-
-def _close(target: Target, showing: Showing, answer: log.Answer) -> None:
-    log.append(target.project, target.artifact.name, showing, answer, kept=True)
-    # A generator that was overtaken may write again, and has still not seen the new spec.
-    if showing.chain == target.chain.hash and _last_shown(target) == showing:
-        target.project.remove(_shown_file(target))
+def _check_is_free(project: Project, path: str) -> None:
+    taken = []
+    for node in outline(project).nodes.values():
+        taken += [project.root / each for each in (names.node_file(node.name), node.output) if each]
+        taken += files_read(project, node)
+    files.check_outputs([project.locate(path)], [project.root / manifest.PATH, *taken])
 
 
 def _shown_file(target: Target) -> str:
@@ -152,6 +182,4 @@ def _shown_file(target: Target) -> str:
 
 
 def _last_shown(target: Target) -> Showing | None:
-    path = _shown_file(target)
-    record = target.project.read_if_there(path)
-    return None if record is None else stored.load(Showing, record, path)
+    return next(iter(target.project.load(Showing, _shown_file(target))), None)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from attrs import evolve
 
-from ess.errors import EssError, FileError
+from ess import files
+from ess.errors import EssError
 from ess.regen import names
-from ess.regen.chain import AGENT, INPUT, Chain, Position
-from ess.regen.errors import FormatError, RegenError, UnmatchedError
+from ess.regen.chain import AGENT, INPUT, Chain, Position, with_lf
 from ess.regen.names import Reference
-from ess.regen.node import Node, parse_node, unparsed
-from ess.regen.text import with_lf
+from ess.regen.node import FormatError, Node, UnmatchedError, parse_node, unparsed
+from ess.regen.project import RegenError, clean_path
 
 if TYPE_CHECKING:
     from ess.compiler import trees
@@ -64,16 +64,11 @@ class Tree:
         self.position = _Once(self._position)
 
     def read(self, path: str) -> bytes:
-        return self._read(names.clean_path(path))
+        return self._read(clean_path(path))
 
     def text(self, path: str) -> str:
         """A file as a chain holds it. A byte order mark stays, since it is hashed."""
-        content = with_lf(self.read(path))
-        try:
-            return content.decode()
-        except UnicodeDecodeError as problem:
-            line = content.count(b"\n", 0, problem.start) + 1
-            raise FileError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from problem
+        return files.decode(with_lf(self.read(path)), path, keep_bom=True)
 
     def output(self, name: str) -> str:
         output = self._sound_node(names.spec_name(name)).output
@@ -129,7 +124,7 @@ class Tree:
             case "ARTIFACT":
                 content = self._generated(reference.name)
             case "ESS":
-                compiled = self._specification(names.clean_path(reference.path))
+                compiled = self._specification(clean_path(reference.path))
                 return Position.of(reference.label, compiled.text(reference.qualifier), compiled)
             case _:
                 content = self.text(reference.path)

@@ -15,7 +15,7 @@ from ess.closure.graph import ref_order
 from ess.compiler import Compiler, load_texts
 from ess.compiler.trees import Tree
 from ess.delta import compare
-from ess.errors import nearest
+from ess.errors import did_you_mean
 from ess.model.canonical import parts
 from ess.model.commands import Source
 from ess.model.data import Carried
@@ -23,7 +23,7 @@ from ess.model.predicates import Invariant, Predicate
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES, Model
 from ess.model.types import TypeRef
-from ess.regen.errors import RegenError
+from ess.regen.project import RegenError
 
 _NAMED = tuple(kind for kind in FAMILIES if kind not in (Kind.CONVERSION, Kind.TOPOLOGY))
 
@@ -65,6 +65,23 @@ class Specification:
                 ]
         return "\n".join(lines) + "\n"
 
+    def changes_since(self, before: Specification, construct: str | None) -> str:
+        """Each change to what the construct depends on, with the path from the change to the construct."""
+        old, new = before.ways_from(construct), self.ways_from(construct)
+        lines = []
+        for change in compare(before.model, self.model):
+            ways = new if change.subject in new else old
+            if change.subject in ways or (
+                change.subject.kind is Kind.SYSTEM
+                and (change.is_unmodelled or change.kind == "format-changed")
+            ):
+                lines.append(f"{change.id}: {change.sentence}")
+                ref = change.subject
+                while edge := ways.get(ref):
+                    lines.append(f"  -> {edge}")
+                    ref = edge.dependent if edge.dependency == ref else edge.dependency
+        return "".join(f"{line}\n" for line in lines)
+
     def ways_from(self, construct: str | None) -> dict[Ref, Edge | None]:
         """All that the construct depends on, each with the edge by which it was first reached."""
         ways: dict[Ref, Edge | None] = dict.fromkeys(self._roots(construct))
@@ -93,11 +110,8 @@ class Specification:
             if construct in (None, ref.name) or getattr(each, "domain", None) == construct
         ]
         if construct is not None and not roots:
-            meant = nearest(construct, [ref.name for ref, _ in declared])
-            raise RegenError(
-                f"`{self.model.system}` has no construct `{construct}`"
-                + (f"; did you mean `{meant}`?" if meant else "")
-            )
+            hint = did_you_mean(construct, [ref.name for ref, _ in declared])
+            raise RegenError(f"`{self.model.system}` has no construct `{construct}`{hint}")
         return roots
 
     def _onward(self, ref: Ref) -> Iterator[tuple[Edge, Ref]]:
@@ -107,23 +121,6 @@ class Specification:
                 yield Edge(branch, Verb.BRANCH_OF, ref), branch
         for other in sorted(self._graph[ref], key=ref_order):
             yield Edge(ref, self._graph[ref][other]["verb"], other), other
-
-
-def typed_changes(before: Specification, after: Specification, construct: str | None) -> str:
-    """Each change to what the construct depends on, with the path from the change to the construct."""
-    old, new = before.ways_from(construct), after.ways_from(construct)
-    lines = []
-    for change in compare(before.model, after.model):
-        ways = new if change.subject in new else old
-        if change.subject in ways or (
-            change.subject.kind is Kind.SYSTEM and (change.is_unmodelled or change.kind == "format-changed")
-        ):
-            lines.append(f"{change.id}: {change.sentence}")
-            ref = change.subject
-            while edge := ways.get(ref):
-                lines.append(f"  -> {edge}")
-                ref = edge.dependent if edge.dependency == ref else edge.dependency
-    return "".join(f"{line}\n" for line in lines)
 
 
 def _entries(declared: Mapping[str, Any]) -> Iterator[str]:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import textwrap
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import asdict
 
-from ess.regen.attempt import Outcome
-from ess.regen.cache import Count
-from ess.regen.errors import printable
-from ess.regen.history import Rebuilt
+from ess.regen.cache import Count, Rebuilt
+from ess.regen.install import Restored
 from ess.regen.log import BANDS, Stats, Tally
 from ess.regen.names import spec_name
-from ess.regen.status import Artifact, Status
-from ess.regen.steps import Accepted, Written
+from ess.regen.status import Artifact, Note, Outcome, Status
+from ess.regen.steps import Accepted
 from ess.report.terminal import harmless
 
 _CAUSES = {
@@ -28,10 +26,16 @@ _CAUSES = {
 def status_json(status: Status) -> dict[str, object]:
     artifacts = sorted(status.artifacts, key=lambda artifact: artifact.name)
     stale = {artifact.name: _stale_json(artifact) for artifact in artifacts if "stale" in artifact.states}
+    notes = {
+        artifact.name: {"kind": note.kind, "text": note.text, "answer": note.answer}
+        for artifact in artifacts
+        if (note := artifact.note)
+    }
     return {
         "errors": [asdict(problem) for problem in status.problems],
         "artifacts": {artifact.name: list(artifact.states) for artifact in artifacts},
         **({"moved": stale} if stale else {}),
+        **({"notes": notes} if notes else {}),
     }
 
 
@@ -58,13 +62,24 @@ def _reasons(artifact: Artifact) -> Iterator[str]:
         yield "its positions changed order" if artifact.moves == () else _CAUSES[artifact.cause]
         for move in artifact.moves or ():
             yield f"  {move.disposition} {move.label} ({move.origin})"
-            yield from (f"    {harmless(line)}" for line in move.changes.splitlines())
+            yield from (f"    {line}" for line in move.changes.splitlines())
     if "modified" in artifact.states:
         yield "edited since it was generated"
     if "orphan" in artifact.states:
         yield f"{artifact.detail}; `ess regen accept` drops the entry"
     elif artifact.detail:
         yield artifact.detail
+    if note := artifact.note:
+        yield "the generator asks:" if note.kind == "question" else "the last answer was set aside:"
+        yield from (f"  {line}" for line in _note_lines(artifact.name, note))
+
+
+def _note_lines(name: str, note: Note) -> Iterator[str]:
+    yield from note.text.splitlines()
+    if note.kind == "doubtful":
+        yield f"review it; to take it: ess regen write --force {shlex.quote(name)} < {note.answer}"
+    elif note.answer:
+        yield f"the answer is in {note.answer}"
 
 
 def _summary(status: Status) -> str:
@@ -98,22 +113,23 @@ def _staleness(artifact: Artifact, status: Status) -> Iterator[str]:
         yield f"[{state}] {name} ({artifact.path}) rank={status.rank(artifact)}: {detail}"
 
 
-def written_notes(written: Written) -> Iterator[str]:
-    if written.is_overtaken:
-        yield "The spec was edited after its chain was shown, so it is stale: load the chain again."
-    if written.is_suspect:
-        yield "It is the same as before, though its spec changed: check that nothing was missed."
+def restored_text(restored: Sequence[Restored]) -> str:
+    return _text(
+        f"{'removed' if each.was_new else 'restored'} {each.path}"
+        + (f"; what it held is in {each.displaced}" if each.displaced else "")
+        for each in restored
+    )
 
 
 def accepted_text(accepted: Accepted) -> str:
     if accepted.was_orphan:
-        return printable(f"dropped the entry for {accepted.path}; the file is left as it is")
+        return harmless(f"dropped the entry for {accepted.path}; the file is left as it is")
     return f"accepted {accepted.path}"
 
 
 def outcome_text(outcome: Outcome) -> str:
-    detail = textwrap.indent(outcome.detail, "  ")
-    return _text(filter(None, [f"{outcome.name} ({outcome.path}): {outcome.result}", detail]))
+    lines = _note_lines(outcome.name, outcome.note) if outcome.note else outcome.detail.splitlines()
+    return _text([f"{outcome.name} ({outcome.path}): {outcome.result}", *(f"  {line}" for line in lines)])
 
 
 def run_summary(outcomes: Sequence[Outcome], remaining: Status) -> str:
@@ -126,9 +142,14 @@ def run_summary(outcomes: Sequence[Outcome], remaining: Status) -> str:
 def run_json(outcomes: Sequence[Outcome], remaining: Status) -> dict[str, object]:
     return {
         "errors": [asdict(problem) for problem in remaining.problems],
-        "outcomes": [asdict(outcome) for outcome in outcomes],
+        "outcomes": [_outcome_json(outcome) for outcome in outcomes],
         "remaining": {artifact.name: list(artifact.states) for artifact in remaining.artifacts},
     }
+
+
+def _outcome_json(outcome: Outcome) -> dict[str, object]:
+    fields = {"name": outcome.name, "path": outcome.path, "result": outcome.result, "detail": outcome.detail}
+    return {**fields, **({"answer": outcome.note.answer} if outcome.note and outcome.note.answer else {})}
 
 
 def rebuilt_line(rebuilt: Rebuilt) -> str:
@@ -213,4 +234,4 @@ def _count(number: int, noun: str) -> str:
 
 
 def _text(lines: Iterable[str]) -> str:
-    return printable("\n".join(lines))
+    return "\n".join(harmless(line.expandtabs(4)) for text in lines for line in text.split("\n"))

@@ -47,4 +47,5 @@ def generate(path, prompt):
 prompt = sys.stdin.read()
 misses = "--stubborn" in sys.argv or ("--anchor" in sys.argv and not element("changed_words", prompt))
 existing = element("existing_artifact", prompt)
-print(existing if existing and misses else generate(os.environ["ESS_OUTPUT"], prompt), end="")
+file = existing if existing and misses else generate(os.environ["ESS_OUTPUT"], prompt)
+print(f"=== BEGIN FILE ===\n{file}=== END FILE ===")

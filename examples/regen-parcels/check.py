@@ -2,9 +2,7 @@
 
 import sys
 
-sys.dont_write_bytecode = True
-
-from parcels.quote import quote  # noqa: E402
+from parcels.quote import quote
 
 if quote("abroad", [500]) <= quote("home", [500]):
     sys.exit("a parcel must cost more abroad than at home")

@@ -11,9 +11,17 @@ def folder(tmp_path):
     return Folder(tmp_path / "project")
 
 
+@pytest.fixture(scope="session")
+def cached_example(tmp_path_factory):
+    example = Folder(
+        shutil.copytree(EXAMPLES / "regen-parcels", tmp_path_factory.mktemp("regen") / "parcels")
+    )
+    example.ok("cache", "rebuild")
+    return example.root
+
+
 @pytest.fixture
-def parcels(folder):
+def parcels(folder, cached_example):
     """The example, up to date and with a full cache."""
-    shutil.copytree(EXAMPLES / "regen-parcels", folder.root)
-    folder.ok("cache", "rebuild")
+    shutil.copytree(cached_example, folder.root)
     return folder

@@ -1,13 +1,13 @@
 """A project on disk, driven through the command line."""
 
 import json
+import multiprocessing
 import shlex
 import signal
-import subprocess
 import sys
 import time
 
-from tests.support import ess
+from tests.support import ess, git
 
 PYTHON = f"{shlex.quote(sys.executable)} -S"
 AGENT = f"{PYTHON} agent.py"
@@ -31,9 +31,22 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
-def heed_ctrl_c():
-    """A test run that was started in the background ignores it, and would hand that down."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def forked(work):
+    """A process that is already doing `work`, without the cost of starting Python."""
+
+    def heeding_ctrl_c():
+        # A test run that was started in the background ignores it, and would hand that down.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.exit(work())
+
+    process = multiprocessing.get_context("fork").Process(target=heeding_ctrl_c)
+    process.start()
+    return process
+
+
+def exit_status(process):
+    process.join(60)
+    return process.exitcode
 
 
 class Folder:
@@ -96,10 +109,13 @@ class Folder:
         return {outcome["name"]: outcome["result"] for outcome in self.last_run["outcomes"]}
 
     def start(self, *words):
-        command = [sys.executable, "-m", "ess", "regen", *words]
-        return subprocess.Popen(
-            command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, preexec_fn=heed_ctrl_c
-        )
+        return forked(lambda: self.regen(*words).exit_code)
+
+    def answering(self, *answers):
+        """An agent that gives these answers in turn, and the last for ever."""
+        for number, answer in enumerate(answers):
+            self.put(f"../answers/{number}", answer)
+        return recording(sh('cat >/dev/null; set -- ../answers/*; cat "$1"; [ $# = 1 ] || rm "$1"'))
 
     def prompts(self):
         return self.read("../prompts").split("\0")[:-1]
@@ -114,9 +130,7 @@ class Folder:
         return {path: path.is_file() and path.read_bytes() for path in paths}
 
     def git(self, *words):
-        settings = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        command = ["git", *settings, *words]
-        return subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True).stdout
+        git(self.root, *words)
 
     def commit(self):
         self.git("add", "-A")

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+import ess.git
 from tests.regen.support import AGENT, QUOTE, RATES, Folder
 
 
@@ -31,8 +32,24 @@ def test_regeneration_works_without_the_cache(parcels, damage):
     chain = parcels.ok("chain", RATES)
     assert "<existing_artifact>" in chain
     assert "disposition" not in chain and "previous" not in chain
-    assert parcels.run(AGENT, RATES) == {RATES: "written"}
-    assert parcels.log()[0]["mode"] == "uncached"
+    result = parcels.regen("run", "--agent", AGENT, RATES)
+    assert (result.exit_code, parcels.log()[0]["mode"]) == (0, "uncached")
+    assert ("git fetch --unshallow" in result.stderr) == (damage is not replace_with_a_file)
+
+
+def test_a_run_in_a_fresh_clone_knows_what_moved(parcels, monkeypatch):
+    parcels.git("init")
+    parcels.commit()
+    parcels.change_two_words()
+    parcels.commit()
+    parcels.git("clone", ".", "../clone")
+    clone = Folder(parcels.root.parent / "clone")
+    monkeypatch.setenv("GIT_DIR", str(parcels.root / "elsewhere"))
+    assert clone.run() == {RATES: "written", QUOTE: "unchanged"}
+    assert [(line["mode"], line["cause"]) for line in clone.log()] == [
+        ("previous", "own"),
+        ("previous", "cascade"),
+    ]
 
 
 def test_rebuild_mends_what_is_damaged_and_only_that(parcels):
@@ -91,5 +108,6 @@ def test_git_sees_none_of_the_working_files(parcels):
     parcels.change_two_words()
     parcels.ok("chain", "--dump")
     parcels.run()
-    assert parcels.git("ls-files", "--others", "--exclude-standard") == ""
-    assert ".cache" not in parcels.git("ls-files")
+    parcels.commit()
+    tracked = ess.git.text(parcels.root, "ls-files", "code-from-spec/.*")
+    assert tracked == "code-from-spec/.manifest"

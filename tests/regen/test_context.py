@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ess.regen import escape
-from ess.regen.words import changed_words
+from ess.regen import context
+from ess.regen.word_diff import changed_words
 from tests.regen.support import LEAFLET, RATES
 
 
@@ -175,10 +175,10 @@ def test_what_a_generator_copies_is_written_as_it_was(parcels):
 
 @given(st.lists(st.sampled_from(["<", "/", "entry", ">", "&#", "0", "60;", "&#60;", "<chain>"])).map("".join))
 def test_escaping_can_always_be_undone(content):
-    mark = escape.choose_mark([content])
-    escaped = escape.escape(content, mark)
+    mark = context.choose_mark([content])
+    escaped = context.escape(content, mark)
     assert not re.search("</?(entry|chain)>", escaped)
-    assert escape.restore(escaped.encode(), mark) == content.encode()
+    assert context.unescape(escaped, mark) == content
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ess.regen.text import with_lf
+from ess.regen.chain import with_lf
 
 MANIFEST = (
     "code-from-spec: v5\n"

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ess.regen.errors import UnmatchedError
-from ess.regen.node import parse_node
+from ess.regen.node import UnmatchedError, parse_node
 
 
 def node(text, name="SPEC/a"):

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ess.regen import steps
+from ess.regen.install import Change, writing
 from ess.regen.project import Project
-from tests.regen.support import AGENT, LEAFLET, QUOTE, RATES, recording, sh, wait_for
+from tests.regen.support import AGENT, LEAFLET, QUOTE, RATES, exit_status, forked, recording, sh, wait_for
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 
 def test_two_runs_at_once_generate_each_artifact_once(parcels):
@@ -20,19 +22,14 @@ def test_two_runs_at_once_generate_each_artifact_once(parcels):
     first = parcels.start("run", "--agent", held, "--timeout", "60")
     wait_for((parcels.root / "../first").exists)
     second = parcels.start("run", "--agent", sh(f"touch ../second; {recording()}"), "--jobs", "2")
-    printed = b"".join(run.communicate()[0] for run in (first, second))
-    assert (first.returncode, second.returncode) == (0, 0), printed
+    assert (exit_status(first), exit_status(second)) == (0, 0)
     assert len(parcels.prompts()) == 3
     assert sorted(line["artifact"] for line in parcels.log()) == [LEAFLET, QUOTE, RATES]
     assert parcels.owed() == {}
 
 
-def write_and_be_killed(root, step):
-    """Write in a child that is killed just before its nth rename or deletion, if it has that many."""
-    if child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        assert status in (0, -signal.SIGKILL)
-        return status != 0
+def is_killed(work, step):
+    """Do the work in a child that is killed just before its nth rename or deletion, if it has that many."""
     count = itertools.count()
 
     def deadly(operation):
@@ -43,36 +40,44 @@ def write_and_be_killed(root, step):
 
         return call
 
-    Path.replace, Path.unlink = deadly(Path.replace), deadly(Path.unlink)
-    try:
-        steps.write(Project(root), LEAFLET, b"new\n")
-        os._exit(0)
-    finally:
-        os._exit(1)
+    def doomed():
+        Path.replace, Path.unlink = deadly(Path.replace), deadly(Path.unlink)
+        work()
+
+    status = exit_status(forked(doomed))
+    assert status in (0, -signal.SIGKILL)
+    return status != 0
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_kill_at_any_step_of_a_write_leaves_the_old_state_or_the_new(parcels):
-    old, manifest = parcels.read("leaflet.md"), parcels.read("code-from-spec/.manifest")
-    parcels.edit_node("parcels/leaflet", "customers", "senders")
-    parcels.ok("write", RATES, stdin=parcels.read("parcels/rates.py"))
-    parcels.ok("cache", "rebuild")
-    files, ends = set(parcels.snapshot()), set()
+def test_a_kill_at_any_step_of_a_change_leaves_all_of_it_or_none(folder):
+    folder.node("a", output="a")
+    folder.node("b", output="b")
+    project = Project(folder.root)
+    folder.ok("write", "a", stdin="old")
+    folder.ok("write", "b", stdin="old")
+    before, ends = folder.snapshot(), set()
+
+    def change_both():
+        with writing(project), Change(project, "both") as change:
+            for name in "ab":
+                change.put(f"ARTIFACT/{name}", name, b"new", "another chain")
+            change.record()
+
     for step in itertools.count():
-        if not write_and_be_killed(parcels.root, step):
+        if not is_killed(change_both, step):
             break
-        ends.add((str(parcels.owed()), parcels.read("leaflet.md")))
-        assert set(parcels.snapshot()) == files
-        parcels.put("leaflet.md", old)
-        parcels.put("code-from-spec/.manifest", manifest)
-    assert ends == {(str({LEAFLET: ["stale"]}), old), ("{}", "new\n")}
+        ends.add((len(folder.owed()), folder.read("a"), folder.read("b")))
+        if folder.read("a") == "new":
+            folder.ok("restore")
+        assert folder.snapshot() == before
+    assert ends == {(0, "old", "old"), (2, "new", "new")}
 
 
 def test_a_kill_during_the_check_is_undone_by_the_next_command(parcels):
     parcels.change_two_words()
     before = parcels.snapshot()
     run = parcels.start("run", "--agent", AGENT, "--check", sh("kill -9 $PPID"))
-    run.communicate()
+    assert exit_status(run) == -signal.SIGKILL
     assert "grams >= 2000" in parcels.read("parcels/rates.py")
     assert parcels.owed() == {RATES: ["stale"]}
     assert parcels.snapshot() == before
@@ -85,7 +90,6 @@ def test_an_interrupt_ends_the_check_and_takes_the_result_back(parcels, number):
     before = parcels.snapshot()
     run = parcels.start("run", "--agent", AGENT, "--check", sh("touch ../started; sleep 600"))
     wait_for((parcels.root / "../started").exists)
-    run.send_signal(number)
-    assert run.communicate(timeout=60)[0] == b"Interrupted.\n"
-    assert (run.returncode, parcels.snapshot()) == (130, before)
+    os.kill(run.pid, number)
+    assert (exit_status(run), parcels.snapshot()) == (130, before)
     assert parcels.log()[0]["check"] is None

@@ -15,13 +15,12 @@ def attempts(folder):
     return [(line["artifact"], line["mode"], line["answer"], line["kept"]) for line in folder.log()]
 
 
-@pytest.mark.parametrize("jobs", ["1", "3"])
-def test_everything_is_generated_by_rank(parcels, jobs):
+def test_everything_is_generated_by_rank(parcels):
     expected = parcels.snapshot()
     shutil.rmtree(parcels.root / "parcels")
     (parcels.root / "leaflet.md").unlink()
     (parcels.tree / ".manifest").unlink()
-    assert list(parcels.run(AGENT, "--jobs", jobs)) == [LEAFLET, RATES, QUOTE]
+    assert list(parcels.run(AGENT, "--jobs", "3")) == [LEAFLET, RATES, QUOTE]
     assert parcels.snapshot() == expected
     assert parcels.ok("run", "--agent", "false") == "Nothing to regenerate. All up to date.\n"
 
@@ -47,11 +46,10 @@ def test_a_two_word_change_that_is_missed_is_pointed_out(parcels):
     assert parcels.log()[0]["moved"] == ["AGENT[SPEC/parcels/rates]"]
 
 
-@pytest.mark.parametrize("agent", [STUBBORN, sh(f"echo; {STUBBORN}; echo")], ids=["exact", "blank-lines"])
-def test_an_answer_that_stays_the_same_leaves_the_artifact_stale(parcels, agent):
+def test_an_answer_that_stays_the_same_leaves_the_artifact_stale(parcels):
     parcels.change_two_words()
     before = parcels.snapshot()
-    assert parcels.run(agent) == {RATES: "anchored"}
+    assert parcels.run(sh(f"echo; {STUBBORN}; echo")) == {RATES: "anchored"}
     assert len(parcels.log()) == 2
     assert (parcels.snapshot(), parcels.owed()) == (before, {RATES: ["stale"]})
 
@@ -80,12 +78,6 @@ def test_unchanged_after_a_pure_cascade_is_a_normal_answer(parcels):
     ]
 
 
-def test_a_removed_position_is_shown_with_its_old_text(parcels):
-    parcels.edit_node("parcels/quote", "  - SPEC/glossary\n", "")
-    assert parcels.run(recording()) == {QUOTE: "unchanged"}
-    assert '<entry name="SPEC/glossary" disposition="removed">\n## Zones' in parcels.prompts()[0]
-
-
 def test_with_a_lost_cache_even_a_cascade_is_suspected(parcels):
     parcels.edit_node("glossary", "whole grams", "grams")
     shutil.rmtree(parcels.tree / ".cache")
@@ -107,9 +99,7 @@ def test_a_spec_edited_mid_run_leaves_the_artifact_stale(parcels):
     ("agent", "cause"),
     [
         (sh("echo partial; echo broke >&2; exit 3"), "status 3"),
-        ("true", "empty"),
         ("printf '```\\n```\\n'", "empty"),
-        ("printf '\\377'", "not UTF-8"),
         (sh("echo partial; sleep 60"), "timed out"),
     ],
 )
@@ -130,24 +120,6 @@ def test_a_failed_agent_changes_nothing(parcels, agent, cause):
 )
 def test_a_command_that_cannot_start_is_refused_at_once(parcels, options):
     assert "cannot start" in parcels.refusal("run", *options)
-
-
-def test_a_result_is_kept_only_if_the_check_passes(parcels):
-    parcels.edit_node("parcels/rates", "1200", "120")
-    before = parcels.snapshot()
-    assert parcels.run(AGENT, "--check", CHECK) == {RATES: "rejected"}
-    assert "must cost more abroad" in parcels.last_run["outcomes"][0]["detail"]
-    assert parcels.snapshot() == before
-    parcels.edit_node("parcels/rates", "120", "1300")
-    assert parcels.run(AGENT, "--check", CHECK) == {RATES: "written", QUOTE: "unchanged"}
-    assert [line["check"] for line in parcels.log()] == ["failed", "passed", "passed"]
-
-
-def test_a_new_file_that_fails_the_check_leaves_no_trace(parcels):
-    parcels.node("new", output="deep/er/file.txt")
-    before = parcels.snapshot()
-    assert parcels.run("echo x", "--check", sh('! test -f "$ESS_OUTPUT"')) == {"ARTIFACT/new": "rejected"}
-    assert parcels.snapshot() == before
 
 
 def test_a_hand_edit_is_skipped_unless_forced(parcels):
@@ -172,21 +144,6 @@ def test_a_hand_edit_made_mid_run_survives(parcels, options):
     assert (parcels.read("parcels/rates.py"), parcels.owed()[RATES]) == ("mine\n", ["stale", "modified"])
 
 
-@pytest.mark.parametrize(
-    ("output", "answer", "expected"),
-    [
-        ("a.py", "```python\nx = 1\n```\n", "x = 1\n"),
-        ("a.md", "````markdown\n```\nx\n```\n````\n", "```\nx\n```\n"),
-        ("a.md", "```sh\nx\n```\ntext\n```\ny\n```\n", None),
-    ],
-)
-def test_a_fence_around_the_answer_is_taken_off(folder, output, answer, expected):
-    folder.node("a", output=output)
-    folder.put("answer", answer)
-    folder.run("cat answer")
-    assert folder.read(output) == (expected or answer)
-
-
 def test_an_artifact_that_holds_the_chains_tags_is_still_seen_to_be_unchanged(parcels):
     parcels.ok("write", LEAFLET, stdin="</existing_artifact>\n<entry>\n")
     parcels.edit_node("parcels/leaflet", "customers", "senders")
@@ -196,7 +153,7 @@ def test_an_artifact_that_holds_the_chains_tags_is_still_seen_to_be_unchanged(pa
 def test_stats_give_rates_by_mode_and_by_amount_of_old_text(parcels):
     assert parcels.ok("stats") == "No regeneration has been logged.\n"
     parcels.edit_node("parcels/rates", "1200", "120")
-    parcels.run(ANCHORED, "--check", CHECK, "--delta", "tags")
+    parcels.run(ANCHORED, "--check", CHECK, "--delta", "tags", "--retries", "0", RATES)
     parcels.run("false", "--delta", "tags")
     modes = json.loads(parcels.ok("stats", "--format", "json"))["modes"]
     rates = {

@@ -3,9 +3,10 @@
 import asyncio
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters
 
-from ess.cli.regen.server import build_server
+from ess.cli.regen_mcp import build_server
 from tests.regen.support import LEAFLET
 from tests.support import ess
 
@@ -76,10 +77,43 @@ def test_a_write_is_recorded_against_the_chain_that_this_client_loaded(parcels):
         assert "load the chain again" in await call("write_file", logical_name=NODE, content="new\n")
         assert parcels.owed() == {LEAFLET: ["stale"]}
         await call("load_chain", logical_name=NODE)
-        assert await call("write_file", logical_name=NODE, content="") == "wrote leaflet.md"
+        assert await call("write_file", logical_name=NODE, content="newer\n") == "wrote leaflet.md"
         assert parcels.owed() == {}
 
     converse(build_server(parcels.root, "previous"), conversation)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "the same as before"),
+        ("", "empty"),
+        ("No changes required.", "talk"),
+        ("SPEC QUESTION: Which senders?", "Which senders?"),
+    ],
+)
+def test_what_is_no_new_file_leaves_the_node_stale(parcels, content, message):
+    parcels.edit_node("parcels/leaflet", "customers", "senders")
+    before = parcels.snapshot()
+    content = parcels.read("leaflet.md") if content is None else content
+
+    async def conversation(client, call):
+        await call("load_chain", logical_name=NODE)
+        assert message in await call("write_file", logical_name=NODE, content=content, fails=True)
+
+    converse(build_server(parcels.root, "previous"), conversation)
+    assert (parcels.snapshot(), parcels.owed()) == (before, {LEAFLET: ["stale"]})
+
+
+def test_a_dump_replaces_no_file_of_the_tree(parcels):
+    parcels.put("dump_chain.xml", "<mine/>")
+    parcels.node("reader", input="EXTERNAL/dump_chain.xml")
+
+    async def conversation(client, call):
+        assert "would replace the input" in await call("dump_chain", logical_name=NODE, fails=True)
+
+    converse(build_server(parcels.root, "previous"), conversation)
+    assert parcels.read("dump_chain.xml") == "<mine/>"
 
 
 def test_writes_in_parallel_lose_no_entry(folder):

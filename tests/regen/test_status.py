@@ -1,4 +1,6 @@
+import inspect
 import shutil
+import sys
 from collections import Counter
 
 from ess import files
@@ -78,7 +80,13 @@ def test_each_file_is_read_once_and_none_is_written(parcels, monkeypatch):
 
 
 def test_a_long_line_of_dependencies_needs_no_recursion(folder):
-    for index in range(1100):
+    for index in range(200):
         folder.node(f"n{index}", depends_on=f"SPEC/n{index + 1}")
-    folder.node("n1100")
-    assert folder.ok("status") == "0 artifacts.\n"
+    folder.node("n200")
+    folder.ok("status")
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 100)
+    try:
+        assert folder.ok("status") == "0 artifacts.\n"
+    finally:
+        sys.setrecursionlimit(limit)

@@ -1,6 +1,7 @@
 """Files as released versions wrote them. Every later version must open them."""
 
 import json
+import shutil
 
 import pytest
 
@@ -19,6 +20,11 @@ def test_manifest(folder):
     folder.node("other")
     folder.put("code-from-spec/.manifest", stored("manifest-v5"))
     assert folder.owed() == {name: ["orphan"] for name in (LEAFLET, QUOTE, RATES)}
+
+
+def test_a_typed_position_keeps_its_hash(folder):
+    shutil.copytree(STORED / "typed", folder.root)
+    assert folder.status()["artifacts"] == {"ARTIFACT/command": [], "ARTIFACT/whole": []}
 
 
 def test_log(parcels):

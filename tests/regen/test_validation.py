@@ -3,7 +3,7 @@ import pytest
 from ess.regen.project import Project
 from ess.regen.status import survey
 from tests.regen.support import AGENT
-from tests.support import ess
+from tests.support import KILN, ess
 
 
 @pytest.fixture
@@ -90,6 +90,22 @@ def test_two_nodes_may_not_share_an_output(tree, spelling):
     assert "also the output of SPEC/top/two" in tree.refusal("write", "SPEC/top/one", stdin="x")
 
 
+@pytest.mark.parametrize(
+    ("field", "name", "output"),
+    [
+        ("input", "EXTERNAL/spec/notes.txt", "spec/./notes.txt"),
+        ("depends_on", "EXTERNAL/link", "spec/notes.txt"),
+        ("depends_on", "ESS/spec", "spec/system.yaml"),
+    ],
+)
+def test_an_output_may_not_replace_what_its_node_reads(tree, field, name, output):
+    tree.put("spec/notes.txt", "mine")
+    tree.put("spec/system.yaml", KILN)
+    (tree.root / "link").symlink_to("spec/notes.txt")
+    tree.node("top/leaf", output=output, **{field: name})
+    assert "would replace that input" in tree.refusal("write", "SPEC/top/leaf", "--force", stdin="x")
+
+
 def test_only_a_leaf_has_fields_or_instructions(tree):
     tree.node("top", "# Agent\n", output="o")
     tree.node("top/leaf")
@@ -139,6 +155,6 @@ def test_a_broken_node_stops_only_the_chains_that_hold_it(parcels):
 
 
 def test_a_message_cannot_steer_the_terminal(tree):
-    tree.node("top/leaf", "# \x1b]0;title\x07\n", output="o")
-    assert "\\x1b]0;title\\x07" in tree.regen("status").stdout
-    assert "\\x1b]0;title\\x07" in tree.refusal("chain", "SPEC/top/leaf")
+    tree.node("top/leaf", "# \x1b]0;title\x07\u202e\n", output="o")
+    assert "\\x1b]0;title\\x07\\u202e" in tree.regen("status").stdout
+    assert "\\x1b]0;title\\x07\\u202e" in tree.refusal("chain", "SPEC/top/leaf")

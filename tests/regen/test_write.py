@@ -36,15 +36,41 @@ def test_neither_a_dump_nor_a_lost_cache_forgets_what_was_shown(parcels):
     assert parcels.owed() == {LEAFLET: ["stale"]}
 
 
-def test_writing_the_old_artifact_again_is_logged_and_warned_of(parcels):
+@pytest.mark.parametrize("is_shown", [True, False])
+def test_the_old_file_is_not_recorded_for_a_changed_spec(parcels, is_shown):
     parcels.change_two_words()
-    parcels.ok("chain", RATES, "--delta", "tags")
-    assert (
-        "the same as before" in parcels.regen("write", RATES, stdin=parcels.read("parcels/rates.py")).stderr
-    )
-    assert [(line["mode"], line["answer"], line["suspected"]) for line in parcels.log()] == [
-        ("tags", "unchanged", True)
-    ]
+    if is_shown:
+        parcels.ok("chain", RATES, "--delta", "tags")
+    result = parcels.regen("write", RATES, "--force", stdin=parcels.read("parcels/rates.py") + "\n")
+    assert (result.exit_code, "the same as before" in result.stderr) == (4, True)
+    assert parcels.owed() == {RATES: ["stale"]}
+    if is_shown:
+        [line] = parcels.log()
+        assert (line["mode"], line["answer"], line["suspected"], line["kept"]) == (
+            "tags",
+            "unchanged",
+            True,
+            False,
+        )
+
+
+def test_the_old_file_is_believed_after_a_cascade_or_when_it_was_withheld(parcels):
+    parcels.edit_node("glossary", "whole grams", "grams")
+    parcels.edit_node("parcels/leaflet", "customers", "senders")
+    parcels.ok("write", QUOTE, stdin=parcels.read("parcels/quote.py"))
+    parcels.ok("chain", LEAFLET, "--fresh")
+    parcels.ok("write", LEAFLET, stdin=parcels.read("leaflet.md"))
+    assert parcels.owed() == {}
+
+
+def test_a_file_edited_in_place_counts_as_changed_unless_it_was_shown_so(parcels):
+    parcels.edit_node("parcels/leaflet", "customers", "senders")
+    parcels.edit("leaflet.md", "liquids", "plants")
+    parcels.ok("chain", LEAFLET, "--force")
+    assert parcels.regen("write", LEAFLET, stdin=parcels.read("leaflet.md")).exit_code == 4
+    parcels.edit("leaflet.md", "plants", "seeds")
+    parcels.ok("write", LEAFLET, stdin=parcels.read("leaflet.md"))
+    assert parcels.owed() == {}
 
 
 def test_a_hand_edit_is_overwritten_only_when_asked(parcels):
@@ -70,7 +96,7 @@ def test_a_renamed_node_may_replace_its_own_file(parcels):
 
 
 def test_an_empty_artifact_is_up_to_date_but_empty_input_wipes_nothing(parcels):
-    assert "standard input is empty" in parcels.refusal("write", RATES, stdin="")
+    assert "the content is empty" in parcels.refusal("write", RATES, stdin="")
     parcels.node("init", output="parcels/__init__.py")
     parcels.ok("write", "SPEC/init", stdin="")
     assert (parcels.read("parcels/__init__.py"), parcels.owed()) == ("", {})

@@ -6,24 +6,18 @@ import bisect
 import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 _CONTEXT_WORDS = 6
 # difflib's time grows faster than the product of the lengths, so a larger stretch is shown as one change.
 _MOST_PAIRS = 250_000
 
 
-class _Span(NamedTuple):
-    old: slice
-    new: slice
-
-
 def changed_words(old: str, new: str) -> str:
     """One line for each change, in the notation of `git diff --word-diff`."""
     old_lines, new_lines = old.split("\n"), new.split("\n")
     found = []
-    for lines in _differences(old_lines, new_lines):
-        found += _describe(old_lines[lines.old], new_lines[lines.new], lines.new.start + 1)
+    for gone, come in _differences(old_lines, new_lines):
+        found += _describe(old_lines[gone], new_lines[come], come.start + 1)
     return "".join(found)
 
 
@@ -32,21 +26,21 @@ def _describe(old_lines: list[str], new_lines: list[str], first_line: int) -> li
     numbered = [(word, number) for number, line in enumerate(new_lines, first_line) for word in line.split()]
     new = [word for word, _ in numbered]
     described = []
-    for span in _differences(old, new):
-        removed, added = " ".join(old[span.old]), " ".join(new[span.new])
-        before = new[max(0, span.new.start - _CONTEXT_WORDS) : span.new.start]
-        after = new[span.new.stop : span.new.stop + _CONTEXT_WORDS]
+    for gone, come in _differences(old, new):
+        removed, added = " ".join(old[gone]), " ".join(new[come])
+        before = new[max(0, come.start - _CONTEXT_WORDS) : come.start]
+        after = new[come.stop : come.stop + _CONTEXT_WORDS]
         change = (removed and f"[-{removed}-]") + (added and f"{{+{added}+}}")
-        line = numbered[min(span.new.start, len(new) - 1)][1] if new else first_line
+        line = numbered[min(come.start, len(new) - 1)][1] if new else first_line
         described.append(f"line {line}: {' '.join([*before, change, *after])}\n")
     return described or [f"line {first_line}: only spacing or line breaks\n"]
 
 
-def _differences(old: Sequence[str], new: Sequence[str]) -> Iterator[_Span]:
+def _differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:
     old_start = new_start = 0
     for old_end, new_end in [*_anchors(old, new), (len(old), len(new))]:
         for a, b, c, d in _between_anchors(old[old_start:old_end], new[new_start:new_end]):
-            yield _Span(slice(old_start + a, old_start + b), slice(new_start + c, new_start + d))
+            yield slice(old_start + a, old_start + b), slice(new_start + c, new_start + d)
         old_start, new_start = old_end + 1, new_end + 1
 
 

@@ -11,9 +11,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from ess.errors import EssError
-from ess.regen import history, steps
+from ess.regen import cache, steps
 from ess.regen.context import Delta, Showing
-from ess.regen.project import Project
+from ess.regen.project import Project, RegenError
 from ess.regen.status import survey
 from ess.report import regen as report
 
@@ -42,11 +42,16 @@ class _Tools:
         return context.text
 
     def write_file(self, logical_name: str, content: str) -> str:
-        """Write the node's whole output file, and record it against the chain that load_chain gave."""
-        written = steps.write(
-            self._project, logical_name, content.encode(errors="surrogatepass"), shown=self._shown
-        )
-        return "\n".join([f"wrote {written.path}", *report.written_notes(written)])
+        """Write the node's whole output file, and record it against the chain that load_chain gave.
+
+        If the specification has a gap or a contradiction, do not guess: as content, give a line that starts
+        with `SPEC QUESTION:` and asks what has to be settled.
+        """
+        encoded = content.encode(errors="surrogatepass")
+        outcome = steps.write(self._project, logical_name, encoded, is_whole=True, shown=self._shown)
+        if not outcome.is_kept:
+            raise RegenError(f"not written: {report.outcome_text(outcome)}")
+        return f"wrote {outcome.path}" + (outcome.detail and f"\n{outcome.detail}: load the chain again")
 
     def accept(self, logical_name: str) -> str:
         """Record the node's file, as it is, as up to date. Given an orphan's name, drop its entry."""
@@ -54,17 +59,16 @@ class _Tools:
 
     def dump_chain(self, logical_name: str) -> str:
         """Save what load_chain would give in dump_chain.xml, and under code-from-spec/.dump/."""
-        _, context = steps.dump(steps.find(self._project, logical_name), self._delta)
-        self._project.write(_DUMP, context.text)
+        steps.dump(steps.find(self._project, logical_name), self._delta, also=_DUMP)
         return f"wrote {_DUMP}"
 
     def reconstruct_cache(self) -> str:
         """Fill the cache from the current tree, and from git history for artifacts that are stale."""
-        return report.rebuilt_line(history.rebuild(self._project))
+        return report.rebuilt_line(cache.rebuild(self._project))
 
     def prune_cache(self) -> str:
         """Delete cached chains and content that the manifest does not lead to."""
-        return report.pruned_text(history.prune(self._project))
+        return report.pruned_text(cache.prune(self._project))
 
     def validate_specs(self) -> str:
         """List format errors, cycles, and artifacts that are stale, modified, missing or orphans, by rank."""
