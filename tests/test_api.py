@@ -13,8 +13,8 @@ NAMES = {
     ess: "Added Change Compatibility Delta Diagnostic EssError Everything Impact Model Narrowed Proof Reason "
     "Reconstrained Redocumented Ref Removed Reordered Replaced Respelled Result Retyped Run Scenario "
     "SpecificationError Suite Unclassified diff impact load read_suite run synthesize write_suite",
-    ess.target: "CommandRequest CommandResult Event HttpTarget Implementation Interpreter NotGranted Rejected Target "
-    "Unavailable Unsupported ViewRequest ViewResult serve",
+    ess.target: "CommandRequest CommandResult Event HttpTarget Implementation Interpreter "
+    "NotGranted Rejected Target Unavailable Unsupported ViewRequest ViewResult serve",
     ess.testing: "Revision Specification conformance inputs revisions specifications state_machine values",
 }
 SIGNATURES = {

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from hypothesis import note
+from attrs import asdict
+from hypothesis import note, reject
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
@@ -13,9 +15,9 @@ from ess.conform.checked import Checked
 from ess.conform.matching import Unmet
 from ess.conform.playing import Play
 from ess.conform.runner import DEADLINE
-from ess.conform.steps import Step
+from ess.conform.steps import ExecuteCommand, Step
 from ess.conform.synthesis.book import Book
-from ess.conform.target import Rejected, Target
+from ess.conform.target import BadAnswer, Rejected, Target, Unsendable
 from ess.errors import EssError
 from ess.model.system import Model
 from ess.testing.dice import LowestDice, NoChoice, SeededDice
@@ -35,6 +37,7 @@ def state_machine(
     `target` makes the target of each run. After each command, its answer and the views are compared.
     """
     book, landmarks = Book(model), Landmarks(model)
+    said: set[str] = set()
     if not (aims := aims_of(book)):
         raise EssError(f"`{model.system}` has no command that can be sent")
 
@@ -54,21 +57,38 @@ def state_machine(
             with suppress(NoChoice):
                 turn = next_turn(book, self.sampler, self.story, *aims[towards], dice)
                 note(f"  # {turn}")
-                self.story = turn.story
-                self.take(turn.steps)
+                if self.take(turn.steps):
+                    self.story = turn.story
 
-        def take(self, steps: Sequence[Step]) -> None:
-            for step in steps:
+        def take(self, steps: Sequence[Step]) -> bool:
+            """Says whether the command was sent: a path or a header cannot carry every random text."""
+            for index, step in enumerate(steps):
                 try:
                     self.play.take(step, may_be_denied=False)
+                except Unsendable:
+                    if index and isinstance(step, ExecuteCommand):
+                        # An outcome has been forced for it, and would fall to a later command.
+                        reject()
+                    return index > 0
                 except Unmet as unmet:
-                    raise AssertionError(
-                        f"{step}\n  expected: {unmet.expected}\n  seen: {unmet.seen}"
-                    ) from None
+                    raise _disagreement(self.target, step, expected=unmet.expected, seen=unmet.seen) from None
                 except Rejected as rejected:
-                    raise AssertionError(f"{step}\n  rejected: {rejected}") from None
+                    raise _disagreement(self.target, step, rejected=str(rejected)) from None
+                except BadAnswer as bad:
+                    raise _disagreement(self.target, step, seen=str(bad)) from None
+            return True
 
         def teardown(self) -> None:
             self.target.end_scenario(_SCENARIO)
+            for what in sorted(self.play.unchecked - said):
+                said.add(what)
+                warnings.warn(f"not checked, as the target does not show it: {what}", stacklevel=1)
 
     return Conformance
+
+
+def _disagreement(target: Target, step: Step, **rows: str) -> AssertionError:
+    if exchange := target.last_exchange():
+        rows |= asdict(exchange)
+    lines = [str(step), *(f"  {label}: {text}" for label, text in rows.items())]
+    return AssertionError(target.redacted("\n".join(lines)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ess.compiler import Compiler, earlier_tree, tree_at
 from ess.conform.evidence import Recorder
-from ess.conform.runner import run, select
+from ess.conform.runner import Result, run, select
 from ess.conform.suite import Suite
 from ess.conform.synthesis import synthesize
 from ess.conform.target import Target
@@ -28,15 +28,17 @@ class Obligation(NamedTuple):
     def __repr__(self) -> str:
         return f"<scenario {self.name}>"
 
-    def run(self, target: Target, deadline: float, evidence: Path | None) -> str | None:
-        """Why it did not pass, if it did not."""
+    def run(self, target: Target, deadline: float, evidence: Path | None) -> Result:
         ran = run(self.suite, target, only=[self.name], model=self.model, deadline=deadline)
         result = ran.results[self.name]
         if evidence is not None:
             with Recorder(evidence, self.suite.provenance, ran.implementation) as recorder:
                 recorder.add(result)
-        if result.problem is None:
-            return None
+        return result
+
+    def explained(self, result: Result) -> str:
+        """Why it did not pass."""
+        assert result.problem is not None
         heading = f"{result.status}: {self.suite.scenarios[self.name].purpose}"
         raised = traceback.format_exception(result.problem.exception) if result.problem.exception else []
         return "\n".join(

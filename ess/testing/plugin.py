@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ess.testing.obligations import Obligation, Obligations
 
 _MARK, _SCENARIO, _UNREACHED = "ess_conformance", "ess_scenario", "ess_unreached"
+_UNCHECKED = "ess_unchecked"
 _OBLIGATIONS: pytest.StashKey[Obligations] = pytest.StashKey()
 _DESELECTED = pytest.StashKey[int]()
 
@@ -30,12 +32,15 @@ def conformance(
         __tracebackhide__ = True
         obligation: Obligation = fixtures[_SCENARIO]
         evidence = fixtures["pytestconfig"].getoption("ess_evidence")
-        if (problem := obligation.run(fixtures[target], deadline, evidence)) is not None:
-            pytest.fail(problem, pytrace=False)
+        result = obligation.run(fixtures[target], deadline, evidence)
+        # A report's properties also reach the summary from a pytest-xdist worker, and go into JUnit XML.
+        fixtures["request"].node.user_properties += [(_UNCHECKED, what) for what in result.unchecked]
+        if not result.passed:
+            pytest.fail(obligation.explained(result), pytrace=False)
 
     wanted = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
-        for name in (_SCENARIO, "pytestconfig", target)
+        for name in (_SCENARIO, "pytestconfig", "request", target)
     ]
     test.__signature__ = inspect.Signature(wanted)  # type: ignore[attr-defined]
     marked: Callable[..., None] = getattr(pytest.mark, _MARK)(os.fspath(path), thorough)(test)
@@ -105,6 +110,14 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    reports = [each for verdict in ("passed", "failed") for each in terminalreporter.stats.get(verdict, ())]
+    if unchecked := Counter(
+        what for each in reports for key, what in getattr(each, "user_properties", ()) if key == _UNCHECKED
+    ):
+        from ess.report.run import not_shown
+
+        for line in not_shown(dict(sorted(unchecked.items()))):
+            terminalreporter.write_line(f"ess: {line}")
     if (old := config.getoption("ess_from")) is not None:
         count = config.stash[_DESELECTED]
         terminalreporter.write_line(

@@ -14,7 +14,7 @@ from ess.logic import Path
 from ess.model.commands import Outcome
 from ess.model.data import Value, with_value
 from ess.model.evaluation import value_at
-from ess.model.precedence import NoAnswer
+from ess.model.precedence import NoAnswer, supplied_identity
 from ess.model.system import Model
 from ess.model.types import Struct
 from ess.testing.dice import Dice
@@ -48,7 +48,7 @@ def next_turn(book: Book, sampler: Sampler, story: Story, role: Role, branch: Ou
         sampler.value(dice, Struct(role.command.input)),
         _stored_rows(book.model, story, role, dice),
     )
-    for path, identity in wired.items():
+    for path, identity in (_absent_rows(book, role, inputs) | wired).items():
         inputs = with_value(
             inputs, path, [identity] if isinstance(value_at(inputs, path), list) else identity
         )
@@ -80,6 +80,21 @@ def _stored_rows(model: Model, story: Story, role: Role, dice: Dice) -> dict[Pat
         if rows and dice.below(10) < (3 if is_new else 9):
             wired[path] = dice.pick(rows)[model.entities[entity].identity.name]
     return wired
+
+
+def _absent_rows(book: Book, role: Role, inputs: Value) -> dict[Path, Value]:
+    """A small random number may be an identity that the system has assigned, or will."""
+    absent = {}
+    for path, entity in role.identifiers.items():
+        is_assigned = any(
+            each.effect and each.effect.entity == entity and not each.effect.addresses_row
+            for command in book.model.commands.values()
+            for each in command.outcomes
+            if supplied_identity(each) is None
+        )
+        if is_assigned and value_at(inputs, path) not in (None, []):
+            absent[path] = book.stage.supplies.never_assigned(book.model.entities[entity])
+    return {path: identity for path, identity in absent.items() if identity is not None}
 
 
 def _breaks_invariants(model: Model, story: Story) -> bool:

@@ -17,6 +17,7 @@ from ess.model.types import Field, TypeRef
 from ess.model.values import misfit
 
 _UNLIKELY_NUMBERS = (900_000_000, 90_070, 970, 77)
+_PAST_ANY_STAND_IN = 5000
 
 
 class Supplies:
@@ -62,6 +63,10 @@ class Supplies:
                 return candidate
         cause = f"the identity of `{entity.name}` has too few values to tell a generated one from an input"
         raise Stuck(cause, "let the caller supply it, or give it a wider type")
+
+    def never_assigned(self, entity: Entity) -> Value:
+        """An identity that is no stand-in, and that a system which counts from 1 will not reach. Or `None`."""
+        return next(self._unlikely(entity.identity.type, _PAST_ANY_STAND_IN), None)
 
     def _unlikely(self, type_ref: TypeRef, serial: int) -> Iterator[Value]:
         plain = self.valid(type_ref, f"generated-{serial}")
