@@ -3,7 +3,16 @@
 import subprocess
 import sys
 
-ALL = ("scale", "start_up", "soundness", "strength", "regen_status", "revise_detection", "revise_speed")
+ALL = (
+    "scale",
+    "long_evidence",
+    "start_up",
+    "soundness",
+    "strength",
+    "regen_status",
+    "revise_detection",
+    "revise_speed",
+)
 
 missed = []
 for name in sys.argv[1:] or ALL:

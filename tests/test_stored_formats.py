@@ -53,3 +53,37 @@ def test_acknowledgements():
     )
     assert ess(*gate).exit_code == 4
     assert ess(*gate, "--acknowledgements", STORED / "acknowledgements-1.json").exit_code == 0
+
+
+# As release 0.1.0 wrote them, untouched. The evidence is of a service that was built to `after`.
+RELEASED = STORED / "0.1.0"
+PAIR = ("--from", RELEASED / "before", "--to", RELEASED / "after")
+
+
+def test_a_released_suite_opens_whole():
+    suite = api.read_suite(RELEASED)
+    written = json.loads((RELEASED / "suite.json").read_text(encoding="utf-8"))["scenarios"]
+    assert {name: len(each.steps) for name, each in suite.scenarios.items()} == {
+        name: len(each["steps"]) for name, each in written.items()
+    }
+    assert api.run(suite, Interpreter(api.load(RELEASED / "before"))).passed
+    assert answer("impact", *PAIR, "--suite", RELEASED)["invalidation"]["scenarios"]
+
+
+def test_released_evidence_opens_whole_and_is_appended_to(tmp_path):
+    stored = (RELEASED / "evidence.jsonl").read_bytes()
+    (tmp_path / "log").write_bytes(stored)
+    words = ("--suite", RELEASED, "--path", RELEASED / "before", "--evidence", tmp_path / "log")
+    assert ess("conform", "run", *words, "--target", "model").exit_code == 0
+    judged = json.loads(ess("conform", "status", *words, "--format", "json").stdout)
+    recorded = {each["scenario"]: each["status"] for each in map(json.loads, stored.splitlines())}
+    assert {name: each["standing"] for name, each in judged["scenarios"].items()} == recorded
+    assert {"passed", "failed"} <= set(recorded.values())
+    assert judged["implementations"] == [{"name": "vélos", "version": "1.4"}]
+    assert (tmp_path / "log").read_bytes().startswith(stored)
+
+
+def test_released_acknowledgements_still_hold():
+    gate = ("diff", *PAIR, "--fail-on", "breaking")
+    assert ess(*gate).exit_code == 4
+    assert ess(*gate, "--acknowledgements", RELEASED / "acknowledgements.json").exit_code == 0

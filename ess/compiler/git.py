@@ -21,7 +21,8 @@ from ess.files import MEGABYTE
 
 MERGE_BASE = "..."
 """As in `git diff main...`: the commit at which `HEAD`, or the ref after the dots, left the one before."""
-_LINK, _SUBMODULE, _BROKEN_LINK = "120000", "160000", "broken link"
+_LINK, _SUBMODULE = "120000", "160000"
+_MOST_LINKS = 40
 
 
 class AbsentError(SpecificationError):
@@ -31,8 +32,8 @@ class AbsentError(SpecificationError):
 @frozen
 class _Object:
     kind: str
-    id: str = ""
-    size: int = 0
+    id: str
+    size: int
 
 
 class Revision:
@@ -48,13 +49,12 @@ class Revision:
         if way.split("/")[0] in ("..", ""):
             raise refusal(Code.UNREADABLE_INPUT, f"`{path}` is not a path inside the repository at {top}")
         self.inside = ""
+        way = self._followed(way)
         (found,) = self._objects(["" if way == "." else way])
         if found is None:
             hint = "if it is new since then, `ess diff` and `ess impact` take --allow-new"
             absent = refusal(Code.UNREADABLE_INPUT, f"there is no `{way}` at `{ref}`", hint)
             raise AbsentError(absent.diagnostics)
-        if found.kind == _BROKEN_LINK:
-            raise refusal(Code.UNREADABLE_INPUT, f"{self.label(way)}: a link that leads to nothing in git")
         self.only_file = posixpath.basename(way) if found.kind == "blob" else None
         self.inside = posixpath.dirname(way) if self.only_file else "" if way == "." else way
         self.root = os.path.relpath(self.folder / self.inside)
@@ -150,6 +150,25 @@ class Revision:
             return None
         return "this clone is shallow: run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
 
+    def _followed(self, way: str) -> str:
+        """Without the links on it. Git's own `--follow-symlinks` gives up on one such as `./v1`."""
+        done, left, links = ".", way.split("/"), 0
+        while left:
+            step = posixpath.normpath(posixpath.join(done, left.pop(0)))
+            if step.split("/")[0] == ".." or links > _MOST_LINKS:
+                raise refusal(
+                    Code.UNREADABLE_INPUT, f"{self.label(way)}: a link that leads to nothing in git"
+                )
+            entry = step != "." and self._text("--literal-pathspecs", "ls-tree", self.tree, "--", step)
+            if entry and entry.startswith(_LINK):
+                target = os.fsdecode(self._git("cat-file", "blob", entry.split()[2]))
+                if posixpath.isabs(target):
+                    target = posixpath.relpath(target, self.folder / done)
+                left, links = [*target.split("/"), *left], links + 1
+            else:
+                done = step
+        return done
+
     def _modes(self, tree: str) -> dict[str, str]:
         entries = self._text("ls-tree", "-r", "-z", tree).split("\0")[:-1]
         return {entry.partition("\t")[2]: entry.partition(" ")[0] for entry in entries}
@@ -162,13 +181,10 @@ class Revision:
         for _ in names:
             words = os.fsdecode(stream.readline()).split()
             if len(words) == 2 and words[1].isdecimal():
-                # Where the link leads follows.
+                # A link that is broken or leaves the repository: its target follows.
                 stream.read(int(words[1]) + 1)
-                yield _Object(_BROKEN_LINK)
-            elif len(words) == 3 and words[2].isdecimal():
-                yield _Object(words[1], words[0], int(words[2]))
-            else:
-                yield None
+            is_found = len(words) == 3 and words[2].isdecimal()
+            yield _Object(words[1], words[0], int(words[2])) if is_found else None
 
     def _text(self, *words: str) -> str:
         return os.fsdecode(self._git(*words)).removesuffix("\n")

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -66,3 +67,71 @@ def test_a_shallow_clone_is_named(repository, monkeypatch):
     git(repository.parent, "clone", "--depth", "1", repository.as_uri(), "shallow")
     monkeypatch.chdir(repository.parent / "shallow")
     assert "shallow" in command("diff", "--against", "HEAD~1", "my spec").stderr
+
+
+CLOSURE = ["type/library.notices.Topic/variant-added/Closure"]
+
+
+def test_three_dots_name_the_merge_base(repository):
+    git(repository, "branch", "work")
+    git(repository, "commit", "--all", "--message", "main moves on")
+    git(repository, "switch", "work")
+    assert ids("--against", "main...", "my spec") == ids("--from", "main...:my spec", "--to", "my spec") == []
+    assert ids("--from", "work...main:my spec", "--to", "main:my spec") == CLOSURE
+    assert "--against main..." in command("diff", "--against", "main", "my spec").stderr
+    git(repository, "switch", "main")
+    assert command("diff", "--against", "work", "my spec").stderr == ""
+    git(repository, "checkout", "--orphan", "apart")
+    git(repository, "commit", "--message", "unrelated")
+    assert "no commit in common" in command("diff", "--against", "main...", "my spec").stderr
+
+
+@pytest.mark.parametrize(
+    ("link", "old", "new", "path"),
+    [
+        ("now", "./my spec/", "v2/my spec", "now"),
+        ("now", "{}/my spec", "v2/my spec", "now"),
+        ("now", ".", "v2", "now/my spec"),
+        ("now", "my spec", "../outside", "v2/../now"),
+    ],
+)
+def test_a_link_leads_where_it_led_at_the_revision(link, old, new, path, repository, monkeypatch):
+    shutil.copytree("my spec", "v2/my spec")
+    shutil.copytree("my spec", "../outside")
+    git(repository, "restore", "my spec")
+    (repository / link).symlink_to(old.format(repository))
+    git(repository, "add", ".")
+    git(repository, "commit", "--message", "link")
+    (repository / link).unlink()
+    (repository / link).symlink_to(new)
+    assert ids("--against", "main", path) == CLOSURE
+    monkeypatch.setenv("PWD", os.path.normpath(repository / path))
+    monkeypatch.chdir(path)
+    assert ids("--against", "main") == CLOSURE
+
+
+def test_a_link_that_git_does_not_keep_is_followed(repository):
+    (repository.parent / "shortcut").symlink_to(repository)
+    (repository / "local").symlink_to("my spec")
+    assert ids("--against", "main", "../shortcut/my spec") == ids("--against", "main", "local") == CLOSURE
+
+
+def test_a_link_that_left_the_repository_is_not_a_new_specification(repository):
+    shutil.copytree("my spec", "../outside")
+    (repository / "out").symlink_to("../outside")
+    git(repository, "add", "out")
+    git(repository, "commit", "--message", "link")
+    result = command("diff", "--against", "main", "--allow-new", "out")
+    assert (result.exit_code, "a link that leads to nothing in git" in result.stderr) == (1, True)
+
+
+def test_a_stray_git_dir_is_ignored(repository, monkeypatch):
+    git(repository.parent, "init", "other")
+    monkeypatch.setenv("GIT_DIR", str(repository.parent / "other/.git"))
+    assert ids("--against", "main", "my spec") == CLOSURE
+
+
+@pytest.mark.parametrize(("folder", "path"), [("my spec", "."), ("..", "dépôt/my spec")])
+def test_annotations_are_from_the_top_of_the_repository(folder, path, repository, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert " file=my spec/notices.yaml," in command("diff", "--against=main", path, "--format=github").stdout
