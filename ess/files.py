@@ -81,7 +81,7 @@ def _identity(path: Path) -> object:
 def _check_writable(path: Path) -> None:
     target = Path(os.path.realpath(path))
     with naming(path):
-        if target.exists() and not target.is_file():
+        if path.exists() and not path.is_file():
             raise FileError(f"{path}: not a regular file")
         folder = next(each for each in target.parents if each.exists())
     if not folder.is_dir():
@@ -99,7 +99,7 @@ def write_atomically(path: Path, content: str | bytes | Iterable[bytes], *, priv
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
     with naming(path):
-        if target.exists() and not target.is_file():
+        if path.exists() and not path.is_file():
             raise FileError(f"{path}: not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from ess.conform.process.client import TIMEOUT
 from ess.conform.runner import DEADLINE, Shard, Status, run, select
 from ess.conform.suite import REFERENCE_VERSION, Suite
 from ess.errors import EssError
-from ess.files import write_atomically
+from ess.files import naming, write_atomically
 from ess.report import run as report
 from ess.report.run import Account
 from ess.report.terminal import painter
@@ -32,12 +32,16 @@ _SOURCE_SUFFIXES = (".py", ".toml", ".yaml", ".yml")
 _RUST_TARGETS = {"interpreted": targets.MODEL}
 
 
-class _WithProgram(click.Command):
-    """What follows `--` is the argument `program`, so that it is never taken for the specification."""
-
+class _Run(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """What follows `--` is the argument `program`, so that it is never taken for the specification."""
         end = args.index("--") if "--" in args else len(args)
-        left = super().parse_args(ctx, args[:end])
+        try:
+            left = super().parse_args(ctx, args[:end])
+        except click.UsageError as problem:
+            read = self.make_context(None, args[:end], resilient_parsing=True, ignore_unknown_options=True)
+            _void(_reports(read.params.get("json_file"), read.params.get("junit_file")), problem)
+            raise
         ctx.params["program"] = tuple(args[end + 1 :])
         return left
 
@@ -52,7 +56,7 @@ def _seconds(written: str | float) -> float:
     raise ValueError(f"`{written}` is not a number of seconds from 0 to {_LONGEST_WAIT}")
 
 
-@click.command("run", cls=_WithProgram)
+@click.command("run", cls=_Run)
 @suite_options
 @click.option(
     "--target", required=True, metavar="TARGET", help="A URL, model, process or package.module:name."
@@ -118,13 +122,11 @@ def command(
     """
     wanted = targets.Wanted(_RUST_TARGETS.get(target, target), program, target_dir, target_timeout, binding)
     source = source.or_here() if wanted.name == targets.MODEL or wanted.is_url or binding else source
-    outputs = list(filter(None, (json_file, junit_file, evidence)))
-    sources = [file for file in outputs if file.suffix.lower() in _SOURCE_SUFFIXES and file.exists()]
-    guard_outputs(outputs, [*source.files(), *wanted.files(), *sources])
     # Absolute, since a Python target may change the current folder.
-    reports = {kind: file.absolute() for kind, file in (("json", json_file), ("junit", junit_file)) if file}
-    evidence = evidence and evidence.absolute()
-    with _unfinished_meanwhile(reports):
+    reports, log = _reports(json_file, junit_file), evidence and evidence.absolute()
+    with _voiding_on_failure(reports):
+        _guard([json_file, junit_file, evidence], [*source.files(), *wanted.files()])
+        _mark_unfinished(reports, "the run is under way, or was stopped")
         if report_format is not None:
             raise click.UsageError(
                 "the Rust tool's report formats are not written; leave out --report-format"
@@ -139,7 +141,7 @@ def command(
             model = None
         selection = select(suite, patterns=patterns, reached=found.reached, shard=shard)
         with targets.started(wanted, found, source.suite_file) as system, contextlib.ExitStack() as stack:
-            recorder = evidence and Recorder(evidence, suite.provenance, system.implementation, now)
+            recorder = log and Recorder(log, suite.provenance, system.implementation, now)
             record = stack.enter_context(recorder).add if recorder else None
             names = progress(selection.names, "Running scenarios")
             ran = run(suite, system, only=names, model=model, deadline=deadline, on_result=record)
@@ -155,25 +157,38 @@ def command(
     raise click.exceptions.Exit(status)
 
 
-@contextlib.contextmanager
-def _unfinished_meanwhile(reports: Mapping[str, Path]) -> Iterator[None]:
+def _reports(json_file: Path | None, junit_file: Path | None) -> dict[str, Path]:
+    return {kind: file.absolute() for kind, file in (("json", json_file), ("junit", junit_file)) if file}
+
+
+def _guard(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    named = list(filter(None, outputs))
+    sources = [file for file in named if file.suffix.lower() in _SOURCE_SUFFIXES and file.exists()]
+    guard_outputs(named, [*inputs, *sources])
+
+
+def _mark_unfinished(reports: Mapping[str, Path], why: str) -> None:
     """An earlier run's report must not stand for this one, however this one ends."""
+    for kind, file in reports.items():
+        write_atomically(file, f"{report.unfinished(kind, why)}\n")
 
-    def say(why: str) -> None:
-        for kind, file in reports.items():
-            is_json = kind == "json"
-            text = (
-                exact_json.indented(report.unfinished_json(why)) if is_json else report.unfinished_junit(why)
-            )
-            write_atomically(file, f"{text}\n")
 
-    say("the run is under way, or was stopped")
+@contextlib.contextmanager
+def _voiding_on_failure(reports: Mapping[str, Path]) -> Iterator[None]:
     try:
         yield
     except (EssError, click.ClickException) as problem:
-        with contextlib.suppress(EssError):
-            say(str(problem))
+        _void(reports, problem)
         raise
+
+
+def _void(reports: Mapping[str, Path], problem: EssError | click.ClickException) -> None:
+    """Only a file that is a report already is touched, since the others may not have been guarded yet."""
+    why = problem.format_message() if isinstance(problem, click.ClickException) else str(problem)
+    for kind, file in reports.items():
+        with contextlib.suppress(EssError), naming(file):
+            if file.is_file() and report.is_report(file):
+                _mark_unfinished({kind: file}, why)
 
 
 def _is_complete(suite: Suite) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from attrs import frozen
 
 from ess.closure import Edge, Verb, edges_of
 from ess.closure.edges import describe
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
     from ess.closure.graph import Graph
 
 
-class _Drawing(NamedTuple):
+@frozen
+class _Drawing:
     ids: dict[Ref, str]
     boxes: dict[str, list[Ref]]
     """By domain. What belongs to none is under the empty name."""
@@ -46,20 +49,22 @@ def _quoted(text: str, *, entity_start: str) -> str:
 
 def mermaid(graph: Graph) -> Iterator[str]:
     quoted = partial(_quoted, entity_start="#")
-    ids, boxes, edges = _drawing(graph)
+    drawing = _drawing(graph)
+    ids = drawing.ids
     yield "flowchart LR"
-    for index, (domain, refs) in enumerate(boxes.items()):
+    for index, (domain, refs) in enumerate(drawing.boxes.items()):
         nodes = [f"{ids[ref]}[{quoted(_label(ref, domain))}]" for ref in refs]
         boxed = [f"subgraph d{index}[{quoted(domain)}]", *(f"  {node}" for node in nodes), "end"]
         yield from (f"  {line}" for line in (boxed if domain else nodes))
-    yield from (f"  {ids[edge.dependent]} -->|{edge.verb}| {ids[edge.dependency]}" for edge in edges)
+    yield from (f"  {ids[edge.dependent]} -->|{edge.verb}| {ids[edge.dependency]}" for edge in drawing.edges)
 
 
 def dot(graph: Graph) -> Iterator[str]:
     quoted = partial(_quoted, entity_start="&#")
-    ids, boxes, edges = _drawing(graph)
+    drawing = _drawing(graph)
+    ids = drawing.ids
     yield from ("digraph ess {", "  rankdir=LR;", "  node [shape=box];")
-    for index, (domain, refs) in enumerate(boxes.items()):
+    for index, (domain, refs) in enumerate(drawing.boxes.items()):
         nodes = [f"{ids[ref]} [label={quoted(_label(ref, domain))}];" for ref in refs]
         boxed = [
             f"subgraph cluster_{index} {{",
@@ -68,5 +73,7 @@ def dot(graph: Graph) -> Iterator[str]:
             "}",
         ]
         yield from (f"  {line}" for line in (boxed if domain else nodes))
-    yield from (f'  {ids[edge.dependent]} -> {ids[edge.dependency]} [label="{edge.verb}"];' for edge in edges)
+    yield from (
+        f'  {ids[edge.dependent]} -> {ids[edge.dependency]} [label="{edge.verb}"];' for edge in drawing.edges
+    )
     yield "}"

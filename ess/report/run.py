@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from attrs import frozen
 
+from ess import exact_json
 from ess.conform.runner import Problem, Result, Run, Selection, Shard, Status
 from ess.conform.suite import Suite
 from ess.conform.suite_file import ref_document
@@ -24,6 +26,7 @@ _COLOURS = {
     Status.ERROR: "magenta",
 }
 FORMAT = "ess-run/1"
+_OPENING = re.compile(rb'\{\s*"format": "ess-run/|<\?xml[^>]*>\s*<testsuites name="ess"')
 
 
 @frozen
@@ -151,10 +154,6 @@ def json_document(account: Account) -> dict[str, Any]:
     }
 
 
-def unfinished_json(why: str) -> dict[str, Any]:
-    return {"format": FORMAT, "status": Status.ERROR, "unfinished": why, "results": {}}
-
-
 def _json_result(result: Result, specification: str | None) -> dict[str, Any]:
     verdict = {"status": result.status, **({"unchecked": result.unchecked} if result.unchecked else {})}
     if (problem := result.problem) is None:
@@ -195,13 +194,22 @@ def junit_document(account: Account) -> str:
     return _xml(root)
 
 
-def unfinished_junit(why: str) -> str:
-    """One error, since a reader takes a report without tests for a pass."""
+def unfinished(kind: str, why: str) -> str:
+    """As `json` or `junit`, with one error: a reader takes a report without tests for a pass."""
+    if kind == "json":
+        return exact_json.indented(
+            {"format": FORMAT, "status": Status.ERROR, "unfinished": why, "results": {}}
+        )
     totals = _attributes(name="ess", tests=1, failures=0, errors=1)
     root = Element("testsuites", totals)
     case = SubElement(SubElement(root, "testsuite", totals), "testcase", classname="ess", name="the run ends")
     SubElement(case, "error", _attributes(type="unfinished", message=why))
     return _xml(root)
+
+
+def is_report(file: Path) -> bool:
+    with file.open("rb") as content:
+        return _OPENING.match(content.read(100)) is not None
 
 
 def _xml(root: Element) -> str:

@@ -54,7 +54,7 @@ def _grounds(entry: Entry, judged: Standings) -> str:
     if entry.lacking is not None:
         return f"no result of {entry.lacking} on this digest"
     if record is None:
-        return "never run"
+        return "no result that counts" if judged.not_counted else "never run"
     if record.spec_digest != judged.provenance.spec_digest:
         return f"last run on digest {record.spec_digest[:12]}"
     if record.implementation not in judged.implementations:

@@ -59,6 +59,7 @@ def verdicts():
         (*RUN, "--target", "model", "--json", "spec/tower.json"),
         (*RUN, "--target", "model", "--junit", "spec/ess-inputs.yaml"),
         (*RUN, "--target", "model", "--json", "soft.json"),
+        (*RUN, "--shard", "0", "--json", "spec/tower.json"),
         (*RUN, "--target", "model", "--json", "hard.json"),
         (*RUN, "--target", "model", "--evidence", "spec/empty.txt"),
         (*RUN, "--target", "model", "--from", "old", "--json", "old/system.yaml"),
@@ -98,6 +99,9 @@ def test_an_output_that_is_an_input_or_cannot_be_written_is_refused_first(words)
         (("--target", "model", "--suite", "nothing.json"), "No such file"),
         (("--target", "model", "--scenario", "none"), "no scenario matches"),
         (("--target", "model", "--from", "old/tower.yaml"), "no file has a `system`"),
+        (("--target", "model", "--shard", "5/4"), "is not I/N"),
+        (("--tagret", "model"), "--tagret"),
+        (("--target", "model", "--evidence", "spec/tower.yaml"), "would replace the input"),
         (("--target", "model", "--report-format", "2"), "leave out --report-format"),
     ],
 )
