@@ -65,7 +65,7 @@ class Supplies:
         raise Stuck(cause, "let the caller supply it, or give it a wider type")
 
     def never_assigned(self, entity: Entity) -> Value:
-        """An identity that is no stand-in, and that a system which counts from 1 will not reach. Or `None`."""
+        """An identity that is no stand-in, and that a system which counts from 1 never reaches, or `None`."""
         return next(self._unlikely(entity.identity.type, _PAST_ANY_STAND_IN), None)
 
     def _unlikely(self, type_ref: TypeRef, serial: int) -> Iterator[Value]:
