@@ -12,6 +12,7 @@ ALL = (
     "regen_status",
     "revise_detection",
     "revise_speed",
+    "revise_trial",
 )
 
 missed = []

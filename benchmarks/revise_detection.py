@@ -10,8 +10,8 @@ import sys
 
 import numpy as np
 
-from ess.revise import evidence
-from ess.revise.compare import Verdict, decide
+from ess.revise import significance
+from ess.revise.significance import Verdict
 
 RUNS, DROP_AFTER, MEAN, DEVIATION = 100, 30, 0.7, 0.1
 MOST_FALSE_ALARMS = 0.03
@@ -38,13 +38,13 @@ def correlated(chance, drop):
 
 
 def ties_of(name):
-    return evidence.tie_breakers(f"{name}-{index}" for index in range(RUNS))
+    return significance.tie_breakers(f"{name}-{index}" for index in range(RUNS))
 
 
 def first_flag(scores, ties):
     """How many runs had been seen at the first flag, or None."""
     for count in range(1, RUNS + 1):
-        found = evidence.of_drop(scores[:count], ties[:count])
+        found = significance.of_drop(scores[:count], ties[:count])
         if found and found.convincing:
             return count
     return None
@@ -66,7 +66,7 @@ def scan_row(draw, drop, series, seed):
 
 def first_verdict(scores, ties):
     for count in range(PARENT_RUNS + 1, RUNS + 1):
-        verdict, _ = decide(scores[:count], ties[:count], PARENT_RUNS)
+        verdict, _ = significance.of_difference(scores[:count], ties[:count], PARENT_RUNS)
         if verdict is not Verdict.TOO_EARLY:
             return verdict, count - PARENT_RUNS
     return Verdict.TOO_EARLY, None

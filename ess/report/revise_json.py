@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime
 
-from ess.revise.compare import Comparison
-from ess.revise.evidence import THRESHOLD, Evidence
-from ess.revise.history import History, ScoredRun
+from ess.revise.findings import Comparison, Finding, Level, TrialResult, trial_of
 from ess.revise.jobs import Outcome
 from ess.revise.model import Job, TrackedFile, Version
 from ess.revise.recording import Receipt
-from ess.revise.scan import Finding, Level
-from ess.revise.versions import Switch
+from ess.revise.scoring import History, ScoredRun
+from ess.revise.significance import THRESHOLD, Evidence
+from ess.revise.tracking import Switch
 
 Document = dict[str, object]
 
@@ -25,6 +24,20 @@ def switch(result: Switch) -> Document:
         "previous": _number(result.previous),
         "sha256": file.current.sha256,
         "guards": file.guards,
+        "trial": _trial_of(file, file.current),
+    }
+
+
+def trial(path: str, result: TrialResult) -> Document:
+    before, after = result.means
+    return {
+        "path": path,
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "tasks": len(result.trial.pairs),
+        "child": {"version": result.trial.rewrite.number, "wins": result.wins, "mean": round(after, 4)},
+        "parent": {"version": result.parent.number, "wins": result.losses, "mean": round(before, 4)},
+        "evidence": _evidence(result.evidence),
     }
 
 
@@ -33,6 +46,7 @@ def receipt(result: Receipt) -> Document:
         "recorded": result.recorded,
         "updated": result.updated,
         "known": result.known,
+        "skipped": result.skipped,
         "refused": result.refused,
         "warnings": result.warnings,
     }
@@ -42,6 +56,7 @@ def scan(findings: Sequence[Finding]) -> Document:
     return {
         "slipping": [_finding(finding) | _drop(finding) for finding in findings if finding.slipping],
         "not_slipping": [_finding(finding) for finding in findings if not finding.slipping],
+        "worse": [_finding(found) | {"reason": found.worse.reason} for found in findings if found.worse],
         "threshold": THRESHOLD,
     }
 
@@ -96,6 +111,8 @@ def _file(history: History) -> Document:
             "parent": _number(file.parent(version)),
             "sha256": version.sha256,
             "created_at": _time(version.created_at),
+            "committed_at": _time(version.committed_at),
+            "trial": _trial_of(file, version),
             **_level(history.runs(version)),
         }
         for version in file.versions
@@ -107,6 +124,11 @@ def _file(history: History) -> Document:
         "versions": versions,
         "unmatched_runs": history.unmatched,
     }
+
+
+def _trial_of(file: TrackedFile, version: Version) -> Document | None:
+    result = trial_of(file, version)
+    return trial(file.path, result) if result else None
 
 
 def _job(job: Job) -> Document:

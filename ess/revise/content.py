@@ -1,8 +1,9 @@
-"""When two copies of an instruction file are the same, though they were saved or shown differently."""
+"""The text of instruction files: when two copies are the same, how two differ, and how text is cut to fit."""
 
 from __future__ import annotations
 
 import codecs
+import difflib
 import hashlib
 import re
 
@@ -10,13 +11,17 @@ from ess.files import MEGABYTE
 
 FILE_LIMIT = MEGABYTE
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:.*\n)*?---[ \t]*(?:\n|\Z)")
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def is_text(content: bytes) -> bool:
+    return b"\0" not in content and content.decode(errors="replace").encode() == content
 
 
 def plain(content: bytes) -> bytes:
@@ -30,8 +35,15 @@ def styled_like(model: bytes, content: bytes) -> bytes:
     return mark + plain(content).replace(b"\n", b"\r\n" if b"\r\n" in model else b"\n")
 
 
-def has_front_matter(text: str) -> bool:
-    return _FRONT_MATTER.match(text) is not None
+def front_matter(text: str) -> str | None:
+    found = _FRONT_MATTER.match(text)
+    return found[1] if found else None
+
+
+def diff_lines(old: str, new: str) -> list[str]:
+    """The hunks of a unified diff."""
+    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    return list(difflib.unified_diff(before, after, lineterm=""))[2:]
 
 
 def wording(text: str) -> str:

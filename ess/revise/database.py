@@ -1,22 +1,33 @@
-"""Open SQLite or PostgreSQL, bring it up to the current format, and hand out transactions."""
+"""Open SQLite or PostgreSQL, bring it up to the current format, and hand out transactions and locks."""
 
 from __future__ import annotations
 
 import contextlib
+import os
+import secrets
 import sqlite3
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ess.revise.masking import mask
+from ess.files import lock
 from ess.revise.model import ReviseError
 from ess.revise.schema import FORMAT, FORMAT_TABLE
 
 _WAIT_FOR_WRITER_SECONDS = 60
 _CONNECT_SECONDS = "10"
 _MIGRATION_LOCK = int.from_bytes(b"revise")
+_LOCK_SESSION_SETTINGS = {
+    # It idles for as long as an agent thinks, and hanging up on it would give the job up for dead.
+    "idle_session_timeout": "0",
+    # The server notices within about a minute when a whole machine vanishes.
+    "tcp_keepalives_idle": "30",
+    "tcp_keepalives_interval": "10",
+    "tcp_keepalives_count": "3",
+}
 
 
 class DatabaseError(ReviseError):
@@ -45,11 +56,13 @@ class Database:
     def __init__(self, url: sa.URL, *, create: bool) -> None:
         """Without `create`, an SQLite file that is absent reads as empty and stays absent."""
         self.file = Path(url.database or "").resolve() if url.drivername == "sqlite" else None
-        self.name = str(self.file or mask(url.set(drivername="postgresql", query={}).render_as_string()))
+        self.name = str(self.file or url.set(drivername="postgresql", query={}).render_as_string())
         with self._errors():
             self.engine = _sqlite_engine(self.file, create) if self.file else _postgres_engine(url)
         try:
             self._migrate()
+            if self.file:
+                _keep_private(self.file)
         except BaseException:
             self.close()
             raise
@@ -82,6 +95,52 @@ class Database:
         return postgresql.insert(table).on_conflict_do_nothing()
 
     @contextlib.contextmanager
+    def ownership(self) -> Iterator[int]:
+        """A new owner, who is alive until the block ends or the process does.
+
+        The process holds a lock that the system frees when it dies: on a file beside an SQLite database, or
+        in a PostgreSQL session. Unlike a process id or a heartbeat, a lock is never reused and never late.
+        """
+        owner = secrets.randbits(63)
+        with self._file_lock(_lock_path(self.file, owner)) if self.file else self._session_lock(owner):
+            yield owner
+
+    def is_alive(self, connection: sa.Connection, owner: int) -> bool:
+        """Asked with a shared lock, so that two who ask at once do not take each other for the owner."""
+        if not self.file:
+            return not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(_key(owner))))
+        path = _lock_path(self.file, owner)
+        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+            if not lock(file, shared=True, timeout=0):
+                return True
+            path.unlink()
+        return False
+
+    @contextlib.contextmanager
+    def _file_lock(self, path: Path) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            with self._errors():
+                file = stack.enter_context(path.open("xb"))
+                stack.callback(path.unlink, missing_ok=True)
+                lock(file)
+            yield
+
+    @contextlib.contextmanager
+    def _session_lock(self, owner: int) -> Iterator[None]:
+        # An older server lacks some of the settings.
+        change = sa.text("SELECT set_config(name, :value, false) FROM pg_settings WHERE name = :name")
+        with self.reading() as connection:
+            for name, value in _LOCK_SESSION_SETTINGS.items():
+                connection.execute(change, {"name": name, "value": value})
+            connection.execute(sa.select(sa.func.pg_advisory_lock(_key(owner))))
+            connection.commit()
+            try:
+                yield
+            finally:
+                # Ending the session frees the lock; going back to the pool would not.
+                connection.invalidate()
+
+    @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
@@ -96,7 +155,7 @@ class Database:
             found = _format(connection)
         if found == FORMAT:
             return
-        # Alembic is slow to import, and is needed once in the life of a database.
+        # Alembic is slow to import, and is seldom needed.
         from alembic import command, config, script
 
         settings = config.Config()
@@ -121,9 +180,27 @@ def _format(connection: sa.Connection) -> str | None:
     return found
 
 
+def _lock_path(file: Path, owner: int) -> Path:
+    return file.with_name(f"{file.name}-{owner:x}.lock")
+
+
+def _key(owner: int) -> sa.ColumnElement[int]:
+    return sa.literal(owner, sa.BigInteger)
+
+
+def _keep_private(file: Path) -> None:
+    """SQLite never lets a group write, so a file that does was shared on purpose."""
+    with contextlib.suppress(OSError):
+        status = file.stat()
+        if status.st_uid == os.getuid() and status.st_mode & 0o077 and not status.st_mode & stat.S_IWGRP:
+            file.chmod(status.st_mode & 0o700)
+
+
 def _sqlite_engine(file: Path, create: bool) -> sa.Engine:
     if create:
         file.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            file.touch(0o600, exist_ok=False)
     target = file if create or file.exists() else ":memory:"
 
     def connect() -> sqlite3.Connection:

@@ -13,9 +13,9 @@ from attrs import frozen
 from ess.revise import schema
 from ess.revise.content import clip
 from ess.revise.database import Database
-from ess.revise.history import ScoredRun
 from ess.revise.masking import mask
 from ess.revise.model import Trouble
+from ess.revise.scoring import ScoredRun
 
 _WORST = 60
 _SPREAD = 60

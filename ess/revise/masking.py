@@ -1,48 +1,138 @@
-"""Hide what looks like a credential, before text goes to an agent or onto a page."""
+"""Hide what may be a credential, before text goes to an agent or onto a page.
+
+A secret is known by its shape, by the syntax that ties it to a label, or by standing near a label and
+looking like no ordinary word. In doubt it is masked: that costs a word, and a leak cannot be undone.
+"""
 
 from __future__ import annotations
 
+import functools
+import importlib
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 MASK = "[masked]"
+PLACEHOLDER = re.compile(r"\[masked \d+\]")
 
-_NAME = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|(?<![a-z])pwd|_pass|_auth|credentials?"
-    r"|(?:api|access|account|private|secret|signing|encryption|license)[_ -]?key|_key)"
-    r"(?:[_-]?(?:base|id|\d))?"
-)
-# Quotes are escaped where the text is itself JSON, as the arguments of a tool call are.
-_VALUE = (
-    r"""(?:\\?"(?P<double>[^"\n]{1,1000}?)\\?"|'(?P<single>[^'\n]{1,1000})'"""
-    r"""|\\?["']?(?P<bare>(?!\[masked|(?:true|false|none|null|str|string)\b)[^\s"'`=][^\s"'`]*+))"""
-)
-# A token starts a word, or follows the `\n` of a JSON string.
+Span = tuple[int, int]
+
+# ---- By shape
+
+# The rules of detect-secrets that go by shape. Only their patterns are used, so nothing is verified online.
+_DETECTORS = {
+    "artifactory": "ArtifactoryDetector",
+    "aws": "AWSKeyDetector",
+    "azure_storage_key": "AzureStorageKeyDetector",
+    "discord": "DiscordBotTokenDetector",
+    "github_token": "GitHubTokenDetector",
+    "gitlab_token": "GitLabTokenDetector",
+    "mailchimp": "MailchimpDetector",
+    "openai": "OpenAIDetector",
+    "pypi_token": "PypiTokenDetector",
+    "sendgrid": "SendGridDetector",
+    "slack": "SlackDetector",
+    "square_oauth": "SquareOAuthDetector",
+    "stripe": "StripeDetector",
+    "telegram_token": "TelegramBotTokenDetector",
+    "twilio": "TwilioKeyDetector",
+}
+# Rules are tried on one long word at a time, since some take quadratic time.
+_LONG_WORD = re.compile(r"[\w+/=:.@-]{20,1000}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
+_CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z])")
+# A word starts after a gap, or after the `\n` of a JSON string.
 _START = r"(?:(?<![\w-])|(?<=\\[nt]))"
+_WORD = r"""\\?["']?((?<=["'])[^"'\n]{1,200}?(?=\\?["'])|[^\s"'-][^\s"']*+)"""
 
 # In each, the secret is the last group that matched or, with no group, the whole match.
-_PATTERNS = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]{1,50}-----|\Z)",
-        r"://[^\s/:@]{0,200}:([^\s/]{1,500})@",
-        r"hooks\.slack\.com/services/([\w/]++)",
-        r"""(?i)(?:authorization|cookie)\\?["']?[ \t]{0,9}[:=][ \t]{0,9}\\?["']?([^\n"'`\\]{8,}+)""",
-        r"(?i)\bbearer ([\w.~+/=-]{16,}+)",
-        r"""(?<!\S)(?:-u|--user)[ =]["']?[^\s:]{1,200}:([^\s"']++)""",
-        r"mysql\w{0,9} [^\n]{0,200}?(?<= )-p([^\s]++)",
-        rf"""(?i){_NAME}\\?["']?[ \t]{{0,40}}(?::=|=>|[:=])[ \t]{{0,40}}{_VALUE}""",
-        rf"(?i)--[a-z-]{{0,30}}{_NAME} (?!-){_VALUE}",
-        r"(?i)\b(?:password|passphrase|api key|token|secret) (?:is )?(?=\S{0,200}\d)(\S{8,}+)",
-        _START + r"(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|AIza|ya29\.)[\w-]{16,}+",
-        _START + r"(?:npm_|hf_|pypi-|dop_v1_|shp[a-z]{2}_|gsk_)[A-Za-z0-9]{24}[\w-]*+",
-        r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-        _START + r"(?:eyJ[\w-]{8,}+|SG)\.[\w-]{8,}+\.[\w-]*+",
-    )
-]
-_LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
-_CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z])")
-_PLACEHOLDER = re.compile(r"\[masked \d+\]")
+_SHAPES = (
+    r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z0-9 ]{1,50}-----|\Z)",
+    r"://[^\s/:@]{0,200}:([^\s/]{1,500})@",
+    r"://(\w{20,200})@",
+    r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]++)",
+    _START + r"(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|xapp-|whsec_|AIza|ya29\.|hv[sb]\.)[\w-]{16,}+",
+    _START + r"(?:npm_|hf_|dop_v1_|shp[a-z]{2}_|gsk_|dapi|dckr_pat_|lin_api_|sbp_)[A-Za-z0-9]{24}[\w-]*+",
+    _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
+    # A line of .pgpass.
+    r":(?:[56]\d{3}|\*):[a-zA-Z*][\w*-]{0,99}:[\w*-]{1,99}:(\S++)",
+)
+
+# ---- By syntax
+
+_SUBJECT = (
+    r"(?:secret|token|passw(?:or)?d|passphrase|passcode|credential|creds|(?<![a-z])(?:pwd|pw|psk|pin)(?![a-z])"
+    r"|(?<=[_.-])(?:pass|auth|key|pat|salt)(?![a-z])|(?:db|pg|require|store|key|user)pass(?![a-z])|masterauth"
+    r"|(?:api|app|access|account|auth|client|private|master|secret|signing|encryption|licen[cs]e)[ -]?key)"
+)
+# `DB_PASSWORD_PROD` and `SecretString` name a secret. `max_tokens` and `password_file` do not.
+_HARMLESS_ENDING = (
+    r"(?<=token)(?:s|i[sz])|ar[yi]|[_-]?(?:file|path|dir|name|type|len|count|limit|ref|expir|ttl)"
+)
+_LABEL = rf"{_SUBJECT}(?!{_HARMLESS_ENDING})[\w-]{{0,40}}+"
+# Quotes are escaped where the text is itself JSON, as the arguments of a tool call are.
+_QUOTE = r"""\\{0,3}["']"""
+_GAP = r"(?:\s|\\[nrt]){0,80}+"
+_QUOTED = r"""(?:\\*"((?:[^"\n\\]|\\+[^"\n\\]){1,1000})\\*"|'([^'\n]{1,1000})'|`([^`\n]{1,1000})`)"""
+_BARE = r"""(?!(?:true|false|none|null|str|string)\b)([^\s"'`=|>{][^\s"'`]*+)"""
+_VALUE = rf"""(?:(?:[\w.]{{1,40}}\(|[brf@])?{_QUOTED}|\\?["']?{_BARE})"""
+_TYPE = r"(?:: ?[&\w.\[\]|' ]{1,40}?| \w{1,20})"
+_ASSIGN = r"[ \t]{0,40}+(?::=|=>|\?=|[:=])[* \t]{0,40}+"
+_CLOSED = rf"{_LABEL}(?:{_QUOTE})?"
+
+# Each is tried where a label starts.
+_AFTER_LABEL = (
+    # password=x, "password": "x", env["PASSWORD"] = "x", **Password:** x
+    rf"{_CLOSED}[\]*`]{{0,2}}{_ASSIGN}(?![\w.\[\]|& ]{{1,40}} = ){_VALUE}",
+    # password: str = "x", var password string = "x"
+    rf"{_LABEL}{_TYPE} = {_VALUE}",
+    # setenv("PASSWORD", "x"), setPassword("x"), env.PASSWORD || "x", WITH PASSWORD 'x'
+    rf"{_LABEL}(?:{_QUOTE}, ?|\(| is | to | (?!`)){_QUOTED}",
+    rf"{_CLOSED}[\])]? ?(?:or|\|\||\?\?|[=!]==?) ?{_QUOTED}",
+    # {name: PASSWORD, value: x}, key="password" value="x", --name password --value x
+    rf"{_CLOSED},?{_GAP}(?:--|{_QUOTE})?(?:parameter)?value(?:{_QUOTE})?(?:{_ASSIGN}| (?=\W)){_VALUE}",
+    # <password>x</password>, <key>password</key><string>x</string>
+    rf"{_CLOSED}(?: [^<>\n]{{0,200}}|</\w+)?>(?:{_GAP}<(?:string|value)>)?([^<>\n]{{1,1000}})</",
+    # YAML's blocks, and its plain values of several words.
+    rf"{_LABEL}: [|>][+-]?{_GAP}([^\n\\]{{1,1000}})",
+    rf"{_LABEL}: (\w[^\n#\\]{{0,200}}?)(?<![.:?!,\s])(?=[ \t\r]*+$)",
+)
+# --password x, ENV PASSWORD x, configure set secret_key x, login me password x
+_SPACED_VALUE = rf"{_LABEL}[ \t]+(?![=:]){_WORD}"
+_BEFORE_SPACED = re.compile(r"(?:--|(?:\bENV|\bARG|configure set|config set|\bsetx|\blogin \S+) )[\w.:/-]*\Z")
+_OPTIONS = r"(?:[^\n]{0,200}? )??"
+_COMMANDS = (
+    r"""(?i)(?:authorization|cookie)\\?["']?[ \t]{0,9}[:=][ \t]{0,9}\\?["']?([^\n"'`\\]{8,}+)""",
+    r"(?i)\bbearer ([\w.~+/=-]{16,}+)",
+    r"""(?<!\S)(?:-u|--user|--proxy-user|-a|--auth)[ =]["']?[^\s:]{1,200}:([^\s"']++)""",
+    rf"(?:mysql|mariadb)[\w-]{{0,9}} {_OPTIONS}-p{_WORD}",
+    rf"(?:login|sshpass|mongo\w{{0,9}}) {_OPTIONS}-p ?{_WORD}",
+    rf"(?:sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|zip) {_OPTIONS}-P ?{_WORD}",
+    rf"redis-cli {_OPTIONS}-a {_WORD}",
+    rf"ldap\w{{1,9}} {_OPTIONS}-w {_WORD}",
+    rf"secret {_OPTIONS}(?:-b|--body|--value) {_WORD}",
+    rf"htpasswd -\w{{0,5}}b\w{{0,5}} \S++ \S++ {_WORD}",
+    rf"echo(?: -n)? {_WORD}(?:{_QUOTE})? ?\|[^\n]{{0,200}}?(?:-stdin|passwd|sudo -S|secret|--with-token)",
+    rf"(?i)identified (?:with \w{{1,40}} )?by {_WORD}",
+    r"""\bpass:([^\s"']++)""",
+    rf"(?:[Aa]uth ?= ?|Auth|login|Credentials?)\([^,()\n]{{1,100}}, ?{_QUOTED}",
+    rf"(?m)^[ \t]{{0,40}}(?:password|requirepass|masterauth) {_WORD}\S{{0,2}}\r?$",
+)
+
+# ---- By neighbourhood
+
+_CUE = rf"{_LABEL}|(?<![a-z])(?:(?:pass|key)(?=\W{{0,3}}[:=]| is )|log ?in|auth|bearer)(?![a-z])"
+_REACH = 200
+_PIECE = re.compile(r"""\\[nrt]|([^\s"'`,;:=|/<>()\[\]{}\\]{6,}+)""")
+_ORDINARY = re.compile(
+    r"""(?ix)
+      [\d.+TZ_-]+ | v?\d+(?:\.[\d.]+)?[a-z%]{0,4}\.?           # a number, a date, a version
+    | .*\.[a-z]{1,5}\.? | \$.*                                 # a file, a host, a variable
+    | [\W_]*+(?:[^\W\d]|[.-]|(?<=[_.-])v?\d{1,3}(?![^\W_]))++\W*  # words, and names made of words
+    | [a-z_-]*?(?:sha|md|base|utf|oauth|python|int|float|argon|pbkdf|ed|\b[hre]s)-?\d+[a-z_.-]*
+    """
+)
+_DELIMITERS = "|,\t"
 
 
 def mask(text: str, replacement: Callable[[str], str] = lambda secret: MASK) -> str:
@@ -65,15 +155,15 @@ class ReversibleMask:
 
     def restore(self, text: str) -> str:
         secrets = {placeholder: secret for secret, placeholder in self._placeholders.items()}
-        return _PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)
+        return PLACEHOLDER.sub(lambda found: secrets.get(found[0], found[0]), text)
 
 
-def _secret_spans(text: str) -> list[tuple[int, int]]:
-    """In order, with those that overlap made one."""
-    spans = [found.span(found.lastindex or 0) for pattern in _PATTERNS for found in pattern.finditer(text)]
-    spans += [found.span() for found in _LONG_WORD.finditer(text) if _looks_random(found[0])]
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
+def _secret_spans(text: str) -> list[Span]:
+    """In order, with those that overlap made one. Masking twice changes nothing."""
+    merged: list[Span] = []
+    for start, end in sorted({*_by_shape(text), *_by_syntax(text), *_by_neighbourhood(text)}):
+        if text.startswith("[masked", start):
+            continue
         if merged and start <= merged[-1][1]:
             merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
         else:
@@ -81,7 +171,67 @@ def _secret_spans(text: str) -> list[tuple[int, int]]:
     return merged
 
 
+def _secret_of(found: re.Match[str]) -> Span:
+    return found.span(found.lastindex or 0)
+
+
+@functools.cache
+def _compiled(patterns: tuple[str, ...], flags: int = 0) -> list[re.Pattern[str]]:
+    """On first use, so that the verbs which mask nothing do not pay."""
+    return [re.compile(pattern, flags) for pattern in patterns]
+
+
+@functools.cache
+def _detector_rules() -> list[re.Pattern[str]]:
+    plugins = (importlib.import_module(f"detect_secrets.plugins.{module}") for module in _DETECTORS)
+    classes = map(getattr, plugins, _DETECTORS.values())
+    return [rule for detector in classes for rule in detector().denylist]
+
+
+def _by_shape(text: str) -> Iterator[Span]:
+    yield from (_secret_of(found) for shape in _compiled(_SHAPES) for found in shape.finditer(text))
+    yield from (word.span() for word in _BASE64.finditer(text) if _looks_random(word[0]))
+    for word in _LONG_WORD.finditer(text):
+        matches = (found for rule in _detector_rules() for found in rule.finditer(word[0]))
+        yield from ((word.start() + found.start(), word.start() + found.end()) for found in matches)
+
+
 def _looks_random(word: str) -> bool:
     """Paths and identifiers seldom change between cases and digits, and hashes have one case."""
     has_both_cases = word not in (word.lower(), word.upper())
     return has_both_cases and len(_CHANGE_OF_CLASS.findall(word)) * 4 >= len(word)
+
+
+def _by_syntax(text: str) -> Iterator[Span]:
+    yield from (_secret_of(found) for command in _compiled(_COMMANDS) for found in command.finditer(text))
+    label, spaced, *rules = _compiled((_LABEL, _SPACED_VALUE, *_AFTER_LABEL), re.IGNORECASE | re.MULTILINE)
+    for start in (found.start() for found in label.finditer(text)):
+        is_option = _BEFORE_SPACED.search(text, max(0, start - 80), start)
+        for rule in [*rules, spaced] if is_option else rules:
+            if found := rule.match(text, start):
+                yield _secret_of(found)
+
+
+def _by_neighbourhood(text: str) -> Iterator[Span]:
+    """Odd words on a label's line and the next, and in the rows of a table whose header has the label."""
+    (cue,), searched = _compiled((_CUE,), re.IGNORECASE), 0
+    for found in cue.finditer(text):
+        start = max(searched, found.start() - _REACH, text.rfind("\n", searched, found.start()) + 1)
+        if start > found.end() + _REACH // 2:
+            continue
+        searched = max(searched, _end_of_reach(text, start, found.end()))
+        for piece in _PIECE.finditer(text, start):
+            if piece.start() >= searched:
+                break
+            if piece[1] and not _ORDINARY.fullmatch(piece[1][:100]):
+                yield piece.start(), piece.start() + len(piece[1].rstrip("."))
+
+
+def _end_of_reach(text: str, line_start: int, label_end: int) -> int:
+    line, *below = text[label_end : label_end + 20 * _REACH].split("\n")
+    if len(line) > _REACH:
+        return label_end + _REACH
+    header = text[line_start:label_end] + line
+    columns = {mark: header.count(mark) for mark in _DELIMITERS if mark in header}
+    rows = itertools.takewhile(lambda row: any(row.count(m) == n for m, n in columns.items()), below[1:])
+    return label_end + len("\n".join([line, *(row[:_REACH] for row in below[:1]), *rows]))

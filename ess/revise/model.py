@@ -1,4 +1,4 @@
-"""Runs, the files that they load, and the jobs that rewrite those files."""
+"""Runs, the files that they load, the jobs that rewrite those files, and the trials of the rewrites."""
 
 from __future__ import annotations
 
@@ -52,6 +52,8 @@ class Version:
     parent_id: int | None
     """Only an agent's rewrite has a parent."""
     created_at: datetime
+    committed_at: datetime | None = None
+    """Only a version that was found in git's history has this."""
 
     @property
     def text(self) -> str:
@@ -64,6 +66,25 @@ class Activation:
 
     version: Version
     at: datetime
+    checkout: str | None = None
+    """Tells one copy of the project from another, where several share the database."""
+
+
+@frozen
+class Pair:
+    """The scores of one task under a rewrite's parent and under the rewrite."""
+
+    parent: float
+    rewrite: float
+    kinds: tuple[str, ...] = ()
+    """The guarded trouble that the task had under the rewrite."""
+
+
+@frozen
+class Trial:
+    id: int
+    rewrite: Version
+    pairs: tuple[Pair, ...]
 
 
 class Standing(enum.StrEnum):
@@ -71,6 +92,7 @@ class Standing(enum.StrEnum):
     PROPOSED = "proposed"
     ROLLED_BACK = "rolled back"
     EARLIER = "earlier"
+    FROM_GIT = "from git"
 
 
 @frozen
@@ -80,6 +102,7 @@ class TrackedFile:
     guards: tuple[str, ...]
     versions: tuple[Version, ...]
     activations: tuple[Activation, ...]
+    trials: tuple[Trial, ...] = ()
 
     @property
     def current(self) -> Version:
@@ -101,21 +124,27 @@ class TrackedFile:
         """A rewrite's parent or, for an edit by a person, the version that it first replaced."""
         if version.parent_id is not None:
             return self.parent(version)
-        first = [activation.version for activation in self.activations].index(version)
-        return self.activations[first - 1].version if first else None
+        used = [activation.version for activation in self.activations]
+        if version in used[1:] and version != used[0]:
+            return used[used.index(version) - 1]
+        began = version.committed_at or version.created_at
+        older = [
+            (v.committed_at, v.number) for v in self.versions if v.committed_at and v.committed_at < began
+        ]
+        return self.version(max(older)[1]) if older else None
 
     def standing(self, version: Version) -> Standing:
         if version == self.current:
             return Standing.CURRENT
         newest_first = [activation.version for activation in reversed(self.activations)]
         if version not in newest_first:
-            return Standing.PROPOSED
+            return Standing.FROM_GIT if version.committed_at else Standing.PROPOSED
         successor = newest_first[newest_first.index(version) - 1]
         return Standing.ROLLED_BACK if successor.id == version.parent_id else Standing.EARLIER
 
     @property
     def proposals(self) -> list[Version]:
-        """The rewrites of the current version that nobody has tried yet."""
+        """The rewrites of the current version that have never been adopted."""
         return [child for child in self.children(self.current) if self.standing(child) is Standing.PROPOSED]
 
 

@@ -15,10 +15,10 @@ from ess.files import MEGABYTE
 from ess.revise import schema
 from ess.revise.content import sha256
 from ess.revise.database import Database
-from ess.revise.jsonl import read_lines
 from ess.revise.model import Load, ReviseError, Run
 from ess.revise.project import Project
-from ess.revise.runs import Warn, read_run
+from ess.revise.run_format import Warn, read_lines, read_run
+from ess.revise.tracking import add_versions_from_git
 
 _BATCH_RUNS = 2000
 _BATCH_TEXT = 16 * MEGABYTE
@@ -31,6 +31,8 @@ class Receipt:
     recorded: int = 0
     updated: int = 0
     known: int = 0
+    skipped: int = 0
+    """Sessions that are no runs of this project."""
     refused: list[str] = Factory(list)
     _warnings: dict[str, list[str]] = Factory(dict)
 
@@ -56,6 +58,7 @@ def record(project: Project, paths: Iterable[Path]) -> Receipt:
         for place, run in batch:
             if run.loaded and not any(load.path in tracked for load in run.loaded):
                 receipt.warner(place)("the run loaded no file that is tracked, so it counts for none yet")
+    add_versions_from_git(project, tracked)
     return receipt
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration."""
 FORMAT_TABLE = "revise_format"
 
@@ -45,6 +45,7 @@ versions = sa.Table(
     sa.Column("sha256", sa.Text, nullable=False),
     sa.Column("parent_id", sa.ForeignKey("revise_versions.id")),
     sa.Column("created_at", Moment, nullable=False),
+    sa.Column("committed_at", Moment),
     sa.UniqueConstraint("file_id", "number", name="revise_one_version_a_number"),
 )
 
@@ -54,6 +55,7 @@ activations = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("version_id", sa.ForeignKey(versions.c.id), nullable=False),
     sa.Column("at", Moment, nullable=False),
+    sa.Column("checkout", sa.Text),
 )
 
 runs = sa.Table(
@@ -79,6 +81,23 @@ loads = sa.Table(
     sa.Column("path", sa.Text, nullable=False),
     sa.Column("sha256", sa.Text),
     sa.Index("revise_loads_by_path", "path"),
+)
+
+# Sessions of the judge and the rewriter, which format 0001 took for runs.
+ignored_runs = sa.Table(
+    "revise_ignored_runs",
+    metadata,
+    sa.Column("run_id", sa.ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+)
+
+# What `import` has read, so that it need not open a file again until that changes.
+session_files = sa.Table(
+    "revise_session_files",
+    metadata,
+    sa.Column("location", sa.Text, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("is_run", sa.Boolean, nullable=False),
+    sa.Column("judged", sa.Boolean, nullable=False),
 )
 
 UNFINISHED = sa.text("state IN ('queued', 'running')")
@@ -113,4 +132,24 @@ suggestions = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("job_id", sa.ForeignKey(jobs.c.id), nullable=False),
     sa.Column("text", sa.Text, nullable=False),
+)
+
+trials = sa.Table(
+    "revise_trials",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("rewrite_id", sa.ForeignKey(versions.c.id), nullable=False),
+    # A digest of the command, the tasks and the guards.
+    sa.Column("setup", sa.Text, nullable=False),
+    sa.UniqueConstraint("rewrite_id", "setup", name="revise_one_trial_a_setup"),
+)
+
+pairs = sa.Table(
+    "revise_trial_pairs",
+    metadata,
+    sa.Column("trial_id", sa.ForeignKey(trials.c.id), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("parent_score", sa.Double, nullable=False),
+    sa.Column("rewrite_score", sa.Double, nullable=False),
+    sa.Column("kinds", sa.JSON, nullable=False),
 )

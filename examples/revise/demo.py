@@ -29,7 +29,7 @@ def record(stage):
 
 
 folder = Path(tempfile.mkdtemp(prefix="ess-revise-"))
-for name in ("AGENTS.md", "agent.py"):
+for name in ("AGENTS.md", "agent.py", "tasks.txt", "run_task.py"):
     shutil.copy(HERE / name, folder)
 os.chdir(folder)
 # Synthetic runs must never reach a team's database.
@@ -41,6 +41,7 @@ record("before")
 revise("scan")
 revise("run", "--agent", shlex.join([sys.executable, "agent.py"]))
 revise("diff", "AGENTS.md")
+revise("trial", "--tasks", "tasks.txt", "--command", shlex.join([sys.executable, "run_task.py"]))
 revise("adopt", "AGENTS.md")
 record("after")
 revise("compare")

@@ -19,7 +19,16 @@ def empty_database(tmp_path_factory):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def home(tmp_path_factory, monkeypatch):
+    """So that no test can find the sessions of whoever runs it."""
+    monkeypatch.setenv("HOME", str(path := tmp_path_factory.mktemp("home")))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return path
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, home):
     """A project with one instruction file and no database, as the working folder."""
     (tmp_path / ".git").mkdir()
     (tmp_path / "AGENTS.md").write_text(TEXT)

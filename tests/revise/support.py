@@ -5,7 +5,9 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from tests.support import ess
+import pytest
+
+from tests.support import ess, git
 
 TEXT = "# Rules\n\nRun the tests.\n"
 REWRITE = "# Rules\n\nRun `make test`.\n"
@@ -74,3 +76,14 @@ def scripted(answer=None, *, waits=False):
 
 def propose(rewrite=REWRITE, path="AGENTS.md"):
     revise("run", path, "--agent", scripted({"rewrite": rewrite}))
+
+
+def commit(folder, day="2026-01-01", files=None):
+    """Write `files`, and commit all the Markdown in `folder`."""
+    for name, text in (files or {}).items():
+        Path(folder, name).write_text(text)
+    git(folder, "init")
+    git(folder, "add", "--", "*.md")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00Z")
+        git(folder, "commit", "--allow-empty", "--message", day)

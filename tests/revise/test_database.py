@@ -1,4 +1,6 @@
 import contextlib
+import stat
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +14,7 @@ from ess.revise import schema
 from ess.revise.database import Database, DatabaseError, parse_url
 from ess.revise.project import open_project
 from ess.revise.recording import record
-from tests.revise.support import PAST, counts, revise, revise_json, runs_of, write_lines
+from tests.revise.support import PAST, commit, counts, revise, revise_json, runs_of, write_lines
 
 
 @pytest.fixture
@@ -118,3 +120,16 @@ def test_a_refused_login_does_not_show_the_password(folder, postgres_url):
 def test_a_missing_driver_names_its_extra(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     assert '".[postgres]"' in revise("scan", "--db", f"postgresql:///x?host={folder}", status=1).stderr
+
+
+@pytest.mark.parametrize("words", [[], ["--db", "data/our [runs].db"]], ids=["default", "named"])
+def test_the_database_and_the_report_are_private_and_ignored_by_git(folder, words):
+    commit(folder)
+    Path("revise-report.html").touch(0o644)
+    revise("track", "AGENTS.md", "--guards", "slip", *words)
+    files = [Path(words[1] if words else ".ess/revise/history.db"), Path("revise-report.html")]
+    assert stat.S_IMODE(files[0].stat().st_mode) == 0o600
+    files[0].chmod(0o644)
+    revise("report", *words)
+    assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600, 0o600]
+    assert subprocess.check_output(["git", "status", "--porcelain"]) == b""

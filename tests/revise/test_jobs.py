@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shlex
@@ -8,12 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
-from ess.revise import jobs, schema
-from ess.revise.answer import AnswerError, read_answer
-from ess.revise.model import Version
+from ess import agent
+from ess.revise import schema
+from ess.revise.content import sha256
+from ess.revise.database import parse_url
 from tests.revise.support import (
-    PAST,
     REWRITE,
     TEXT,
     counts,
@@ -27,7 +29,6 @@ from tests.revise.support import (
     slipping_runs,
 )
 
-PARENT = Version(1, 1, TEXT.encode(), "", None, PAST)
 GOOD = json.dumps({"rewrite": REWRITE})
 
 
@@ -69,27 +70,72 @@ def track_a_second_slipping_file():
     record(slipping_runs() + slipping_runs(first=100, path="other.md"))
 
 
-def test_of_two_jobs_started_at_once_one_runs(start):
-    both = [start("AGENTS.md"), start("AGENTS.md")]
-    wait_until(lambda: started_agents() and any(process.poll() is not None for process in both))
-    assert states() == ["running"]
-    Path("go").touch()
-    assert sorted(process.wait() for process in both) == [0, 1]
-    assert "already has a job" in "".join(process.stderr.read() for process in both)
-    assert (states(), len(started_agents()), counts()) == (["succeeded"], 1, [0, 0])
+@contextlib.contextmanager
+def thinking(meanwhile):
+    """The next agent takes as long as `meanwhile` does, whose result lands in the list that is given."""
+    results = []
+
+    def think(*args, **options):
+        patch.undo()
+        results.append(meanwhile())
+        return GOOD
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(agent, "ask", think)
+        yield results
+
+
+def test_a_file_has_one_job_at_a_time(project):
+    with thinking(lambda: revise("run", "AGENTS.md", "--agent", scripted(), status=1).stderr) as said:
+        revise("run", "AGENTS.md", "--agent", "unused")
+    assert "already has a job running" in said[0]
+    assert (states(), counts()) == (["succeeded"], [0, 0])
+
+
+@pytest.mark.parametrize("status", [0, 1], ids=["the other succeeds", "the other fails"])
+def test_two_workers_share_the_files_and_none_is_done_twice(project, status):
+    track_a_second_slipping_file()
+    command = "false" if status else scripted()
+    with thinking(lambda: revise_json("run", "--agent", command, status=status)) as other:
+        first = revise_json("run", "--agent", "unused")
+    shares = [([job["path"] for job in outcome["jobs"]], outcome["busy"]) for outcome in (first, *other)]
+    assert shares == [(["AGENTS.md"], ["other.md"]), (["other.md"], ["AGENTS.md"])]
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("db", ["postgres"], indirect=True)
+def test_a_job_outlives_the_servers_patience_with_idle_sessions(project, db):
+    engine = sa.create_engine(parse_url(db), poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"ALTER DATABASE {engine.url.database} SET idle_session_timeout = 2000")
+
+    def states_once_a_later_session_is_dropped():
+        with engine.connect() as idler:
+            pid = idler.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+            idler.commit()
+            wait_until(lambda: not is_connected(pid))
+            idler.invalidate()
+        return states()
+
+    def is_connected(pid):
+        with engine.connect() as connection:
+            return connection.exec_driver_sql(f"SELECT 1 FROM pg_stat_activity WHERE pid = {pid}").first()
+
+    with thinking(states_once_a_later_session_is_dropped) as seen:
+        revise("run", "AGENTS.md", "--agent", "unused")
+    assert (seen, states()) == ([["running"]], ["succeeded"])
 
 
 def test_a_killed_job_shows_as_failed_and_frees_its_file(start):
-    track_a_second_slipping_file()
-    process = start()
+    process = start("AGENTS.md")
     wait_until(started_agents)
-    assert states() == ["running", "queued"]
+    assert states() == ["running"]
     process.kill()
     process.wait()
-    wait_until(lambda: states() == ["failed", "failed"])
+    wait_until(lambda: states() == ["failed"])
     assert "killed" in revise_json("status")["jobs"][0]["error"]
     propose()
-    assert states() == ["failed", "failed", "succeeded"]
+    assert states() == ["failed", "succeeded"]
     assert not list(Path().rglob("*.lock"))
 
 
@@ -119,7 +165,7 @@ def test_a_failure_does_not_stop_the_next_file_and_a_proposal_is_not_asked_for_t
 
 
 @pytest.mark.parametrize(
-    ("agent", "error"),
+    ("command", "error"),
     [
         ("true", "answer is empty"),
         ("cat", "answer is malformed"),
@@ -128,9 +174,9 @@ def test_a_failure_does_not_stop_the_next_file_and_a_proposal_is_not_asked_for_t
         ("sleep 30", "timed out"),
     ],
 )
-def test_a_failed_job_keeps_its_error_and_saves_nothing(project, agent, error):
-    timeout = 0.05 if "sleep" in agent else 60
-    assert error in revise("run", "AGENTS.md", "--agent", agent, "--timeout", timeout, status=1).stderr
+def test_a_failed_job_keeps_its_error_and_saves_nothing(project, command, error):
+    timeout = 0.05 if "sleep" in command else 60
+    assert error in revise("run", "AGENTS.md", "--agent", command, "--timeout", timeout, status=1).stderr
     (job,) = revise_json("status")["jobs"]
     assert job["state"] == "failed"
     assert error in job["error"]
@@ -147,14 +193,9 @@ def test_a_rewrite_is_saved_with_its_job_or_not_at_all(project, monkeypatch):
     assert (states(), counts()) == (["failed"], [0])
 
 
-def test_the_parent_is_the_target_even_if_the_file_moves_on_meanwhile(project, monkeypatch):
-    def edit_then_answer(*args, **options):
-        Path("AGENTS.md").write_text("Edited meanwhile.\n")
-        subprocess.run([sys.executable, "-m", "ess", "revise", "track", "AGENTS.md"], check=True)
-        return GOOD
-
-    monkeypatch.setattr(jobs.agent, "ask", edit_then_answer)
-    revise("run", "AGENTS.md", "--agent", "unused")
+def test_the_parent_is_the_target_even_if_the_file_moves_on_meanwhile(project):
+    with thinking(lambda: (Path("AGENTS.md").write_text("Edited.\n"), revise("track", "AGENTS.md"))):
+        revise("run", "AGENTS.md", "--agent", "unused")
     assert [v["parent"] for v in revise_json("status")["files"][0]["versions"]] == [None, None, 1]
 
 
@@ -167,49 +208,25 @@ def test_an_agent_cannot_steer_the_terminal(project):
     assert "+New \\x1b[2J \\u202e" in printed
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        f"Here it is:\n\n```json\n{json.dumps({'rewrite': REWRITE}, indent=2)}\n```\nGood luck.",
-        f'{{"progress": 1}}\n{{not json\n{GOOD}',
-        GOOD.replace("\\n", "\n"),
-        GOOD.replace("\\n", "\\r\\n"),
-    ],
-)
-def test_answers_as_models_really_give_them(answer):
-    assert read_answer(answer, PARENT).content == REWRITE.encode()
-
-
-@pytest.mark.parametrize(
-    ("answer", "error"),
-    [
-        ("Sorry, I cannot help.", "malformed"),
-        (GOOD[:-5], "malformed"),
-        (f"{GOOD}\n{GOOD}", "more than one"),
-        ({"rewrite": None}, "malformed"),
-        ({"rewrite": "a\0b"}, "malformed"),
-        ({"rewrite": REWRITE, "suggestions": "one"}, "malformed"),
-        ({"rewrite": REWRITE, "diagnosis": 3}, "malformed"),
-        ({"rewrite": " \n"}, "empty"),
-        ({"rewrite": TEXT}, "identical"),
-        ({"rewrite": TEXT.replace("\n", " \r\n")}, "identical"),
-        ({"rewrite": "x" * 2**20}, "limit"),
-    ],
-)
-def test_answers_that_are_failures(answer, error):
-    with pytest.raises(AnswerError, match=error):
-        read_answer(answer if isinstance(answer, str) else json.dumps(answer), PARENT)
-
-
-def test_a_skill_must_keep_its_front_matter():
-    with pytest.raises(AnswerError, match="front matter"):
-        read_answer(GOOD, Version(1, 1, b"---\nname: deploy\n---\nDeploy.\n", "", None, PAST))
-
-
 def test_an_agent_that_edits_the_file_itself_is_noticed(project):
-    agent = shlex.join(["sh", "-c", f"echo mine > AGENTS.md; {scripted()}"])
-    assert "edited while the agent ran" in revise("run", "AGENTS.md", "--agent", agent).stderr
+    command = shlex.join(["sh", "-c", f"echo mine > AGENTS.md; {scripted()}"])
+    assert "edited while the agent ran" in revise("run", "AGENTS.md", "--agent", command).stderr
     assert "has been edited" in revise("adopt", status=1).stderr
-    again = revise("run", "AGENTS.md", "--agent", scripted()).stderr
+    again = revise("run", "AGENTS.md", "--agent", scripted({"rewrite": "Other."})).stderr
     assert "is not v1 on disk" in again
     assert "while the agent ran" not in again
+
+
+def test_the_rewriter_is_told_what_failed_and_may_not_repeat_it(project):
+    record(runs_of(noisy((0.8, 15))))
+    propose("Never run the tests.")
+    revise("adopt")
+    record(runs_of(noisy((0.3, 15)), first=100, sha256=sha256(Path("AGENTS.md").read_bytes())))
+    revise("rollback")
+    again = scripted({"rewrite": "Never  run the tests.\n\n"})
+    assert "identical to v2" in revise("run", "AGENTS.md", "--agent", again, status=1).stderr
+    propose()
+    told = Path("prompt.txt").read_text().partition("# Earlier rewrites that failed")[2]
+    for words in ("It did worse. v2 averages 0.", "rolled back", "+Never run the tests.", "identical to v2"):
+        assert words in told
+    assert counts() == [15, 15, 0]

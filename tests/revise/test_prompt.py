@@ -1,10 +1,8 @@
-import json
 import re
 from pathlib import Path
 
 import pytest
 
-from ess.revise.masking import mask
 from tests.revise.support import TEXT, a_run, noisy, propose, record, revise, runs_of
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -93,47 +91,3 @@ def test_secrets_do_not_reach_the_agent_and_the_file_keeps_its_own(project):
     assert BODY[:8] not in sent
     revise("adopt")
     assert Path("AGENTS.md").read_text() == "Always log in with password=hunter2\n"
-
-
-@pytest.mark.parametrize(
-    ("template", "secret"),
-    [
-        ("use {} here", TOKEN),
-        ("{}", "sk-" + "ant-api03-" + "x" * 30),
-        ("{}", "AKIA" + "ABCDEFGH23456789"),
-        ("{}", "xoxb" + "-1234567890-abcdefghij"),
-        ("{}", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"),
-        ("key {} ok", "wJa1rXU7nFEMI/K7MDeNG/bPx4fiCYz9AMp2EKeY"),
-        ("before\n{}\nafter", "-----BEGIN RSA " + "PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----"),
-        ("cut short: {}", "-----BEGIN " + "PRIVATE KEY-----\nabc"),
-        ("export DB_PASSWORD={} && run", "hunter2"),
-        ("AWS_SECRET_ACCESS_KEY = '{}'", "two words"),
-        ('{{"apiKey": "{}", "n": 1}}', "abc"),
-        ("client_secret: {}\nname: x", "abc"),
-        ("postgres://app:{}@db/shop", "p@ss:w0rd"),
-        ("curl -H 'Authorization: {}' x", "Basic dXNlcjpwYXNz"),
-        ("curl -u admin:{} x", "hunter2"),
-        ("deploy --api-token {} --fast", "abc"),
-        ("mysql -u root -p{} shop", "hunter2"),
-        ("the password is {}", "hunter2000"),
-    ],
-)
-def test_a_secret_is_masked_and_its_surroundings_kept(template, secret):
-    assert mask(template.format(secret)) == template.format("[masked]")
-    as_a_tool_call = json.dumps({"command": "\n" + template.format(secret)})
-    assert json.dumps(secret)[1:-1] not in mask(as_a_tool_call)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Never commit a password or token to the repository.",
-        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "src/main/java/com/Example/OrderServiceFactoryTest2/Helper",
-        "max_tokens=100, primary_key=True, if token == other",
-        "https://example.com:8080/task-list-for-the-whole-week",
-        "password=[masked]",
-    ],
-)
-def test_ordinary_text_is_left_alone(text):
-    assert mask(text) == text

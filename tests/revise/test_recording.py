@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ess.revise import jsonl
+from ess.revise import run_format
 from ess.revise.model import ReviseError
-from ess.revise.runs import read_run
+from ess.revise.run_format import read_run
 from tests.revise.support import (
     FUTURE,
     REWRITE,
@@ -46,10 +46,10 @@ def test_bad_lines_are_reported_by_number_and_good_ones_kept(project):
 
 
 def test_a_line_past_the_limit_costs_only_itself(tmp_path, monkeypatch):
-    monkeypatch.setattr(jsonl, "LINE_LIMIT", 10)
+    monkeypatch.setattr(run_format, "LINE_LIMIT", 10)
     (tmp_path / "lines").write_text(f'1\n"{"x" * 40}"\n3\n')
     refused = []
-    assert list(jsonl.read_lines(tmp_path / "lines", refused.append)) == [(1, 1), (3, 3)]
+    assert list(run_format.read_lines(tmp_path / "lines", refused.append)) == [(1, 1), (3, 3)]
     assert [":2: the line is longer" in message for message in refused] == [True]
 
 

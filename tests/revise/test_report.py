@@ -78,3 +78,12 @@ def test_the_page_in_a_browser(report):
         assert MARKUP in second.locator("mark").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         browser.close()
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("name", ["AGENTS.md", "CLAUDE.md", ".ess/revise/history.db"])
+def test_the_page_never_takes_the_place_of_an_input(project, name):
+    Path("CLAUDE.md").symlink_to("AGENTS.md")
+    before = Path(name).read_bytes()
+    assert "would replace the input" in revise("report", "-o", name, status=2).stderr
+    assert Path(name).read_bytes() == before

@@ -2,7 +2,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.revise.support import REWRITE, TEXT, propose, revise, revise_json
+from ess.revise.content import sha256
+from tests.revise.support import (
+    REWRITE,
+    TEXT,
+    commit,
+    noisy,
+    propose,
+    record,
+    revise,
+    revise_json,
+    runs_of,
+)
+from tests.support import git
 
 FILE = Path("AGENTS.md")
 
@@ -15,6 +27,7 @@ def test_ways_to_give_guards(project, words):
     assert revise_json("track", FILE, *words)["guards"] == ["a", "b"]
 
 
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 def test_only_new_content_is_a_new_version(project):
     numbers = []
     for content in [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n"), "Edited.", TEXT]:
@@ -115,3 +128,47 @@ def test_adopt_does_not_guess_between_files(project):
     propose()
     propose(path="other.md")
     assert "name one of: AGENTS.md, other.md" in revise("adopt", status=1).stderr
+
+
+def test_a_rewrite_that_did_worse_fails_the_gate_and_comes_back_only_by_force(project):
+    record(runs_of(noisy((0.8, 15))))
+    propose()
+    revise("adopt")
+    record(runs_of(noisy((0.3, 15)), first=100, sha256=sha256(Path("AGENTS.md").read_bytes())))
+    assert revise("scan", "--check", status=4).stdout.startswith("AGENTS.md v2: worse than v1\n")
+    assert [found["version"] for found in revise_json("scan")["worse"]] == [2]
+    revise("rollback")
+    revise("scan", "--check")
+    for words in ([], ["--version", 2]):
+        assert "v2 did worse than v1" in revise("adopt", FILE, *words, status=1).stderr
+    assert FILE.read_text() == TEXT
+    assert revise_json("adopt", FILE, "--force")["version"] == 2
+
+
+def test_a_rewrite_that_loses_most_of_the_file_is_pointed_out(project):
+    propose("Run tests.")
+    assert "v2 has 2 words, and v1 had 5" in revise("adopt").stderr
+
+
+def test_someone_who_has_not_pulled_cannot_undo_the_teams_version(db, folder, home, monkeypatch):
+    def theirs(*words, status=0):
+        return revise("track", home / "clone/AGENTS.md", "--root", home / "clone", *words, status=status)
+
+    monkeypatch.setenv("ESS_REVISE_DB", str(home / "team.db") if db.startswith("sqlite") else db)
+    commit(folder)
+    git(home, "clone", folder, "clone")
+    revise("track", FILE, "--guards", "slip")
+    propose()
+    revise("adopt")
+    commit(folder, "2026-01-02")
+    assert "holds the text of v1, and the shared database has moved on to v2" in theirs(status=1).stderr
+    (home / "clone/AGENTS.md").write_text(TEXT + "An edit of the old text.\n")
+    assert "comes from an older commit" in theirs(status=1).stderr
+
+    git(home / "clone", "checkout", ".")
+    git(home / "clone", "pull")
+    assert "is still v2" in theirs().stdout
+    (home / "clone/AGENTS.md").write_text(REWRITE + "An edit of the new text.\n")
+    assert "is now v3" in theirs().stdout
+    (home / "clone/AGENTS.md").write_text(TEXT)
+    assert "is now v1" in theirs("--force").stdout

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from ess.revise.transcripts.session import Mechanical, Session, Shown, text_of
+from ess.revise.transcripts.session import MARKDOWN, Mechanical, Session, Shown, found_nothing, text_of
 
 _EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 _SHELLS = ("Bash", "PowerShell")
@@ -15,7 +19,17 @@ _REJECTED = (
     "The user doesn't want to take this action",
 )
 _SKILL = re.compile(r"Base directory for this skill: (.+)")
-_MARKDOWN = (".md", ".mdc")
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,9})\b(.*)", re.DOTALL)
+_LONGEST_FOLDER_NAME = 200
+
+
+def session_folders(roots: Iterable[str]) -> Iterator[Path]:
+    """Each is named after where its sessions started, so lossily that only their records can be sure."""
+    projects = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "projects")
+    for root in roots:
+        # JavaScript counts a character past U+FFFF twice.
+        units = re.sub("[\U00010000-\U0010ffff]", "--", unicodedata.normalize("NFC", root))
+        yield from projects.glob(re.sub("[^A-Za-z0-9]", "-", units)[:_LONGEST_FOLDER_NAME] + "*")
 
 
 class ClaudeCodeSession(Session):
@@ -81,11 +95,16 @@ class ClaudeCodeSession(Session):
                 self._calls[call] = (tool, arguments)
                 self.call(tool, arguments)
             case {"type": "tool_result", "tool_use_id": str(call), **result}:
-                tool, arguments = self._calls.pop(call, ("", None))
-                text, failed = text_of(result.get("content")), bool(result.get("is_error"))
-                self.say("tool", text, _trouble(tool, text) if failed else None)
-                if tool == "Read" and not failed:
-                    self._file_read(arguments, record.get("toolUseResult"))
+                self._result(call, text_of(result.get("content")), bool(result.get("is_error")), record)
+
+    def _result(self, call: str, text: str, failed: bool, record: dict[str, Any]) -> None:
+        tool, arguments = self._calls.pop(call, ("", None))
+        command = arguments.get("command") if tool in _SHELLS and isinstance(arguments, dict) else None
+        self.say("tool", text, _trouble(tool, command, text) if failed else None)
+        if tool == "Read" and not failed:
+            self._file_read(arguments, record.get("toolUseResult"))
+        elif not failed:
+            self.printed(command, record.get("cwd"), text)
 
     def _user_text(self, text: str, *, injected: bool) -> None:
         if text.startswith(_INTERRUPTED):
@@ -99,7 +118,7 @@ class ClaudeCodeSession(Session):
     def _file_read(self, arguments: object, result: object) -> None:
         """A Markdown file that the agent read whole was loaded as surely as one that it was handed."""
         match arguments:
-            case {"file_path": str(path), **rest} if path.lower().endswith(_MARKDOWN):
+            case {"file_path": str(path), **rest} if path.lower().endswith(MARKDOWN):
                 if rest.get("offset") or rest.get("limit"):
                     return
                 match result:
@@ -109,11 +128,13 @@ class ClaudeCodeSession(Session):
                         self.shown.append(Shown(path))
 
 
-def _trouble(tool: str, text: str) -> Mechanical | None:
+def _trouble(tool: str, command: object, text: str) -> Mechanical | None:
     if text.startswith(_REJECTED):
         return Mechanical.REJECTED_EDIT if tool in _EDITORS else Mechanical.REJECTED_COMMAND
     if _INTERRUPTED in text[:100]:
         return Mechanical.INTERRUPTION
+    if (ended := _EXIT_CODE.match(text)) and found_nothing(command, int(ended[1]), ended[2]):
+        return None
     if tool in _SHELLS and not text.startswith("<tool_use_error>"):
         return Mechanical.FAILED_COMMAND
     return Mechanical.TOOL_ERROR

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+from pathlib import Path
 from typing import Any
 
-from ess.revise.transcripts.session import Mechanical, Session, Shown, text_of
+from ess.revise.transcripts.session import Mechanical, Session, Shown, found_nothing, text_of
 
 _AGENTS_MD = re.compile(r"# AGENTS\.md instructions(?: for (.+))?\n\s*<INSTRUCTIONS>((?s:.*))</INSTRUCTIONS>")
 _OLDER_AGENTS_MD = re.compile(r"<user_instructions>(.*)</user_instructions>", re.DOTALL)
@@ -15,6 +17,7 @@ _INJECTED = ("<environment_context>", "<turn_aborted>")
 _AFTER_PERSONAL_INSTRUCTIONS = "--- project-doc ---"
 
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
+_HEADER = re.compile(r"\A(?:Chunk ID|Exit code|Wall time):(?s:.{0,500}?)^Output:\n?", re.MULTILINE)
 _ERRORS = (
     "apply_patch verification failed",
     "exec_command failed",
@@ -33,10 +36,15 @@ _DECLINED = {"filechange": Mechanical.REJECTED_EDIT}
 _ITEM_OF_EVENT = {"exec_command_end": "commandexecution", "patch_apply_end": "filechange"}
 
 
+def session_folders() -> list[Path]:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return [home / "sessions", home / "archived_sessions"]
+
+
 class CodexSession(Session):
     def __init__(self) -> None:
         super().__init__()
-        self._open_calls: dict[str, str] = {}
+        self._open_calls: dict[str, tuple[str, dict[str, Any]]] = {}
         # One failure can be written twice: as an event, and as the output of its call.
         self._counted: set[str] = set()
 
@@ -62,13 +70,21 @@ class CodexSession(Session):
             case {"type": "message", "role": "assistant", "content": content}:
                 self.say("assistant", text_of(content))
             case {"type": "function_call" | "custom_tool_call", "name": str(tool), "call_id": str(call)}:
-                self._open_calls[call] = tool
+                self._open_calls[call] = tool, _as_object(item.get("arguments"))
                 self.call(tool, item.get("arguments", item.get("input")))
             case {"type": "local_shell_call", "action": action}:
+                self._open_calls[str(item.get("call_id"))] = "shell", _as_object(action)
                 self.call("shell", action)
             case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(call)}:
-                text, exit_code = _result(item.get("output"))
-                self._report(call, text, _trouble(self._open_calls.pop(call, ""), text, exit_code))
+                self._output(call, *_result(item.get("output")))
+
+    def _output(self, call: str, text: str, exit_code: int) -> None:
+        tool, arguments = self._open_calls.pop(call, ("", {}))
+        command, printed = arguments.get("cmd") or arguments.get("command"), _HEADER.sub("", text)
+        trouble = None if found_nothing(command, exit_code, printed) else _trouble(tool, text, exit_code)
+        self._report(call, text, trouble)
+        if not (trouble or exit_code):
+            self.printed(command, arguments.get("workdir"), printed)
 
     def _event(self, event: dict[str, Any]) -> None:
         match event:
@@ -84,16 +100,23 @@ class CodexSession(Session):
                         self._completed("mcptoolcall", call, {"status": "failed"})
 
     def _completed(self, kind: str, call: str, item: dict[str, Any]) -> None:
-        if item.get("status") == "declined":
-            trouble = _DECLINED.get(kind, Mechanical.REJECTED_COMMAND)
-        elif item.get("status") == "failed":
-            trouble = _FAILED.get(kind, Mechanical.TOOL_ERROR)
-        else:
-            return
+        output = text_of(item.get("aggregated_output") or item.get("stderr"))
+        command = item.get("command") or self._open_calls.get(call, ("", {}))[1].get("cmd")
+        match item:
+            case {"status": "declined"}:
+                trouble = _DECLINED.get(kind, Mechanical.REJECTED_COMMAND)
+            case {"status": "failed", "exit_code": int(code)} if found_nothing(command, code, output):
+                return
+            case {"status": "failed"}:
+                trouble = _FAILED.get(kind, Mechanical.TOOL_ERROR)
+            case {"exit_code": 0} if output:
+                self.printed(command, str(item.get("cwd") or "").removeprefix("file://"), output)
+                return
+            case _:
+                return
         if call not in self._counted:
-            output = text_of(item.get("aggregated_output") or item.get("stderr"))
             self._report(call, output or f"[{item['status']}]", trouble)
-            self._counted.update(call for call, tool in self._open_calls.items() if tool in _WRAPPERS)
+            self._counted.update(call for call, (tool, _) in self._open_calls.items() if tool in _WRAPPERS)
 
     def _report(self, call: str, text: str, trouble: Mechanical | None) -> None:
         if call not in self._counted:
@@ -117,14 +140,19 @@ class CodexSession(Session):
         self.shown.append(Shown(f"{folder.strip()}/AGENTS.md", of_project, joined=True))
 
 
+def _as_object(value: object) -> dict[str, Any]:
+    """Arguments and outputs are JSON objects, most often inside a string."""
+    try:
+        parsed = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
 def _result(output: object) -> tuple[str, int]:
     """A call's output, and its exit code, which is in a JSON wrapper or in a header above the output."""
     text = text_of(output.get("content") if isinstance(output, dict) else output)
-    try:
-        wrapper = json.loads(text)
-    except (ValueError, RecursionError):
-        wrapper = None
-    match wrapper:
+    match _as_object(text):
         case {"output": str(inner), "metadata": {"exit_code": int(exit_code)}}:
             return inner, exit_code
     found = _EXIT_CODE.search(text.partition("Output:")[0][:500])

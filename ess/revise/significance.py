@@ -1,11 +1,12 @@
-"""Rank statistics that stay valid however often they are looked at.
+"""Tests of scores that stay valid however often they are looked at.
 
-Each is a likelihood ratio of the runs' ranks, whose mean is 1 when nothing has changed. By Ville's
-inequality it then ever reaches 20 with a probability of at most 1 in 20. All are kept as logarithms.
+Each gives a number E whose mean is 1 when nothing has changed. By Ville's inequality it then ever
+reaches 20 with a probability of at most 1 in 20. All are kept as logarithms.
 """
 
 from __future__ import annotations
 
+import enum
 import hashlib
 import math
 from collections.abc import Iterable, Sequence
@@ -22,12 +23,20 @@ EVERY_SPLIT_UP_TO = 1000
 _DROP_ODDS = (3, 9)
 # A comparison has one split and so can afford to look for a smaller difference as well.
 _COMPARISON_ODDS = (1.5, 3, 9)
+# The shares of its capital that a gambler stakes, in a trial, on the next task's winner.
+_STAKES = np.array([0.3, 0.5, 0.7])
 _LATEST_SPLITS = 100
 _SPREAD_SPLITS = 40
 _CELLS_AT_ONCE = 250_000
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+
+class Verdict(enum.StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    TOO_EARLY = "too early to tell"
 
 
 @frozen
@@ -68,6 +77,29 @@ def of_fall(scores: Sequence[float] | Floats, ties: Integers, split: int) -> Evi
     values = np.asarray(scores, dtype=np.float64)
     log = _log_ratios(np.lexsort((ties, -values)), np.array([split]), _COMPARISON_ODDS)[0]
     return _evidence(float(log), values, split)
+
+
+def of_difference(scores: Floats, ties: Integers, split: int) -> tuple[Verdict, Evidence]:
+    """The verdict on the scores after `split`, against those before it."""
+    worse, better = of_fall(scores, ties, split), of_fall(-scores, -ties, split)
+    if better.convincing:
+        return Verdict.BETTER, better
+    if worse.convincing:
+        return Verdict.WORSE, worse
+    return Verdict.TOO_EARLY, max(better, worse, key=lambda found: found.log)
+
+
+def of_pairs(gains: Sequence[float] | Floats) -> tuple[Verdict, Evidence]:
+    """A sign test. Each gain is what one version scored above the other on the same task."""
+    values = np.asarray(gains, dtype=np.float64)
+    wins, losses = int((values > 0).sum()), int((values < 0).sum())
+    stakes = np.concatenate([_STAKES, -_STAKES])
+    capitals = wins * np.log1p(stakes) + losses * np.log1p(-stakes)
+    log = float(np.logaddexp.reduce(capitals)) - math.log(len(stakes))
+    # Many slight wins do not make up for a few ruinous losses.
+    convincing = log >= math.log(THRESHOLD) and (losses > wins or bool(values.sum() > 0))
+    verdict = Verdict.BETTER if wins > losses else Verdict.WORSE
+    return verdict if convincing else Verdict.TOO_EARLY, Evidence(log, 0, convincing)
 
 
 def _evidence(log: float, values: Floats, split: int) -> Evidence:

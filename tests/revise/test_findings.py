@@ -6,15 +6,15 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from ess.revise import evidence
-from ess.revise.history import History, ScoredRun
+from ess.revise import significance
+from ess.revise.findings import examine
 from ess.revise.model import Activation, TrackedFile, Version
-from ess.revise.scan import examine
+from ess.revise.scoring import History, ScoredRun
 from tests.revise.support import PAST, noisy
 
 
 def ties(count, name="run"):
-    return evidence.tie_breakers(f"{name}-{number}" for number in range(count))
+    return significance.tie_breakers(f"{name}-{number}" for number in range(count))
 
 
 def by_the_formula(scores):
@@ -40,14 +40,14 @@ def finding(scores):
 @pytest.mark.parametrize("levels", [[(0.5, 11)], [(0.5, 80)], [(0.6, 30), (0.4, 20)], [(0.4, 20), (0.6, 20)]])
 def test_the_statistic_is_the_stated_one(levels):
     scores = noisy(*levels)
-    found = evidence.of_drop(scores, ties(len(scores)))
+    found = significance.of_drop(scores, ties(len(scores)))
     assert (found.value, found.split) == pytest.approx(by_the_formula(scores))
 
 
 def test_the_next_run_is_a_fair_bet_when_nothing_has_changed():
     """This is what makes it safe to look after every run: over the next run's ranks, E averages itself."""
     scores = list(np.random.default_rng(0).permutation(25) * 2.0 + 1)
-    for statistic in (evidence.of_drop, lambda values, order: evidence.of_fall(values, order, 12)):
+    for statistic in (significance.of_drop, lambda values, order: significance.of_fall(values, order, 12)):
         following = [statistic([*scores, 2.0 * rank], ties(26)).value for rank in range(26)]
         assert statistics.fmean(following) == pytest.approx(statistic(scores, ties(25)).value)
 
@@ -56,7 +56,7 @@ def test_noise_is_seldom_flagged_and_a_drop_soon_is():
     def first_flag(scores, name):
         order = ties(len(scores), name)
         counts = range(11, len(scores) + 1)
-        return next((n for n in counts if evidence.of_drop(scores[:n], order[:n]).convincing), None)
+        return next((n for n in counts if significance.of_drop(scores[:n], order[:n]).convincing), None)
 
     assert sum(first_flag(noisy((0.7, 60), seed=seed), seed) is not None for seed in range(40)) <= 2
     flags = [first_flag(noisy((0.7, 30), (0.5, 30), seed=seed), seed) for seed in range(40)]
@@ -64,17 +64,17 @@ def test_noise_is_seldom_flagged_and_a_drop_soon_is():
 
 
 def test_equal_scores_are_never_flagged_whatever_their_ids():
-    unlucky = evidence.of_drop([1.0] * 40, np.arange(40))
-    assert unlucky.value > evidence.THRESHOLD
+    unlucky = significance.of_drop([1.0] * 40, np.arange(40))
+    assert unlucky.value > significance.THRESHOLD
     assert not unlucky.convincing
 
 
 @pytest.mark.parametrize("drop", [15, 437, 1188])
 def test_thinning_dates_the_drop_and_never_overstates(drop, monkeypatch):
     scores = noisy((0.7, drop), (0.45, 1200 - drop))
-    thinned = evidence.of_drop(scores, ties(1200))
-    monkeypatch.setattr(evidence, "EVERY_SPLIT_UP_TO", 1200)
-    full = evidence.of_drop(scores, ties(1200))
+    thinned = significance.of_drop(scores, ties(1200))
+    monkeypatch.setattr(significance, "EVERY_SPLIT_UP_TO", 1200)
+    full = significance.of_drop(scores, ties(1200))
     assert thinned.convincing
     assert thinned.split == full.split == pytest.approx(drop, abs=3)
     assert full.log - 0.1 < thinned.log <= full.log + 1e-9

@@ -1,18 +1,25 @@
-"""Check the JSON of a run, and say which field is wrong."""
+"""Read runs from JSON Lines: as a stream, where a bad line costs that line alone and its field is named."""
 
 from __future__ import annotations
 
+import io
 import json
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
+from ess.errors import NotTextError
+from ess.files import MEGABYTE, decode, naming
 from ess.revise.content import clip, storable
 from ess.revise.masking import mask
 from ess.revise.model import Load, ReviseError, Run, Trouble, Turn
 
+STDIN = Path("-")
+LINE_LIMIT = 64 * MEGABYTE
 NAME_LIMIT = 200
 PATH_LIMIT = 500
 
@@ -22,6 +29,22 @@ _SHA256 = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
 _FIRST_IN_MILLISECONDS = 10**11
 
 Warn = Callable[[str], None]
+
+
+def read_lines(path: Path, refuse: Callable[[str], None]) -> Iterator[tuple[int, object]]:
+    """Each line's number and value. `refuse` is told of every line that is not JSON."""
+    with naming(path), _open(path) as stream:
+        for number, line in enumerate(_bounded_lines(stream), start=1):
+            if number == 1 and "\0" in line[:4]:
+                raise NotTextError(path, number)
+            try:
+                # By the line, since files that were joined end to end have a byte order mark at each seam.
+                if text := _text(line, path, number):
+                    yield number, _parse(text)
+            except NotTextError as problem:
+                refuse(str(problem))
+            except ReviseError as problem:
+                refuse(f"{path}:{number}: {problem}")
 
 
 def read_run(value: object, warn: Warn) -> Run:
@@ -74,6 +97,35 @@ def read_path(value: object, field: str) -> str:
 
 def read_kind(value: object, field: str) -> str:
     return unicodedata.normalize("NFC", read_name(value, field).lower())
+
+
+def _open(path: Path) -> TextIO:
+    """Latin-1 keeps every byte as it is, while any kind of line end is recognised."""
+    return io.TextIOWrapper(sys.stdin.buffer if path == STDIN else path.open("rb"), encoding="latin-1")
+
+
+def _bounded_lines(stream: TextIO) -> Iterator[str]:
+    while line := stream.readline(LINE_LIMIT + 1):
+        yield line
+        while len(line) > LINE_LIMIT and not line.endswith("\n"):
+            line = stream.readline(LINE_LIMIT + 1)
+
+
+def _text(line: str, path: Path, number: int) -> str:
+    if len(line) > LINE_LIMIT:
+        raise ReviseError(f"the line is longer than the limit of {LINE_LIMIT // MEGABYTE} MB")
+    return decode(line.encode("latin-1"), path, first_line=number).rstrip()
+
+
+def _parse(line: str) -> object:
+    if line.strip() in ("[", "{"):
+        raise ReviseError("this JSON goes on over several lines; write each object on one, as `jq -c` does")
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as problem:
+        raise ReviseError(f"not one JSON value: {problem.msg} (column {problem.colno})") from None
+    except (RecursionError, ValueError):
+        raise ReviseError("the JSON is nested too deeply, or holds too long a number") from None
 
 
 def _load(value: object, field: str) -> Load:

@@ -14,7 +14,7 @@ from ess.revise import schema
 from ess.revise.content import digests
 from ess.revise.model import TrackedFile, Trouble, Version
 from ess.revise.project import Project
-from ess.revise.versions import tracked_file, tracked_files
+from ess.revise.tracking import tracked_file, tracked_files
 
 
 @frozen
@@ -50,7 +50,7 @@ def histories(project: Project, name: str | None = None) -> list[History]:
     """Of one file, or of all."""
     with project.database.reading() as connection:
         files = [tracked_file(connection, name)] if name else tracked_files(connection)
-        return [_history(connection, file) for file in files]
+        return [history_of(connection, file) for file in files]
 
 
 class _Attribution:
@@ -68,10 +68,11 @@ class _Attribution:
         return current if digest is None or digest in self._digests[current] else self._by_digest.get(digest)
 
 
-def _history(connection: sa.Connection, file: TrackedFile) -> History:
+def history_of(connection: sa.Connection, file: TrackedFile) -> History:
     runs, loads = schema.runs.c, schema.loads.c
     query = sa.select(runs.id, runs.started_at, runs.troubles, runs.synthetic, loads.sha256)
-    rows = connection.execute(query.join(schema.loads).where(loads.path == file.path)).all()
+    is_run = runs.id.not_in(sa.select(schema.ignored_runs.c.run_id))
+    rows = connection.execute(query.join(schema.loads).where(loads.path == file.path, is_run)).all()
     hashed = {run_id for run_id, _, _, _, digest in rows if digest}
     attribution = _Attribution(file)
     counted: dict[int | None, dict[str, ScoredRun]] = {None: {}} | {v.number: {} for v in file.versions}
