@@ -52,3 +52,13 @@ def parse(text: str | bytes) -> Any:
         raise ValueError(str(problem)) from problem
     except RecursionError:
         raise ValueError("JSON is nested too deeply") from None
+
+
+def pointed_at(document: Any, pointer: str) -> Any:
+    """What a JSON pointer leads to, or `None`."""
+    for token in pointer.split("/")[1:]:
+        if isinstance(document, list):
+            document = {str(index): item for index, item in enumerate(document)}
+        key = token.replace("~1", "/").replace("~0", "~")
+        document = document.get(key) if isinstance(document, dict) else None
+    return document

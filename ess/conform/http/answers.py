@@ -27,6 +27,7 @@ from ess.conform.target import (
     ViewRequest,
     ViewResult,
 )
+from ess.exact_json import pointed_at
 from ess.model.commands import Command, Outcome
 from ess.model.data import OPEN, Value
 from ess.model.members import Message, View
@@ -110,7 +111,7 @@ class Answers:
             case Form.CODE:
                 return _member(response.json, reply.body.key)
             case Form.POINTED if self._pointers and self._pointers.name is not None:
-                return _pointed_at(response.json, self._pointers.name)
+                return pointed_at(response.json, self._pointers.name)
         sent = _by_source(reply, response)
         return sent.get("error.wire", OPEN)
 
@@ -200,7 +201,7 @@ class Answers:
             pointer = {Form.CODE: "", Form.POINTED: self._pointers and self._pointers.fields}.get(body.form)
             if not isinstance(pointer, str) or not (fields := self._model.errors[error].fields):
                 return None
-            return self._wire.decode_fields(fields, _pointed_at(response.json, pointer) or {}, "the error")
+            return self._wire.decode_fields(fields, pointed_at(response.json, pointer) or {}, "the error")
         if body.form is Form.NONE or not command.response or not reply.outcome.returns:
             return None
         if body.only is None:
@@ -295,15 +296,6 @@ def _held(response: Response, body: Body) -> Value:
 
 def _member(holder: Value, key: str | None) -> Value:
     return holder.get(key) if isinstance(holder, dict) else None
-
-
-def _pointed_at(document: Value, pointer: str) -> Value:
-    """By RFC 6901. `None` where nothing is."""
-    for token in pointer.split("/")[1:]:
-        if isinstance(document, list):
-            document = {str(index): item for index, item in enumerate(document)}
-        document = _member(document, token.replace("~1", "/").replace("~0", "~"))
-    return None if document is OPEN else document
 
 
 def _filtered_by(view: View) -> Iterator[tuple[str, str]]:
