@@ -112,14 +112,14 @@ def _records_on(line: bytes, path: Path, number: int) -> list[Record | None]:
 
 
 def _is_torn(piece: bytes) -> bool:
-    """Whether it begins as a record of ours does, and does not end as one."""
+    """Whether it is the beginning of a record of ours. One that is spoilt otherwise is not passed over."""
     start = f'{{"format":"{EVIDENCE_VERSION}",'.encode()
     if not start.startswith(piece[: 2 * len(start)].replace(b" ", b"")[: len(start)]):
         return False
     try:
         msgspec.json.decode(piece, type=msgspec.Raw)
-    except _UNREADABLE:
-        return True
+    except _UNREADABLE as problem:
+        return "truncated" in str(problem)
     return False
 
 

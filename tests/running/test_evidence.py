@@ -180,7 +180,7 @@ def test_a_file_as_it_was_saved_reads_the_same_and_loses_no_byte(saved, record, 
 
 
 def test_a_record_torn_at_any_byte_costs_that_record_alone(record):
-    record(first=2, name="café")
+    record(first=2, name='café "crème" \N{BELL}', unchecked=("events",))
     one, two = LOG.read_bytes().replace(b"\\u00e9", "é".encode()).splitlines()
     for length in range(1, len(one)):
         for between in (b"", b"\n"):
@@ -205,6 +205,7 @@ def test_a_torn_record_is_warned_of_once_and_stays(record, total):
     [
         (lambda text: text + b"<<<<<<< HEAD\n", "not an evidence record"),
         (lambda text: text.replace(b"passed", b"fine"), "log:1: not an evidence record"),
+        (lambda text: text.replace(b'Z"}', b'Z",}'), "log:1: not an evidence record"),
         (lambda text: text.replace(b"evidence/1", b"evidence/7"), "unknown evidence format"),
         (lambda text: text.decode().encode("utf-16"), "not UTF-8"),
         (lambda text: text + b"x" * (evidence.MAX_LINE_BYTES + 1), "longer than the limit"),
