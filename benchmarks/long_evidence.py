@@ -1,19 +1,20 @@
-"""`conform status` on ten times the evidence: time may grow twelvefold, and memory twofold."""
+"""`conform status` on ten times the evidence: time may grow twelvefold, and memory by a tenth."""
 
 from __future__ import annotations
 
 import json
+import os
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from benchmarks.timing import ESS, Cost, cost
+from benchmarks.timing import ESS, cost
 
 LIBRARY = Path(__file__).parents[1] / "examples/library"
 RECORDS = (450_000, 4_500_000)
-MOST_TIME, MOST_MEMORY = 12, 2
+MOST_TIME, MOST_MEMORY = 12, 1.1
 
 
 def write_history(file: Path, suite: dict[str, Any], records: int) -> None:
@@ -32,13 +33,20 @@ def write_history(file: Path, suite: dict[str, Any], records: int) -> None:
             lines.writelines(f'{opening},"scenario":"{name}"}}\n' for name in suite["scenarios"])
 
 
-def measure(suite: Path, records: int) -> Cost:
+def measure(suite: Path, records: int) -> tuple[float, float]:
+    """Seconds of processor time, which other work on the machine does not move, and megabytes."""
     evidence = suite.with_name("evidence.jsonl")
     write_history(evidence, json.loads(suite.read_bytes()), records)
+    spent = _spent()
     took = cost(ESS, "conform", "status", "--suite", suite, "--evidence", evidence, rounds=1)
+    seconds = _spent() - spent
     size = evidence.stat().st_size / 2**20
-    print(f"{records:9,}  {size:7.0f}  {took.seconds:7.1f}  {took.megabytes:9.0f}", flush=True)
-    return took
+    print(f"{records:9,}  {size:7.0f}  {seconds:7.1f}  {took.megabytes:9.0f}", flush=True)
+    return seconds, took.megabytes
+
+
+def _spent() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def main() -> int:
@@ -47,7 +55,7 @@ def main() -> int:
         # In another process, since a child's peak memory starts at its parent's.
         cost(ESS, "conform", "synthesize", LIBRARY, "--out", folder, rounds=1)
         small, large = (measure(Path(folder, "suite.json"), records) for records in RECORDS)
-    slower, bigger = large.seconds / small.seconds, large.megabytes / small.megabytes
+    slower, bigger = (after / before for before, after in zip(small, large, strict=True))
     print(f"time grew {slower:.1f} times, and memory {bigger:.2f}")
     return int(slower > MOST_TIME or bigger > MOST_MEMORY)
 

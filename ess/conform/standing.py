@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import re
 import tomllib
 from collections import Counter
@@ -24,6 +25,7 @@ from ess.files import MEGABYTE, read_text
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _PROJECT_FILE = "pyproject.toml"
+_RECENT_BUILDS = 10
 
 _Key = TypeVar("_Key")
 
@@ -117,7 +119,7 @@ class Standings:
     implementations: tuple[Implementation, ...]
     """The builds that were judged."""
     not_counted: tuple[Implementation, ...]
-    """The other builds that there is evidence of, from the latest to the earliest."""
+    """The others among the last builds to run, from the latest to the earliest."""
 
     @property
     def counts(self) -> Mapping[Standing, int]:
@@ -194,26 +196,33 @@ def standings(
 def _newest_builds(
     records: Iterable[Record], made: Provenance, builds: Builds
 ) -> tuple[set[Implementation], tuple[Implementation, ...]]:
-    """Of each implementation with a result on this digest, the version that ran last; and all the others."""
-    last_ran: dict[Implementation, datetime] = {}
+    """Of each implementation with a result on this digest, the version that ran last; and recent others."""
+    newest: dict[str, tuple[datetime, set[Implementation]]] = {}
+    recent: dict[Implementation, datetime] = {}
     names = set()
     for record in records:
-        build, is_current = record.implementation, record.spec_digest == made.spec_digest
+        build, time = record.implementation, record.observed_at
+        is_current = record.spec_digest == made.spec_digest
         # The interpreter has a version for each digest, and none of them is newer than another.
-        if record.system == made.system and (is_current or build.name != INTERPRETER):
-            last_ran[build] = max(record.observed_at, last_ran.get(build, record.observed_at))
-            if is_current:
-                names.add(build.name)
-    newest_first = sorted(last_ran, key=lambda build: (last_ran[build], str(build)), reverse=True)
-    latest: dict[str, datetime] = {}
-    judged = {
-        build
-        for build in newest_first
-        if build.name in names
-        and builds.admits(build)
-        and latest.setdefault(build.name, last_ran[build]) == last_ran[build]
-    }
-    return judged, tuple(build for build in newest_first if build not in judged)
+        if record.system != made.system or (build.name == INTERPRETER and not is_current):
+            continue
+        recent[build] = max(time, recent.get(build, time))
+        if len(recent) > 10 * _RECENT_BUILDS:
+            recent = _latest(recent)
+        if is_current:
+            names.add(build.name)
+        if builds.admits(build):
+            latest, tied = newest.setdefault(build.name, (time, set()))
+            if time > latest:
+                newest[build.name] = time, {build}
+            elif time == latest:
+                tied.add(build)
+    judged = {build for name in names & newest.keys() for build in newest[name][1]}
+    return judged, tuple(build for build in _latest(recent) if build not in judged)
+
+
+def _latest(last_ran: Mapping[Implementation, datetime]) -> dict[Implementation, datetime]:
+    return dict(heapq.nlargest(_RECENT_BUILDS, last_ran.items(), key=lambda pair: (pair[1], str(pair[0]))))
 
 
 def _keep_latest(held: dict[_Key, Record], key: _Key, record: Record) -> None:

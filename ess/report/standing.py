@@ -15,7 +15,6 @@ from ess.report.terminal import Paint, harmless, unpainted
 FORMAT = "ess-standing/1"
 
 _COLOURS = {Standing.PASSED: "green", Standing.FAILED: "red", Standing.ERROR: "magenta"}
-_MOST_BUILDS = 5
 _WIDTH = max(map(len, Standing))
 
 
@@ -41,8 +40,6 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
 
 def _not_counted(judged: Standings) -> Iterator[str]:
     names = [str(build) for build in judged.not_counted if build.name != INTERPRETER]
-    if len(names) > _MOST_BUILDS:
-        names[_MOST_BUILDS:] = [f"{len(names) - _MOST_BUILDS} more"]
     if names:
         yield f"not counted: {', '.join(names)}"
     if INTERPRETER in {build.name for build in judged.not_counted} - {b.name for b in judged.implementations}:

@@ -1,6 +1,7 @@
 """Evidence files, and where they leave each scenario."""
 
 import json
+import random
 import subprocess
 import sys
 import tracemalloc
@@ -112,6 +113,16 @@ def test_an_implementation_is_judged_by_the_build_that_ran_last(record, total):
     assert status("--implementation-version", "1") == (0, {"passed": total})
     record("1", "2020-01-03", first=1)
     assert status() == (0, {"passed": total})
+
+
+def test_the_last_ten_of_many_builds_are_named_and_any_can_be_judged(record, total):
+    record("0", "2019-01-01")
+    for minute in random.Random(0).sample(range(1, 150), 149):
+        record(str(minute), f"2020-01-01T{minute // 60:02}:{minute % 60:02}", first=1)
+    judged = json.loads(asked("--format", "json").stdout)
+    named = [int(each["version"]) for each in (*judged["implementations"], *judged["not_counted"])]
+    assert named == list(range(149, 139, -1))
+    assert status("--implementation-version", "0") == (0, {"passed": total})
 
 
 def test_a_newer_build_that_ran_on_another_digest_has_not_passed_this_one(record, total):
