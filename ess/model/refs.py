@@ -22,10 +22,21 @@ class Kind(StrEnum):
     BINDING = "binding"
     CONVERSION = "conversion"
     TOPOLOGY = "topology"
+    FIELD = "field"
+    """Of an entity, an event, an error, a view, or a command's response."""
+    INPUT = "input"
+    """Of a command, or a view's param."""
+    CONDITION = "condition"
+    """Of a command's outcome."""
+    GRANT = "grant"
+    """An actor's, of a command or a view. The actor is empty text for a caller without one."""
+    FILTER = "filter"
+    INITIAL = "initial"
+    """An entity's initial state."""
 
 
 class Ref(NamedTuple):
-    """One construct. An outcome or a transition is the `member` of a command or an entity."""
+    """One declaration or, with `member`, one of its outcomes, transitions, fields, inputs or grants."""
 
     kind: Kind
     name: str
