@@ -17,7 +17,7 @@ from ess.delta import Change
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import names_in
-from ess.model.values import misfit
+from ess.semantics.values import misfit
 
 _AFTER_EVERY_CHANGE = sys.maxsize
 

@@ -9,12 +9,12 @@ from ess import exact_json
 from ess.conform.expectations import Holds, Shape
 from ess.conform.target import Fields, ViewResult
 from ess.model.data import Value, is_number
-from ess.model.evaluation import evaluate, value_at
 from ess.model.instants import parse_instant
 from ess.model.predicates import Predicate
 from ess.model.spelling import spell
 from ess.model.types import Primitive
-from ess.model.values import is_primitive
+from ess.semantics import evaluate, value_at
+from ess.semantics.values import is_primitive
 
 _SHOWN_CHARACTERS = 600
 _SHOWN_ITEMS = 5

@@ -27,8 +27,8 @@ from ess.conform.target import (
 )
 from ess.conform.terms import Given, Instance, Items, Now, Observed, Record, Returned, Term, Terms
 from ess.model.data import Value
-from ess.model.evaluation import value_at
 from ess.model.instants import format_instant
+from ess.semantics import value_at
 
 _FIRST_PAUSE = 0.005
 _LONGEST_PAUSE = 0.25

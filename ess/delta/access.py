@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ess.delta.changes import Change
-from ess.model.access import is_closed
 from ess.model.refs import Kind
 from ess.model.system import Model
+from ess.semantics import is_closed
 
 
 def closed_by(change: Change, before: Model, after: Model) -> str | None:

@@ -12,8 +12,8 @@ from ess.delta.compatibility.uses import Revisions
 from ess.delta.differ import Delta
 from ess.delta.findings import Verdict
 from ess.delta.wording import quoted
-from ess.model.access import is_closed
 from ess.model.refs import Kind
+from ess.semantics import is_closed
 
 _NEW_REACTION = ("added", "event-changed", "command-changed")
 _GAINS = {

@@ -1,9 +1,9 @@
 """Questions about predicates and types. z3 is imported only once a question needs it."""
 
-from ess.logic.answers import Answer, Impossible, Path, Undecided, Witness
-from ess.logic.question import same
+from ess.logic.questions import Answer, Impossible, Undecided, Witness, same
 from ess.logic.rewriting import is_modelled, rebase
 from ess.logic.search import NoValueError, find, own_invariants, valid_value
+from ess.semantics import Path
 
 __all__ = [
     "Answer",

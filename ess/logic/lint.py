@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ess.logic.answers import Impossible
+from ess.logic.questions import Impossible
 from ess.logic.rewriting import is_modelled
-from ess.logic.search import find
-from ess.logic.selection import Selection, Situation, is_encodable
-from ess.model.calls import Call
-from ess.model.commands import Command, Outcome
-from ess.model.data import OPEN
-from ess.model.precedence import precedence
+from ess.logic.search import NoValueError, find
+from ess.logic.symbolic import Symbolic, any_call, any_read
+from ess.model.commands import Outcome
+from ess.model.data import OPEN, Value
 from ess.model.predicates import Predicate, facts_read
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import Scope, entity_scope, is_required, type_scope, view_scope
+from ess.model.scopes import Scope, entity_scope, is_required, type_scope
 from ess.model.system import Model
 from ess.model.types import Newtype, Struct
+from ess.semantics import Call, CommandRules, Program, Reading, answering
+from ess.semantics.expressions import entities_read
 
 UNSATISFIABLE = "unsatisfiable"
 SHADOWED = "shadowed_outcome"
@@ -50,48 +50,67 @@ def lint(model: Model) -> Iterator[Lint]:
                 Ref(Kind.ENTITY, name),
                 "invariants",
             )
-    for name, view in model.views.items():
-        if view.filter and _is_impossible(
-            model, view_scope(view, model.entities[view.source]), [view.filter]
-        ):
-            yield Lint(UNSATISFIABLE, f"no row passes the filter of `{name}`", Ref(Kind.VIEW, name), "filter")
-    for command in model.commands.values():
-        if any(each.condition.predicates or each.condition.subject_states for each in command.outcomes):
-            yield from _outcomes(model, command)
-    yield from _preconditions(model)
+    program = Program(model)
+    try:
+        yield from _filters(program)
+        for command in model.commands.values():
+            if any(each.condition.predicates or each.condition.subject_states for each in command.outcomes):
+                yield from _outcomes(program.command(command.name))
+    except NoValueError:
+        # A type without a value is reported above, and would make every guard that reads it impossible.
+        pass
+    yield from _preconditions(program)
 
 
-def _preconditions(model: Model) -> Iterator[Lint]:
+def _filters(program: Program) -> Iterator[Lint]:
+    for name, view in program.model.views.items():
+        if view.filter is not None:
+            reading = Symbolic(program.model)
+            admits = reading.value(program.view(name).filter, any_read(reading, program.view(name)))
+            if _cannot(reading, [admits]):
+                yield Lint(
+                    UNSATISFIABLE, f"no row passes the filter of `{name}`", Ref(Kind.VIEW, name), "filter"
+                )
+
+
+def _preconditions(program: Program) -> Iterator[Lint]:
+    model = program.model
     for stated in model.preconditions:
-        order = precedence(model, model.commands[stated.command])
-        given = {each.name: OPEN for each in order.command.input if is_required(model, each.type)}
+        rules = program.command(stated.command)
+        given = {each.name: OPEN for each in rules.command.input if is_required(model, each.type)}
         given |= {name: each.value for name, each in stated.input.items()}
-        answer = order.decide(Call(given, {}, {}, OPEN))
-        reads_rows = order.subject or any(each.condition.related for each in order.in_order)
-        if isinstance(answer, Outcome) and answer.error and not reads_rows:
+        answer = answering(rules, Call(stated.command, given, is_trusted=True), {}, Reading()).answer
+        if (
+            isinstance(answer, Outcome)
+            and answer.error
+            and not entities_read(*(each.guard for each in rules.rules))
+        ):
             message = (
                 f"the precondition `{stated.command}` is refused, by `{answer.name}`, so no scenario can run"
             )
             yield Lint(UNSATISFIABLE, message, Ref(Kind.SYSTEM, model.system), "preconditions")
 
 
-def _outcomes(model: Model, command: Command) -> Iterator[Lint]:
-    order = precedence(model, command)
-    for outcome in order.in_order if is_encodable(order) else ():
-        situation = Situation(model, exact=False)
-        selection = Selection(situation, order, outcome)
-        own, rivals = (
-            selection.condition(outcome),
-            [(each, selection.condition(each)) for each in order.rivals(outcome)],
-        )
-        construct = Ref(Kind.OUTCOME, command.name, outcome.name)
-        if _is_impossible(model, situation.scope, [own, *situation.given]):
-            yield Lint(UNSATISFIABLE, f"nothing meets the condition of `{outcome.name}`", construct, "when")
-        elif rivals and _is_impossible(
-            model, situation.scope, [own, *situation.given], [test for _, test in rivals]
-        ):
-            winners = [each for each, test in rivals if _is_impossible(model, situation.scope, [own], [test])]
-            yield Lint(SHADOWED, _shadowed(outcome, winners), construct, "name")
+def _outcomes(rules: CommandRules) -> Iterator[Lint]:
+    reading = Symbolic(rules.model)
+    names = any_call(reading, rules)
+    tried: list[tuple[Outcome, Value]] = []
+    for outcome in rules.branches if rules.is_understood else ():
+        own = reading.value(rules.condition(outcome), names)
+        construct = Ref(Kind.OUTCOME, rules.command.name, outcome.name)
+        if _cannot(reading, [own], [test for _, test in tried]):
+            if _cannot(reading, [own]):
+                yield Lint(
+                    UNSATISFIABLE, f"nothing meets the condition of `{outcome.name}`", construct, "when"
+                )
+            else:
+                winners = [each for each, test in tried if _cannot(reading, [own], [test])]
+                yield Lint(SHADOWED, _shadowed(outcome, winners), construct, "name")
+        tried.append((outcome, own))
+
+
+def _cannot(reading: Symbolic, wanted: Sequence[Value], unwanted: Sequence[Value] = ()) -> bool:
+    return isinstance(reading.solve(wanted, unwanted), Impossible)
 
 
 def _shadowed(outcome: Outcome, winners: Sequence[Outcome]) -> str:
@@ -101,14 +120,10 @@ def _shadowed(outcome: Outcome, winners: Sequence[Outcome]) -> str:
     return f"`{outcome.name}` can never be the answer: {who}"
 
 
-def _is_impossible(
-    model: Model, scope: Scope, holds: Sequence[Predicate], fails: Sequence[Predicate] = ()
-) -> bool:
-    tests = [*holds, *fails]
-    if not holds or not all(map(is_modelled, tests)):
+def _is_impossible(model: Model, scope: Scope, holds: Sequence[Predicate]) -> bool:
+    if not holds or not all(map(is_modelled, holds)):
         return False
-    read = {fact.path[0] for each in tests for fact in facts_read(each)}
+    read = {fact.path[0] for each in holds for fact in facts_read(each)}
     return isinstance(
-        find(model, {name: each for name, each in scope.items() if name in read}, holds, fails=fails),
-        Impossible,
+        find(model, {name: each for name, each in scope.items() if name in read}, holds), Impossible
     )

@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 
-from ess.logic.answers import Path
-from ess.logic.question import Question, Values
-from ess.logic.rewriting import at_best, flattened
-from ess.logic.wording import MAX_TEXT, Spelling
+from attrs import frozen
+
+from ess.logic.questions import Question, Values, value_of
+from ess.logic.texts import MAX_TEXT, Spelling
 from ess.model import scopes
-from ess.model.data import OPEN, Literal, Value, is_number, shortest
-from ess.model.effects import EXACT
-from ess.model.evaluation import TEXT_TESTS, evaluate, value_at
+from ess.model.data import OPEN, Value, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
-from ess.model.predicates import (
-    AllOf,
-    AnyOf,
-    Compare,
-    Defined,
-    Fact,
-    Not,
-    Offset,
-    OneOf,
-    Op,
-    Predicate,
-    Quantified,
-    Reading,
-    Truthy,
-)
+from ess.model.predicates import Op, Reading
 from ess.model.scopes import Unwrapped, unwrap
 from ess.model.types import NUMBERS, Enumeration, ListOf, Primitive, Struct, TypeRef
+from ess.semantics.expressions import (
+    Apply,
+    Choice,
+    Constant,
+    Expr,
+    First,
+    Operation,
+    Path,
+    Some,
+    Variable,
+    children,
+)
+from ess.semantics.operations import EXACT, TEXT_TESTS, value_at
 
 _MAX_EVALUATIONS = 50_000
 _MAX_ITEMS = 1_000
@@ -40,20 +37,39 @@ _HALF = Decimal("0.5")
 _LAST_INSTANT = 253_402_300_799
 _FIRST_INSTANT = -62_135_596_800
 
-_Goal = tuple[Predicate, bool]
-_Hint = tuple[Fact, Op, Value, int]
-"""A fact, how it is compared, with what, and the offset from that."""
+_SIZES = (Operation.COUNT, Operation.UTF8_BYTES)
+_SEEN_THROUGH = (Operation.INSTANT, Operation.FOLDED, Operation.TRIMMED)
+
+_Goal = tuple[Expr, bool]
+
+
+@frozen
+class _Hint:
+    """The value at a path, or its size, is compared with another."""
+
+    path: Path
+    is_size: bool
+    op: Op
+    other: Value
 
 
 def nearby(question: Question) -> Values | None:
     """Values that answer the question, if a few steps that each meet more of it lead there."""
-    goals: list[_Goal] = [(part, True) for part in flattened(question.holds, AllOf)]
-    goals += [(at_best(part), False) for part in flattened(question.fails, AnyOf)]
+    goals: list[_Goal] = [(part, True) for part in _flattened(question.holds, Operation.ALL)]
+    goals += [(part, False) for part in _flattened(question.fails, Operation.ANY)]
     walk = _Walk(question, goals)
     while walk.unmet:
         if not walk.step():
             return None
     return walk.values if question.is_met_by(walk.values) else None
+
+
+def _flattened(tests: Iterable[Expr], operation: Operation) -> Iterator[Expr]:
+    for test in tests:
+        if isinstance(test, Apply) and test.operation is operation:
+            yield from _flattened(test.of, operation)
+        else:
+            yield test
 
 
 class _Walk:
@@ -68,7 +84,7 @@ class _Walk:
         best, fewest = before, self.unmet
         for path, value in self._changes(goal[0]):
             values = self._with(path, value)
-            if values is None or bool(evaluate(goal[0], values)) is not goal[1]:
+            if values is None or (value_of(goal[0], values) is True) is not goal[1]:
                 continue
             unmet = self._unmet_by(values)
             if len(unmet) < len(fewest) and self._is_allowed(path[0], values):
@@ -80,19 +96,18 @@ class _Walk:
 
     def _unmet_by(self, values: Values) -> list[_Goal]:
         self.evaluations += len(self.goals)
-        return [goal for goal in self.goals if bool(evaluate(goal[0], values)) is not goal[1]]
+        return [goal for goal in self.goals if (value_of(goal[0], values) is True) is not goal[1]]
 
     def _is_allowed(self, root: str, values: Values) -> bool:
         question = self.question
         return question.keeps_fixed(values) and (root in question.flawed or question.fits(root, values))
 
-    def _changes(self, predicate: Predicate) -> Iterator[tuple[Path, Value]]:
-        by_fact: dict[Fact, list[_Hint]] = {}
-        for hint in _hints(predicate, self.values, {}):
-            by_fact.setdefault(hint[0], []).append(hint)
+    def _changes(self, test: Expr) -> Iterator[tuple[Path, Value]]:
+        by_place: dict[tuple[Path, bool], list[_Hint]] = {}
+        for hint in _hints(test, self.values, {}, set()):
+            by_place.setdefault((hint.path, hint.is_size), []).append(hint)
         optional: list[Path] = []
-        for fact, hints in by_fact.items():
-            path = fact.path[:-1] if fact.reads in _MEASURES else fact.path
+        for (path, _), hints in by_place.items():
             if self.question.is_fixed(path) or (type_ref := self._type_at(path)) is None:
                 continue
             place = unwrap(self.question.model, type_ref)
@@ -104,7 +119,7 @@ class _Walk:
     def _values(self, place: Unwrapped, path: Path, held: Value, hints: list[_Hint]) -> Iterator[Value]:
         yield held
         shape = place.shape
-        if hints[0][0].reads in _MEASURES:
+        if hints[0].is_size:
             yield from self._resized(place, path, held, hints)
         elif isinstance(shape, Enumeration):
             yield from shape.names
@@ -117,7 +132,7 @@ class _Walk:
         elif shape is Primitive.STRING and isinstance(held, str):
             yield from _texts(held, Spelling.of(place.newtypes), hints)
         else:
-            yield from (other for _, _, other, _ in hints if other is not None and other is not OPEN)
+            yield from (hint.other for hint in hints if hint.other is not None and hint.other is not OPEN)
 
     def _resized(self, place: Unwrapped, path: Path, held: Value, hints: list[_Hint]) -> Iterator[Value]:
         if not isinstance(held, str | list):
@@ -152,62 +167,82 @@ class _Walk:
         return {**self.values, path[0]: value}
 
 
-def _hints(predicate: Predicate, values: Values, binders: Mapping[str, Path]) -> Iterator[_Hint]:
-    def placed(fact: Fact) -> Fact:
-        bound = binders.get(fact.path[0])
-        return fact if bound is None else Fact((*bound, *fact.path[1:]), fact.reads)
+def _hints(test: Expr, values: Values, binders: Mapping[str, Path], seen: set[int]) -> Iterator[_Hint]:
+    """A binder stands for the first item."""
+    if id(test) in seen:
+        return
+    seen.add(id(test))
+    if isinstance(test, Some | First) and isinstance(test.over, Variable):
+        over = _path(test.over, binders)
+        yield _Hint(over, True, Op.EQ, 0)
+        yield from _hints(test.test, values, {**binders, test.binder: (*over, "0")}, set())
+        return
+    if isinstance(test, Apply) and isinstance(test.operation, Op):
+        names = (
+            {**values, **{name: value_at(values, path) for name, path in binders.items()}}
+            if binders
+            else values
+        )
+        left, right = test.of
+        yield from _towards(left, test.operation, value_of(right, names), binders)
+        yield from _towards(right, Op.EQ, value_of(left, names), binders)
+    elif isinstance(test, Apply) and test.operation is Operation.TRUTHY:
+        yield from (hint for falsy in (0, "") for hint in _towards(test.of[0], Op.EQ, falsy, binders))
+    elif isinstance(test, Apply) and test.operation is Operation.DEFINED:
+        yield from _towards(test.of[0], Op.EQ, None, binders)
+    for each in children(test):
+        yield from _hints(each, values, binders, seen)
 
-    match predicate:
-        case Compare(left, op, Literal(value)):
-            yield placed(left), op, value, 0
-        case Compare(left, op, Offset(right, _) | (Fact() as right)):
-            by = predicate.right.by if isinstance(predicate.right, Offset) else 0
-            yield placed(left), op, _read(placed(right), values), by
-            yield placed(right), Op.EQ, _read(placed(left), values), -by
-        case OneOf(fact, literals):
-            yield from ((placed(fact), Op.EQ, literal.value, 0) for literal in literals)
-        case Truthy(fact):
-            yield from ((placed(fact), Op.EQ, falsy, 0) for falsy in (0, ""))
-        case Defined(fact):
-            yield placed(fact), Op.EQ, None, 0
-        case Not(part):
-            yield from _hints(part, values, binders)
-        case AllOf(parts) | AnyOf(parts):
-            for part in parts:
-                yield from _hints(part, values, binders)
-        case Quantified(_, over, binder, body):
-            yield Fact((*placed(over).path, Reading.COUNT), Reading.COUNT), Op.EQ, 0, 0
-            yield from _hints(body, values, {**binders, binder: (*placed(over).path, "0")})
+
+def _towards(side: Expr, op: Op, other: Value, binders: Mapping[str, Path]) -> Iterator[_Hint]:
+    if isinstance(side, Variable):
+        yield _Hint(_path(side, binders), False, op, other)
+    elif isinstance(side, Choice):
+        yield from (
+            hint
+            for each in (side.then, side.otherwise)
+            if isinstance(each, Variable)
+            for hint in _towards(each, op, other, binders)
+        )
+    elif not isinstance(side, Apply):
+        return
+    elif side.operation in _SIZES and isinstance(side.of[0], Variable):
+        yield _Hint(_path(side.of[0], binders), True, op, other)
+    elif side.operation in _SEEN_THROUGH:
+        yield from _towards(side.of[0], op, other, binders)
+    elif side.operation is Operation.ADD and isinstance(by := side.of[1], Constant) and is_number(by.value):
+        yield from _towards(
+            side.of[0], op, EXACT.subtract(other, by.value) if is_number(other) else None, binders
+        )
 
 
-def _read(fact: Fact, values: Values) -> Value:
-    if fact.reads not in _MEASURES:
-        return value_at(values, fact.path)
-    measured = value_at(values, fact.path[:-1])
-    return len(measured) if isinstance(measured, str | list | dict) else None
+def _path(variable: Variable, binders: Mapping[str, Path]) -> Path:
+    return (*binders.get(variable.name, (variable.name,)), *variable.path)
 
 
 def _numbers(held: int | Decimal, hints: list[_Hint], *, halves: bool) -> list[int | Decimal]:
     """Whole numbers first, and the nearest first among them."""
     steps = (0, 1, -1, _HALF, -_HALF) if halves else (0, 1, -1)
-    bounds = [EXACT.add(other, by) for _, _, other, by in hints if is_number(other)]
+    bounds = [hint.other for hint in hints if is_number(hint.other)]
     near = {shortest(EXACT.add(bound, step)) for bound in bounds for step in steps}
     return sorted(near, key=lambda number: (not isinstance(number, int), abs(number - held), -number))
 
 
 def _instants(held: Value, hints: list[_Hint]) -> list[str]:
     def seconds(value: Value) -> Fraction | None:
-        return parse_instant(value) if isinstance(value, str) else None
+        return (
+            parse_instant(value) if isinstance(value, str) else Fraction(value) if is_number(value) else None
+        )
 
     start = seconds(held) or 0
-    bounds = [instant + by for _, _, other, by in hints if (instant := seconds(other)) is not None]
+    bounds = [instant for hint in hints if (instant := seconds(hint.other)) is not None]
     near = {bound + step for bound in bounds for step in (0, 1, -1)}
     in_order = sorted(near, key=lambda instant: (abs(instant - start), -instant))
     return [format_instant(instant) for instant in in_order if _FIRST_INSTANT <= instant <= _LAST_INSTANT]
 
 
 def _texts(held: str, spelling: Spelling, hints: list[_Hint]) -> Iterator[str]:
-    for _, op, other, _ in hints:
+    for op, other in ((hint.op, hint.other) for hint in hints):
         if isinstance(other, str) and op in TEXT_TESTS:
             yield other + held.removeprefix(spelling.prefix) if op is Op.STARTS_WITH else held + other
         if isinstance(other, str):

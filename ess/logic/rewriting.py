@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
+from typing import assert_never
 
-from ess.logic.answers import Path
+from attrs import evolve
+
 from ess.model.data import Literal, Unmodelled
 from ess.model.predicates import (
     AllOf,
     AnyOf,
+    Calculation,
     Compare,
+    CompareCalculated,
     Constant,
     Defined,
+    Distinct,
     Fact,
     Not,
     Offset,
@@ -19,8 +24,12 @@ from ess.model.predicates import (
     Operand,
     Predicate,
     Quantified,
+    SomeRow,
+    Term,
     Truthy,
+    Window,
 )
+from ess.semantics import Path
 
 Move = Callable[[Path], Path]
 
@@ -38,11 +47,30 @@ def rebase(predicate: Predicate, move: Move) -> Predicate:
             return Not(rebase(part, move))
         case AllOf(parts) | AnyOf(parts):
             return type(predicate)(tuple(rebase(part, move) for part in parts))
-        case Quantified(every, over, binder, body):
+        case Quantified(binder=binder) | SomeRow(binder=binder):
             renamed = f"{binder}'"
-            inner = rebase(body, lambda path: (renamed, *path[1:]) if path[0] == binder else move(path))
-            return Quantified(every, _fact(over, move), renamed, inner)
-    return predicate
+            inner = rebase(
+                predicate.of, lambda path: (renamed, *path[1:]) if path[0] == binder else move(path)
+            )
+            if isinstance(predicate, SomeRow):
+                return SomeRow(predicate.entity, renamed, inner)
+            return Quantified(predicate.every, _fact(predicate.over, move), renamed, inner)
+        case CompareCalculated(one, op, other):
+            return CompareCalculated(_term(one, move), op, _term(other, move))
+        case Distinct():
+            return evolve(predicate, over=_fact(predicate.over, move))
+        case Window():
+            return evolve(predicate, at=_fact(predicate.at, move))
+        case Constant() | Unmodelled():
+            return predicate
+        case _:
+            assert_never(predicate)
+
+
+def _term(term: Term, move: Move) -> Term:
+    if isinstance(term, Calculation):
+        return evolve(term, of=tuple(_term(each, move) for each in term.of))
+    return term if isinstance(term, Literal) else _fact(term, move)
 
 
 def _fact(fact: Fact, move: Move) -> Fact:
@@ -55,32 +83,10 @@ def _operand(operand: Operand, move: Move) -> Operand:
     return operand if isinstance(operand, Literal) else _fact(operand, move)
 
 
-def at_best(predicate: Predicate, wanted: bool = True) -> Predicate:
-    """With each part that is not modelled going the way that helps the whole to be `wanted`."""
-    match predicate:
-        case Unmodelled():
-            return Constant(wanted)
-        case Not(part):
-            return Not(at_best(part, not wanted))
-        case AllOf(parts) | AnyOf(parts):
-            return type(predicate)(tuple(at_best(part, wanted) for part in parts))
-        case Quantified(every, over, binder, body):
-            return Quantified(every, over, binder, at_best(body, wanted))
-    return predicate
-
-
 def is_modelled(predicate: Predicate) -> bool:
     match predicate:
-        case Not(part) | Quantified(of=part):
+        case Not(part) | Quantified(of=part) | SomeRow(of=part):
             return is_modelled(part)
         case AllOf(parts) | AnyOf(parts):
             return all(map(is_modelled, parts))
     return not isinstance(predicate, Unmodelled)
-
-
-def flattened(predicates: Iterable[Predicate], kind: type[AllOf] | type[AnyOf]) -> Iterator[Predicate]:
-    for predicate in predicates:
-        if isinstance(predicate, kind):
-            yield from flattened(predicate.of, kind)
-        else:
-            yield predicate

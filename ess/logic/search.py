@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ess.errors import EssError, LimitError
-from ess.logic.answers import Answer, Path, Undecided, Witness
 from ess.logic.neighbours import nearby
-from ess.logic.question import Question
+from ess.logic.questions import Answer, Question, Undecided, Witness
 from ess.logic.rewriting import is_modelled, rebase
 from ess.model.data import OPEN, Value
 from ess.model.plain import plain_value
@@ -15,7 +14,8 @@ from ess.model.predicates import Defined, Fact, Predicate
 from ess.model.scopes import Scope, Unwrapped, unwrap
 from ess.model.system import Model
 from ess.model.types import ListOf, MapOf, Struct, TaggedUnion, TypeRef
-from ess.model.values import misfit
+from ess.semantics import Expr, Path, misfit
+from ess.semantics.predicates import lowered
 
 _MAX_NESTED_SEEDS = 8
 
@@ -27,9 +27,9 @@ class NoValueError(EssError):
 def find(
     model: Model,
     scope: Scope,
-    holds: Sequence[Predicate],
+    holds: Sequence[Expr | Predicate],
     *,
-    fails: Sequence[Predicate] = (),
+    fails: Sequence[Expr | Predicate] = (),
     start: Mapping[str, Value] | None = None,
     fixed: Collection[Path | str] = (),
 ) -> Answer:
@@ -40,9 +40,13 @@ def find(
     """
     kept = frozenset(tuple(path.split(".")) if isinstance(path, str) else tuple(path) for path in fixed)
     try:
-        return _Search(model).find(scope, holds, fails, start or {}, kept)
+        return _Search(model).find(scope, _lowered(holds), _lowered(fails), start or {}, kept)
     except LimitError as error:
         return Undecided(str(error))
+
+
+def _lowered(tests: Sequence[Expr | Predicate]) -> list[Expr]:
+    return [test if isinstance(test, Expr) else lowered(test) for test in tests]
 
 
 def valid_value(model: Model, type_ref: TypeRef | Struct, path: str) -> Value:
@@ -64,8 +68,8 @@ class _Search:
     def find(
         self,
         scope: Scope,
-        holds: Sequence[Predicate],
-        fails: Sequence[Predicate],
+        holds: Sequence[Expr],
+        fails: Sequence[Expr],
         start: Mapping[str, Value],
         fixed: frozenset[Path],
     ) -> Answer:
@@ -84,7 +88,7 @@ class _Search:
     def _answer(self, question: Question) -> Answer:
         if (values := nearby(question)) is not None:
             return Witness(values)
-        from ess.logic.solving import ask_solver
+        from ess.logic.encoding import ask_solver
 
         return ask_solver(question)
 
@@ -143,7 +147,7 @@ class _Search:
         self, type_ref: TypeRef | Struct, place: Unwrapped, value: Value, path: Path, fixed: frozenset[Path]
     ) -> Answer:
         root = _label(path)
-        holds = [Defined(Fact((root,))), *filter(is_modelled, own_invariants(place, root))]
+        holds = _lowered([Defined(Fact((root,))), *filter(is_modelled, own_invariants(place, root))])
         kept = frozenset((root, *rest) for rest in _below(path, fixed))
         scope, start = {root: type_ref}, {root: value}
         return self._answer(Question(self.model, scope, holds, (), start, kept, frozenset({root}), self.seed))

@@ -8,12 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from itertools import permutations
 
-from ess.logic.answers import Impossible, Path
+from ess.logic.questions import Impossible
 from ess.logic.rewriting import rebase
 from ess.logic.search import find
 from ess.model.commands import Command, EveryRow, Marker, Origin, Outcome, Related, RowByIdentity
 from ess.model.data import Literal
-from ess.model.evaluation import OPERATORS
 from ess.model.members import STATE, Entity
 from ess.model.precedence import Precedence
 from ess.model.predicates import (
@@ -36,6 +35,8 @@ from ess.model.refs import local_name
 from ess.model.scopes import caller_attributes, fields_scope
 from ess.model.system import Model
 from ess.model.types import Primitive, Struct, TypeRef
+from ess.semantics import Path
+from ess.semantics.operations import OPERATORS
 
 MOST_OUTCOMES = 60
 Wanted = Callable[[Outcome | None], bool]

@@ -8,7 +8,7 @@ from typing import Any
 
 import z3
 
-from ess.logic.answers import Impossible, Undecided
+from ess.logic.questions import Impossible, Undecided
 from ess.logic.terms import Near, Problem, Solution
 
 RESOURCE_LIMIT = 3_000_000

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from attrs import frozen
 
 from ess.model.predicates import Op
 
@@ -14,17 +16,20 @@ Solution: TypeAlias = Mapping[Term, Fraction]
 """The value of each declared constant. Truth is 1, and falsehood 0."""
 
 TRUE, FALSE = "true", "false"
+_LONGEST_REPEATED = 200
 _RELATIONS = {Op.EQ: "=", Op.NE: "distinct", Op.LT: "<", Op.LE: "<=", Op.GT: ">", Op.GE: ">="}
 
 
-class Near(NamedTuple):
+@frozen
+class Near:
     """A number that should be as round as it can, and then as close as it can to `target`."""
 
     constant: Term
     target: Fraction
 
 
-class Problem(NamedTuple):
+@frozen
+class Problem:
     constants: tuple[tuple[Term, str], ...]
     functions: tuple[str, ...]
     required: tuple[Term, ...]
@@ -40,6 +45,7 @@ class Script:
         self.constants: list[tuple[Term, str]] = []
         self.functions: list[str] = []
         self.required: list[Term] = []
+        self._names: dict[Term, Term] = {}
 
     def constant(self, sort: str) -> Term:
         self.constants.append((f"c{len(self.constants)}", sort))
@@ -55,6 +61,12 @@ class Script:
         name = self.constant(sort)
         self.require(equal(name, term))
         return name
+
+    def short(self, term: Term, sort: str) -> Term:
+        """The term, or a name for a long one, since it may be written out many times."""
+        if len(term) > _LONGEST_REPEATED and term not in self._names:
+            self._names[term] = self.named(term, sort)
+        return self._names.get(term, term)
 
     def require(self, term: Term, given: Term = TRUE) -> None:
         if (implied := some([negated(given), term])) != TRUE:
@@ -78,6 +90,16 @@ def _joined(word: str, terms: Iterable[Term], neutral: Term, decisive: Term) -> 
 
 def negated(term: Term) -> Term:
     return FALSE if term == TRUE else TRUE if term == FALSE else f"(not {term})"
+
+
+def choice(test: Term, then: Term, otherwise: Term) -> Term:
+    return (
+        then
+        if test == TRUE or then == otherwise
+        else otherwise
+        if test == FALSE
+        else f"(ite {test} {then} {otherwise})"
+    )
 
 
 def truth(holds: bool) -> Term:

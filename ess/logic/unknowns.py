@@ -1,25 +1,26 @@
-"""The solver's stand-in for a value. Only the parts that are read are made."""
+"""The solver's stand-in for a value, of which only the parts that are read are made; and the way back."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 
-from ess.logic.answers import Path
-from ess.logic.question import Question
-from ess.logic.terms import TRUE, Near, Script, Term, being, equal, every, number, related, some
-from ess.logic.texts import Text, Texts
-from ess.logic.wording import Spelling, utf8_size
-from ess.model.data import OPEN, Unmodelled, Value, is_number
-from ess.model.evaluation import value_at
-from ess.model.instants import parse_instant
+from ess.logic.questions import Question, Values
+from ess.logic.terms import TRUE, Near, Script, Solution, Term, being, equal, every, number, related, some
+from ess.logic.texts import Spelling, Text, Texts, utf8_size, write_texts
+from ess.model.data import OPEN, Unmodelled, Value, is_number, shortest
+from ess.model.instants import format_instant, parse_instant
+from ess.model.plain import MAX_VALUE_PARTS, made_up_uuid
 from ess.model.predicates import Op, Reading
 from ess.model.scopes import Shape, field_named, unwrap
 from ess.model.types import NUMBERS, Enumeration, ListOf, MapOf, Primitive, Struct, TypeRef
+from ess.semantics import Path, value_at
 
 _TEXTS = frozenset({Primitive.STRING, Primitive.UUID, Primitive.DURATION, Primitive.BYTES})
 _UUID_SIZE = 36
+_PLACES = 40
 MAX_ITEMS = 12
 """The most items of one list that the solver tells apart."""
 
@@ -209,3 +210,92 @@ class Unknown:
         while above is not None:
             yield above
             above = above.parent
+
+
+class _NoSuchValueError(Exception):
+    pass
+
+
+def solved_values(world: World, solution: Solution) -> Values | None:
+    builder = _Builder(world, solution)
+    try:
+        return {**world.question.start, **{name: builder.value(root) for name, root in world.roots.items()}}
+    except (_NoSuchValueError, OverflowError):
+        return None
+
+
+class _Builder:
+    def __init__(self, world: World, solution: Solution) -> None:
+        self.world, self.solution = world, solution
+        self.texts = write_texts(world.texts, solution)
+
+    def value(self, unknown: Unknown) -> Value:
+        if unknown.is_fixed:
+            return unknown.start
+        if unknown.given != TRUE and not self.solution[unknown.given]:
+            return None
+        if isinstance(unknown.shape, Struct) and isinstance(unknown.base, dict):
+            return {**unknown.base, **{name: self.value(part) for name, part in unknown.parts.items()}}
+        if unknown.was_made("count"):
+            return self._collection(unknown)
+        if unknown.was_made("text"):
+            return self._text(unknown)
+        return self._scalar(unknown) if unknown.was_made("scalar") else unknown.base
+
+    def _text(self, unknown: Unknown) -> str:
+        text = self.texts[unknown.text.point]
+        if unknown.shape is Primitive.UUID and text not in self.world.texts.literals:
+            return made_up_uuid(text)
+        return text
+
+    def _scalar(self, unknown: Unknown) -> Value:
+        value = self.solution[unknown.scalar]
+        if unknown.sort == "boolean":
+            return bool(value)
+        if unknown.sort == "number":
+            return _decimal(value)
+        return unknown.base if value == unknown.base_number else format_instant(value)
+
+    def _collection(self, unknown: Unknown) -> Value:
+        count = int(self.solution[unknown.count])
+        if count > MAX_VALUE_PARTS:
+            raise _NoSuchValueError
+        made = {int(index): self.value(item) for index, item in unknown.parts.items() if int(index) < count}
+        if count and 0 not in made:
+            raise _NoSuchValueError
+        items = [made.get(index, made[0]) for index in range(count)]
+        return items if isinstance(unknown.shape, ListOf) else self._map(unknown, items)
+
+    def _map(self, unknown: Unknown, items: list[Value]) -> Value:
+        assert isinstance(unknown.shape, MapOf)
+        shape = unwrap(self.world.question.model, unknown.shape.key).shape
+        fresh = (map_key(shape, index) for index in range(len(items)))
+        keys = dict.fromkeys([*(unknown.base if isinstance(unknown.base, dict) else ()), *fresh])
+        if len(keys) < len(items):
+            raise _NoSuchValueError
+        return dict(zip(keys, items, strict=False))
+
+
+def map_key(shape: object, index: int) -> str:
+    """The spelling of a map's key. A type with few values repeats them."""
+    if isinstance(shape, Enumeration):
+        return shape.names[index % len(shape.names)]
+    spellings: dict[object, str] = {
+        Primitive.STRING: f"key{index + 1}",
+        Primitive.BOOLEAN: "false" if index % 2 else "true",
+        Primitive.UUID: made_up_uuid(str(index)),
+        Primitive.TIMESTAMP: format_instant(index),
+        Primitive.DURATION: f"PT{index + 1}S",
+        Primitive.BYTES: f"{index:08d}",
+    }
+    return spellings.get(shape, str(index + 1)) if isinstance(shape, Primitive) else str(index + 1)
+
+
+def _decimal(value: Fraction) -> int | Decimal:
+    if value.denominator == 1:
+        return value.numerator
+    places = max(_PLACES, value.denominator.bit_length())
+    scaled = value * 10**places
+    if scaled.denominator != 1:
+        raise _NoSuchValueError
+    return shortest(Decimal(f"{scaled.numerator}e-{places}"))

@@ -11,13 +11,13 @@ from decimal import Decimal
 from ess import exact_json
 from ess.logic import Witness, find, valid_value
 from ess.model.data import Value, is_number, shortest
-from ess.model.effects import EXACT
 from ess.model.instants import format_instant, parse_instant
 from ess.model.plain import plain_value
 from ess.model.scopes import Shape, unwrap
 from ess.model.system import Model
 from ess.model.types import Enumeration, ListOf, MapOf, Newtype, Primitive, Struct, TaggedUnion, TypeRef
-from ess.model.values import is_primitive, misfit
+from ess.semantics.operations import EXACT
+from ess.semantics.values import is_primitive, misfit
 from ess.testing.dice import Dice
 from ess.testing.landmarks import Landmarks
 

@@ -13,10 +13,10 @@ from ess.conform.synthesis.story import Aim, Story, Stuck
 from ess.logic import Path
 from ess.model.commands import Outcome
 from ess.model.data import Value, with_value
-from ess.model.evaluation import value_at
 from ess.model.precedence import NoAnswer, supplied_identity
 from ess.model.system import Model
 from ess.model.types import Struct
+from ess.semantics import value_at
 from ess.testing.dice import Dice
 from ess.testing.sampling import Sampler
 

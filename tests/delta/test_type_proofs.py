@@ -8,7 +8,7 @@ from ess.compiler import load_texts
 from ess.compiler.type_expressions import parse_type
 from ess.delta.findings import Unproved
 from ess.delta.proofs import compare_types
-from ess.model.values import misfit
+from ess.semantics.values import misfit
 
 MODEL = load_texts(
     {

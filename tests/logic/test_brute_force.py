@@ -6,7 +6,7 @@ import pytest
 
 from ess.delta.findings import Unproved
 from ess.delta.proofs.predicates import Side, compare_predicates
-from ess.model.evaluation import evaluate, value_at
+from ess.semantics import evaluate, value_at
 from tests.logic import finite
 
 

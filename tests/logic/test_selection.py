@@ -7,7 +7,7 @@ from ess.conform.synthesis.book import Book
 from ess.conform.synthesis.story import Move, Stuck
 from ess.logic.lint import lint
 from ess.logic.selection import Selection, Situation, is_encodable
-from ess.model.evaluation import evaluate
+from ess.semantics import evaluate
 from ess.testing.dice import SeededDice
 from ess.testing.drafting.system import specification
 from tests.support import LIBRARY, kiln

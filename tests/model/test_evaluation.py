@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from ess.compiler import load_texts
-from ess.model.evaluation import evaluate
+from ess.semantics import evaluate
 
 FIELDS = {
     "n": "Integer",

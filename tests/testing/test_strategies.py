@@ -5,7 +5,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 import ess
 from ess.model.types import Named
-from ess.model.values import misfit
+from ess.semantics.values import misfit
 from ess.target import CommandRequest, Interpreter
 from ess.testing import inputs, state_machine, values
 from tests.support import LIBRARY, kiln

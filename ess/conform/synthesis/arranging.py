@@ -13,11 +13,11 @@ from ess.conform.synthesis.story import Aim, Move, Story, Stuck
 from ess.logic import Path
 from ess.model.commands import Act, Increment, Marker, Origin, Outcome, Read, RowByIdentity, RowCount
 from ess.model.data import Value, fingerprint, with_value
-from ess.model.evaluation import value_at
 from ess.model.members import STATE
 from ess.model.precedence import Answer
 from ess.model.scopes import fields_scope, find, unwrap
 from ess.model.types import ListOf
+from ess.semantics import value_at
 
 FULL_EFFORT = 2
 """How deep a search for set-up may nest: one for a command, and one for the commands of its set-up."""

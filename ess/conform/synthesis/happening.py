@@ -15,12 +15,13 @@ from ess.model.calls import Call, Row, row_key
 from ess.model.commands import Effect, Outcome, tests_of
 from ess.model.data import Value, is_determined
 from ess.model.effects import converted, crossed, identity_source, payload, resolve, row_after
-from ess.model.evaluation import Facts, evaluate, value_at
+from ess.model.evaluation import Facts
 from ess.model.members import Message
 from ess.model.precedence import Answer, NoAnswer
 from ess.model.predicates import Predicate, facts_read
 from ess.model.refs import local_name
 from ess.model.system import Model
+from ess.semantics import evaluate, value_at
 
 
 def decide(role: Role, call: Call, names: Names) -> Answer:

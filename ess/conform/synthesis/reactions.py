@@ -19,10 +19,10 @@ from ess.model.calls import Call, Rows
 from ess.model.commands import Outcome
 from ess.model.data import OPEN, Value, is_determined
 from ess.model.effects import mapped
-from ess.model.evaluation import value_at
 from ess.model.precedence import Answer, NoAnswer
 from ess.model.types import OptionalOf
 from ess.model.wiring import Binding
+from ess.semantics import value_at
 
 _MOST_DELIVERIES = 20
 Payload = Mapping[str, Value]

@@ -18,13 +18,13 @@ from ess.conform.terms import Terms
 from ess.logic import Witness, find
 from ess.model.calls import Row
 from ess.model.data import OPEN, Value, is_determined
-from ess.model.evaluation import Truth, evaluate, value_at
 from ess.model.members import Consistency, View
 from ess.model.predicates import Compare, Fact, Op, Predicate, atoms, negate
 from ess.model.projection import query, view_facts
 from ess.model.scopes import fields_scope
 from ess.model.types import Field, Primitive, Struct, fills
-from ess.model.values import misfit
+from ess.semantics import Truth, evaluate, value_at
+from ess.semantics.values import misfit
 
 Params = Mapping[str, Value]
 

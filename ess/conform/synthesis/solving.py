@@ -11,9 +11,9 @@ from ess.conform.synthesis.tracing import Attempt, Trace
 from ess.logic import Undecided, Witness, find
 from ess.model.calls import Call
 from ess.model.commands import Origin, Outcome
-from ess.model.evaluation import evaluate
 from ess.model.plain import labelled
 from ess.model.predicates import Predicate, facts_read
+from ess.semantics import evaluate
 
 Goal = Callable[[Trace], Iterable[Predicate]]
 

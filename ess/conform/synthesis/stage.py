@@ -7,7 +7,6 @@ from functools import cached_property
 from ess.conform.synthesis.stand_ins import reads_clock
 from ess.conform.synthesis.story import Move
 from ess.conform.synthesis.supplies import Supplies
-from ess.model.access import is_closed
 from ess.model.commands import Command, Effect, Origin, Outcome, Read, RelatedField, RowByIdentity, sources_in
 from ess.model.data import Value
 from ess.model.members import Actor
@@ -16,7 +15,8 @@ from ess.model.refs import Kind, Ref
 from ess.model.scopes import caller_attributes, fields_scope
 from ess.model.system import Model
 from ess.model.types import TypeRef
-from ess.model.values import misfit
+from ess.semantics import is_closed
+from ess.semantics.values import misfit
 
 
 class Role:

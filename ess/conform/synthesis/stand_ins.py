@@ -10,9 +10,10 @@ from collections.abc import Mapping
 from ess.conform.terms import Given, Items, Now, Record, Term
 from ess.model.calls import row_key
 from ess.model.data import OPEN, Literal, Value, is_determined
-from ess.model.evaluation import Facts, value_at
+from ess.model.evaluation import Facts
 from ess.model.instants import format_instant, parse_instant
 from ess.model.predicates import Compare, Defined, Fact, Offset, Op, Predicate, Reading, atoms, facts_read
+from ess.semantics import value_at
 
 Names = Mapping[str, Term | None]
 

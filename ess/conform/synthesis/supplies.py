@@ -14,7 +14,7 @@ from ess.model.plain import labelled, numbered
 from ess.model.predicates import Fact, OneOf
 from ess.model.system import Model
 from ess.model.types import Field, TypeRef
-from ess.model.values import misfit
+from ess.semantics.values import misfit
 
 _UNLIKELY_NUMBERS = (900_000_000, 90_070, 970, 77)
 _PAST_ANY_STAND_IN = 5000

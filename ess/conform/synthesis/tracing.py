@@ -17,12 +17,13 @@ from ess.model.calls import Call, Row, row_key
 from ess.model.commands import EveryRow, Members, Origin, Outcome, Read, Related, RowByIdentity, Source
 from ess.model.data import OPEN, Literal, Value, fingerprint, is_determined
 from ess.model.effects import row_after
-from ess.model.evaluation import OPERATORS, value_at
 from ess.model.members import STATE, Entity
 from ess.model.precedence import supplied_identity
 from ess.model.predicates import NEVER, Compare, Constant, Op, Predicate, all_of, any_of, atoms, negate
 from ess.model.scopes import fields_scope
 from ess.model.types import Primitive, TypeRef
+from ess.semantics import value_at
+from ess.semantics.operations import OPERATORS
 
 
 class Attempt(NamedTuple):

@@ -23,7 +23,7 @@ from ess.model.projection import rank
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope, unwrap
 from ess.model.types import NUMBERS, Primitive, Struct
-from ess.model.values import misfit
+from ess.semantics.values import misfit
 
 _OTHER_STATES = 4
 _RANKED = NUMBERS | {Primitive.STRING, Primitive.TIMESTAMP, Primitive.UUID}

@@ -12,7 +12,7 @@ from ess.delta.findings import Compatibility, Proof, Unproved
 from ess.delta.wording import quoted
 from ess.model.system import Model
 from ess.model.types import Enumeration, Field, Named, Struct, TypeRef, Variant
-from ess.model.values import misfit
+from ess.semantics.values import misfit
 
 PROOFS_OFF = "proofs are off"
 _ABSENCES = {"null_when_absent": {"null"}, "omitted_when_absent": {"omitted"}}

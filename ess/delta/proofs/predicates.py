@@ -12,11 +12,11 @@ from ess.delta.findings import Example, Proof, Unproved
 from ess.logic import Impossible, Witness, find, is_modelled
 from ess.model import scopes
 from ess.model.data import Value
-from ess.model.evaluation import value_at
 from ess.model.predicates import Predicate, Reading, facts_read
 from ess.model.scopes import Scope, unwrap
 from ess.model.system import Model
 from ess.model.types import NUMBERS, Enumeration, Primitive, Struct, TypeDeclaration
+from ess.semantics import value_at
 
 _LONGEST_SHOWN = 40
 

@@ -12,7 +12,6 @@ from ess.delta.proofs.predicates import example, reads_alike
 from ess.errors import LimitError
 from ess.logic import Impossible, NoValueError, Path, Witness, find, is_modelled, own_invariants, valid_value
 from ess.model.data import Literal, Unmodelled, Value
-from ess.model.evaluation import value_at
 from ess.model.predicates import Compare, Defined, Fact, OneOf, Op, Predicate, all_of
 from ess.model.scopes import Shape, Unwrapped, fields_scope, unwrap
 from ess.model.system import Model
@@ -25,7 +24,8 @@ from ess.model.types import (
     TaggedUnion,
     TypeRef,
 )
-from ess.model.values import misfit
+from ess.semantics import value_at
+from ess.semantics.values import misfit
 
 _DEEPEST = 40
 _VALUE = "value"

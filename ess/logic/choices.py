@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 
-from ess.logic import NoValueError, Path, Witness, find, valid_value
-from ess.model.calls import row_key
+from ess.logic.questions import Witness
+from ess.logic.search import NoValueError, find, valid_value
 from ess.model.data import OPEN, Literal, Value, fingerprint, is_determined
 from ess.model.members import Entity
 from ess.model.plain import labelled, numbered
@@ -17,7 +17,7 @@ from ess.model.predicates import Fact, OneOf
 from ess.model.scopes import fields_scope, unwrap
 from ess.model.system import Model
 from ess.model.types import Struct, TypeRef
-from ess.model.values import misfit
+from ess.semantics import Path, misfit, row_key
 
 _FIRST_NUMBERED_IDENTITY = 1000
 """Clear of the small numbers that a suite makes up for an instance that must not exist."""
@@ -27,7 +27,7 @@ _REMEMBERED = 4096
 class Choices:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._valid: dict[tuple[TypeRef, str], Value] = {}
+        self._valid: dict[tuple[TypeRef | Struct, str], Value] = {}
         self._mended: dict[tuple[Struct, str], Value] = {}
 
     def filled(self, type_ref: TypeRef | Struct, value: Value, label: str) -> Value:
@@ -43,7 +43,7 @@ class Choices:
                 if each.name in value
             }
             return self.mended(shape, members, set(open_paths(value))) if shape.invariants else members
-        return self._valid_value(type_ref, label)
+        return self.valid(type_ref, label)
 
     def mended(self, struct: Struct, value: Mapping[str, Value], free: Collection[Path]) -> Value:
         """`value`, changed at its `free` paths alone so that the invariants hold, where that can be done."""
@@ -59,7 +59,7 @@ class Choices:
     def identity(self, entity: Entity, taken: Mapping[str, Value]) -> Value:
         """An identity that is none of those `taken`, which are by `row_key`."""
         type_ref, serial = entity.identity.type, len(taken) + 1
-        plain = self._valid_value(type_ref, f"{entity.name}-{serial}")
+        plain = self.valid(type_ref, f"{entity.name}-{serial}")
         for candidate in (numbered(plain, _FIRST_NUMBERED_IDENTITY + serial), plain):
             if row_key(candidate) not in taken and misfit(self._model, type_ref, candidate) is None:
                 return candidate
@@ -69,7 +69,7 @@ class Choices:
             raise NoValueError(f"found no unused identity for `{entity.name}`")
         return answer.values["identity"]
 
-    def _valid_value(self, type_ref: TypeRef, label: str) -> Value:
+    def valid(self, type_ref: TypeRef | Struct, label: str) -> Value:
         if (type_ref, label) not in self._valid:
             self._valid[type_ref, label] = valid_value(self._model, type_ref, label)
         return labelled(self._valid[type_ref, label], label)
