@@ -17,7 +17,8 @@ MARKDOWN_FILES = (".md", ".markdown", ".mdx")
 _PROSE_FILES = (*MARKDOWN_FILES, "", ".txt", ".rst", ".adoc", ".tex", ".org", ".csv", ".tsv")
 _SHORT_FILE_LINES = 20
 _FEW_LINES = 3
-_TELLING_LINE_LENGTH = 8
+_TELLING_LENGTH = 8
+_SHARE_OF_AN_OPENING = 0.1
 _LONGEST_GAP_LINE = 200
 _QUOTED_LENGTH = 60
 
@@ -30,12 +31,12 @@ _TALK = re.compile(
       | nothing\ (?:to\ (?:change|do|update)|needs|changed)
       | the\ (?:existing\ |current\ )?(?:file|code|artifact|implementation)\ (?:is\ )?
           (?:already|still|unchanged|up.to.date|needs\ no)
-      | (?:unchanged|done|ok|lgtm)[.!*_]*$
+      | (?:unchanged|(?-i:Done)|ok|lgtm)[.!*_]*$
       | (?:api\ )?error:\ [A-Z0-9]
     )""",  # noqa: RUF001
     re.VERBOSE | re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"[A-Z][a-z'’]*,?(?: [^\s{};]+){2,}[.:!?]$")  # noqa: RUF001
+_SENTENCE = re.compile(r"[A-Z][a-z'’]*,?(?: [^\s{};]+)+[.:!?]$")  # noqa: RUF001
 _GAP = re.compile(
     r"""[\W_]*(?:
         (?:the\ )?(?:rest|remainder)(?:\ of(?:\ \w+){1,3})?(?:\ is|\ remains|\ stays)?
@@ -111,17 +112,24 @@ def _broken(suffix: str, existing: str, answer: str) -> str | None:
 def _shortened(old: list[str], new: list[str]) -> str | None:
     if len(old) >= _SHORT_FILE_LINES and len(new) < len(old) / 2:
         return f"it has {len(new)} lines in place of {len(old)}, and nothing shows that it is whole"
-    if len(new[0].strip()) >= _TELLING_LINE_LENGTH and old and old[0] not in new:
-        start = next((index for index, line in enumerate(old) if line.endswith(new[0])), 0)
-        if start >= max(_FEW_LINES, len(old) // 5):
-            return f"it starts in the middle of the existing file, at {_quoted(new[0])}"
+    before, now = "\n".join(old), "\n".join(new)
+    openings = [
+        each for each in (new[0], "\n".join(new[:_FEW_LINES])) if len(each.strip()) >= _TELLING_LENGTH
+    ]
+    start = max(map(before.find, openings), default=0)
+    # What comes before that place is gone, and has not merely moved.
+    if start > len(before) * _SHARE_OF_AN_OPENING and len(now) < len(before) - start / 2:
+        return f"it starts in the middle of the existing file, at {_quoted(new[0])}"
     return None
 
 
 def _syntax_error(suffix: str, text: str) -> str | None:
     if suffix not in _PARSERS:
-        code = _STRING_OR_COMMENT.sub("", text)
-        is_paired = code.count("{") == code.count("}") and code.find("{") <= code.find("}")
+        # Strings and comments are only guessed at, so either reading may clear the text.
+        readings = (text, _STRING_OR_COMMENT.sub("", text))
+        is_paired = any(
+            each.count("{") == each.count("}") and each.find("{") <= each.find("}") for each in readings
+        )
         return None if is_paired else "its braces do not pair up, so it may have been cut short"
     try:
         _PARSERS[suffix](text.removeprefix("\ufeff"))
