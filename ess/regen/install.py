@@ -116,8 +116,7 @@ class Change:
 def restore(project: Project, wanted: Sequence[str], *, force: bool = False) -> list[Restored]:
     """Undo the last replacement of each artifact that is named or, if none is, all of the last command's."""
     with writing(project):
-        # A kill just after a change is recorded can leave its lines in the history twice.
-        history = list(dict.fromkeys(each for _, each in project.records(Replacement, _HISTORY) if each))
+        history = [each for _, each in project.records(Replacement, _HISTORY) if each]
         if not history:
             raise RegenError("nothing has been replaced here, so there is nothing to restore")
         chosen = {_latest(history, name) for name in wanted}

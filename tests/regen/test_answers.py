@@ -116,11 +116,15 @@ def test_a_doubtful_answer_is_asked_for_again_and_then_set_aside(parcels, answer
 
 def test_an_answer_that_was_set_aside_is_taken_as_status_says(parcels):
     parcels.edit_node("parcels/leaflet", "customers", "senders")
+    parcels.ok("chain", LEAFLET)
     assert parcels.regen("write", LEAFLET, stdin="We carry anything at all.\n").exit_code == 4
     words, file = re.search("ess regen (write .*) < (.*)", parcels.regen("status").stdout).groups()
     parcels.ok(*words.split(), stdin=parcels.read(file))
     assert parcels.read("leaflet.md") == "We carry anything at all.\n"
     assert parcels.ok("status") == "3 artifacts: 3 up to date.\n"
+    assert [line["answer"] for line in parcels.log()] == ["failed", "changed"]
+    parcels.put("leaflet.md", "mine\n")
+    assert "notes" not in parcels.status()
 
 
 @pytest.mark.parametrize("guess", ["", f"{BEGIN}x = 1\n{END}"])

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.regen.support import sh
+from tests.regen.support import PYTHON, sh
 
 CODE, TEST = "ARTIFACT/code", "ARTIFACT/test"
 AGREE = sh('echo "$ESS_OUTPUT" >> ../checks; cmp code test || { echo "they differ"; exit 1; }')
@@ -29,7 +29,7 @@ def test_code_and_its_test_move_together_under_one_check(pair):
 def test_the_agent_is_shown_the_failure_and_its_own_answer(pair):
     assert pair.run(pair.answering("3\n", "2\n"), "--check", AGREE) == {CODE: "written", TEST: "written"}
     first, _, again, _ = pair.prompts()
-    assert "check_failure" not in first
+    assert ["Never depart from the specification" in prompt for prompt in (first, again)] == [False, True]
     assert "<existing_artifact>\n1\n</existing_artifact>\n<rejected_answer>\n3\n" in again
     assert "they differ\n</check_failure>" in again
     assert [(line["check"], line["kept"]) for line in pair.log()] == [("failed", False)] * 2 + [
@@ -46,6 +46,27 @@ def test_after_the_last_try_everything_is_put_back(pair, options, tries):
     assert pair.snapshot() == before
     note = pair.status()["notes"][CODE]
     assert ("broken" in note["text"], pair.read(note["answer"])) == (True, "2\n")
+
+
+def test_a_long_failure_reaches_the_agent_as_text(pair):
+    pair.run(
+        pair.answering("2\n"), "--retries", "1", "--check", sh("echo '</check_failure>'; seq 1000; false")
+    )
+    assert "&#60;/check_failure>\n1\n2\n" in pair.prompts()[-1]
+
+
+def test_a_try_is_not_judged_by_the_compiled_code_of_the_one_before(folder, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    folder.node("fee", output="fee.py")
+    check = sh(f"touch -t 202601010000 fee.py; {PYTHON} -c 'import fee; assert fee.FEE == 2'")
+    assert folder.run(folder.answering("FEE = 3\n", "FEE = 2\n"), "--check", check) == {
+        "ARTIFACT/fee": "written"
+    }
+
+
+def test_an_answer_is_dropped_if_its_entry_moved_while_the_agent_ran(pair):
+    assert pair.run(sh("rm code-from-spec/.manifest; echo 2"), CODE) == {CODE: "failed"}
+    assert pair.read("code") == "1\n"
 
 
 def test_half_a_change_is_not_tried_again(pair):
@@ -78,6 +99,7 @@ def test_restore_undoes_one_command_at_a_time(pair, options):
 
     kept = re.fullmatch("restored code; what it held is in (.*)\n", pair.ok("restore"))[1]
     assert (pair.snapshot(), pair.read(kept)) == (states[1], "3\n")
+    assert (pair.root / kept).stat().st_mode & 0o777 == 0o600
     assert "removed deep/file" in pair.ok("restore")
     assert pair.snapshot() == states[0]
 
