@@ -9,13 +9,12 @@ from typing import Any
 
 from attrs import field, frozen
 
-from ess.conform.http.routes import is_path
+from ess.conform.http.routes import VARIABLE, is_path
 from ess.model.refs import local_name
 from ess.openapi.document import Data, Document, LeftOut, Operation, Schema, listing, mapping
 from ess.openapi.schemas import JSON, Member, Types, Way
 from ess.openapi.writing import Noted, flow, pascal, singular, snake, unused, words
 
-_VARIABLE = re.compile(r"\{([^{}]+)\}")
 _JSON_MEDIA = re.compile(r"(application/([\w.-]+\+)?json|\*/\*)\s*(;.*)?", re.IGNORECASE)
 _FORMS = {"application/x-www-form-urlencoded": "form", "multipart/form-data": "multipart"}
 _TEXT_KINDS = ("string", "integer", "number", "boolean")
@@ -127,7 +126,7 @@ class Operations:
         return f"{{env.{snake(f'{self._system} {name}', 'api').upper()}}}"
 
     def _credentials(self, operation: Operation) -> Data:
-        """The headers of the first way in that headers alone can take."""
+        """The headers of the first way in that a binding can take."""
         ways = listing(mapping(operation.data).get("security", self._document.root.get("security")))
         if not ways or {} in ways:
             return {}
@@ -136,7 +135,7 @@ class Operations:
             headers = [self._credential(self._document.resolved(schemes.get(name))) for name in mapping(way)]
             if all(headers):
                 return {name: value for each in headers for name, value in each.items()}
-        raise LeftOut("a credential that no header carries")
+        raise LeftOut("a credential that neither a header nor the query carries")
 
     def _credential(self, scheme: Data) -> Data:
         kind, name = scheme.get("type"), str(scheme.get("name"))
@@ -146,20 +145,23 @@ class Operations:
         if kind != "apiKey" or not _HEADER_NAME.fullmatch(name):
             return {}
         value = self._from_environment(name)
-        return {"header": {name: value}, "cookie": {"Cookie": f"{name}={value}"}}.get(
-            str(scheme.get("in")), {}
-        )
+        places = {
+            "header": {name: value},
+            "query": {f"?{name}": value},
+            "cookie": {"Cookie": f"{name}={value}"},
+        }
+        return places.get(str(scheme.get("in")), {})
 
     def _parameters(self, operation: Operation, notes: list[str], left_out: Counter[str]) -> _Parameters:
         if not is_path(operation.path):
-            raise LeftOut("a path with a variable inside a segment, or with a query or fragment")
+            raise LeftOut("a path with a query, a fragment or an empty segment")
         stated = [*listing(operation.shared_parameters), *listing(mapping(operation.data).get("parameters"))]
         by_place = {
             (str(each.get("in")), str(each.get("name"))): each
             for each in map(self._document.resolved, stated)
         }
         found = _Parameters()
-        for name in dict.fromkeys(_VARIABLE.findall(operation.path)):
+        for name in dict.fromkeys(VARIABLE.findall(operation.path)):
             node = by_place.get(("path", name), {}).get("schema")
             found.path.append(Member(name, node if self._is_text(node) else {"type": "string"}, True))
         for (place, name), parameter in by_place.items():
@@ -385,7 +387,7 @@ def _omit(member: Member, what: str, notes: list[str], left_out: Counter[str]) -
 
 
 def _collection(path: str) -> str:
-    return _VARIABLE.sub("{}", path).rstrip("/")
+    return VARIABLE.sub("{}", path).rstrip("/")
 
 
 def _noun(path: str, stated: str | None = None) -> str:

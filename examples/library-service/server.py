@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 from wsgiref.simple_server import make_server
 
+import inputs
 import library
 from store import Fields, Invalid, Store
 
@@ -41,7 +42,9 @@ def respond(environ: Fields) -> tuple[int, Any]:
     if is_query:
         return 200, library.VIEWS[path](db, dict(parse_qsl(environ.get("QUERY_STRING", ""))))
     with db.connection:
-        answer = library.execute(db, path, body | {"branch": environ.get("HTTP_X_BRANCH")})
+        answer = library.execute(
+            db, path, inputs.checked(path, body) | {"branch": environ.get("HTTP_X_BRANCH")}
+        )
     return answer.pop("status"), answer
 
 

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from urllib.parse import quote
 
 from attrs import field, frozen
 
@@ -22,7 +23,7 @@ from ess.model.system import Model
 DEFAULT = "default"
 """In place of an actor: whoever uses what is open to all."""
 _SLOT = re.compile(r"\{caller\.(?P<caller>\w+)\}|\{env\.(?P<env>\w+)\}|\$\{(?P<shell>\w+)\}", re.ASCII)
-_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_NAME = re.compile(r"\??[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 _SCHEME = re.compile(r"^(basic|bearer|token|apikey|actor) +", re.IGNORECASE)
 _PUBLIC = re.compile(r"accept(-\w+)?|user-agent|host|origin", re.IGNORECASE)
@@ -34,9 +35,14 @@ _REDACTED = "<redacted>"
 @frozen
 class Header:
     name: str
+    """One that starts with `?` is a key of the query, where some services want a credential."""
     value: str = field(repr=False)
     in_shell: str
     """The whole header as a word of a shell command, with a variable in place of each secret."""
+
+    @property
+    def is_in_query(self) -> bool:
+        return self.name.startswith("?")
 
     @staticmethod
     def public(name: str, value: str) -> Header:
@@ -78,7 +84,8 @@ class Credentials:
         return list(self._headers(self._templates[actor], self._attributes(declared, caller or {})))
 
     def redacted(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=lambda each: (-len(each), each)):
+        spellings = {each for secret in self._secrets for each in (secret, quote(secret, safe=""))}
+        for secret in sorted(spellings, key=lambda each: (-len(each), each)):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, _REDACTED)
             # A long value is cut short where it is shown, perhaps in the middle of a secret.
@@ -133,12 +140,13 @@ class Credentials:
             template,
         )
         has_literal_secret = any(map(str.isalnum, _SLOT.sub("", _SCHEME.sub("", template))))
+        label = f"{name[1:]}=" if name.startswith("?") else f"{name}: "
         if not has_literal_secret or _PUBLIC.fullmatch(name):
-            return Header(name, value, _in_shell(f"{name}: {template}", attributes))
+            return Header(name, value, _in_shell(label + template, attributes))
         if _SENSITIVE.search(name):
             self._secrets.add(_SCHEME.sub("", value))
-        variable = re.sub(r"\W", "_", name).upper()
-        return Header(name, value, _in_shell(f"{name}: ${{{variable}}}", {}))
+        variable = re.sub(r"\W", "_", name.lstrip("?")).upper()
+        return Header(name, value, _in_shell(f"{label}${{{variable}}}", {}))
 
 
 def _in_shell(template: str, attributes: Mapping[str, str]) -> str:

@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 
 from ess import exact_json
 from ess.conform.http.credentials import Header
-from ess.conform.http.routes import Route
+from ess.conform.http.routes import VARIABLE, Route
 from ess.conform.http.wire import Wire, as_text, wire_name
 from ess.conform.target import Fields, Unsendable
 from ess.model.data import Value
@@ -38,10 +38,16 @@ class Request:
     def with_body(self, content: bytes, media_type: str = "application/json") -> Request:
         return evolve(self, content=content).with_headers([Header.public("Content-Type", media_type)])
 
+    @property
+    def path_with_credentials(self) -> str:
+        query = _query({each.name[1:]: each.value for each in self.headers if each.is_in_query})
+        return self.path + (query.replace("?", "&") if "?" in self.path else query)
+
     def curl(self, base: str) -> str:
         words = ["curl", *(("-X", self.method.upper()) if self.method != "get" else ())]
         words.append(shlex.quote(base + self.path))
-        words += [word for header in self.headers for word in ("-H", header.in_shell)]
+        for header in self.headers:
+            words += ["--url-query" if header.is_in_query else "-H", header.in_shell]
         if not self.content:
             return " ".join(words)
         text = self.content.decode(errors="surrogateescape")
@@ -105,12 +111,14 @@ def plain_path(path: str) -> str:
 def _filled_path(route: Route, members: dict[str, Value]) -> str:
     """Takes the members that the path carries out of `members`."""
     segments = {
-        f"{{{name}}}": _segment(members.get(wire_name(field)), field.name) if field else "-"
+        name: _segment(members.get(wire_name(field)), field.name) if field else "-"
         for name, field in route.variables.items()
     }
     for field in filter(None, route.variables.values()):
         members.pop(wire_name(field), None)
-    return "/".join(segments.get(each) or plain_path(each) for each in route.path.split("/"))
+    # Splitting leaves the names of the variables in every other place.
+    pieces = enumerate(VARIABLE.split(route.path))
+    return "".join(segments[each] if index % 2 else plain_path(each) for index, each in pieces)
 
 
 def _segment(value: Value, name: str) -> str:

@@ -22,7 +22,8 @@ from ess.model.scopes import field_named, is_required
 from ess.model.system import Model
 from ess.model.types import Field
 
-_SEGMENT = re.compile(r"\{[^{}]+\}|(?!\.\.?$)[^{}?#%\x00-\x20\x7f]+")
+VARIABLE = re.compile(r"\{([^{}/]+)\}")
+_SEGMENT = re.compile(r"(?!\.\.?$)(\{[^{}]+\}|[^{}?#%\x00-\x20\x7f])+")
 _POINTER = re.compile(r"(/([^~]|~[01])*)?")
 _RETURNS_AT_200 = 22
 """The format from which an outcome that returns is answered with 200."""
@@ -232,9 +233,9 @@ class _RouteReader:
     def _variables(self, root: str, fields: Sequence[Field]) -> dict[str, Field | None]:
         path, parameters = self._stated.path, self._stated.parameters
         if not is_path(path):
-            hint = "start with `/`, give a variable a whole segment, and write no `?`, `#`, `%`, `.` or `..`"
+            hint = "start with `/`, and write no space, `?`, `#` or `%`, and no segment that is empty or dots"
             self.refuse(f"`{path}` is not a path", "path", hint=hint)
-        named = [each[1:-1] for each in path.split("/") if each.startswith("{")]
+        named = VARIABLE.findall(path)
         for name in named:
             if name not in parameters:
                 hint = f"add `parameters: {{{name}: {root}.{name}}}`"

@@ -78,11 +78,11 @@ class Connection:
     def send(self, request: Request) -> Response:
         transport = self.open()
         headers = httpx.Headers({"Accept": "application/json, */*;q=0.1", "User-Agent": "ess"})
-        headers.update([(each.name, each.value) for each in request.headers])
+        headers.update([(each.name, each.value) for each in request.headers if not each.is_in_query])
         headers["Accept-Encoding"] = "identity"
         outgoing = httpx.Request(
             request.method,
-            self.base + request.path,
+            self.base + request.path_with_credentials,
             headers=headers,
             content=request.content or None,
             extensions={"timeout": httpx.Timeout(self._timeout).as_dict()},
