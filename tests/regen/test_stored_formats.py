@@ -33,6 +33,14 @@ def test_log(parcels):
     assert {mode: each["unchanged_rate"] for mode, each in modes.items()} == {"previous": 1, "words": 0}
 
 
+def test_history_and_note(folder):
+    shutil.copytree(STORED / "history-1", folder.root)
+    (folder.tree / "state").rename(folder.root / STATE)
+    assert folder.status()["notes"] == {"ARTIFACT/a": {"kind": "question", "text": "Why?", "answer": None}}
+    folder.ok("restore")
+    assert (folder.read("a.txt"), folder.owed()) == ("one\n", {"ARTIFACT/a": ["stale"]})
+
+
 def test_record_of_what_was_shown(parcels):
     parcels.ok("chain", LEAFLET)
     [record] = (parcels.root / STATE).glob("shown/*")
