@@ -117,6 +117,8 @@ class Symbolic(Reading):
         self.assumed: list[Expr] = []
         self.identities: dict[str, dict[str, Value]] = {}
         """By entity, then `row_key`: the values that stand for identities that the system chose."""
+        self.strangers: frozenset[Expr] = frozenset()
+        """Terms that are assumed to name no row but one that was created with that very term."""
         self._confirmed = 0
         self._binders: dict[str, Type | None] = {}
         self._shared: dict[Expr, Expr] = {}
@@ -310,6 +312,8 @@ class Symbolic(Reading):
             and (key := _holding(rows.get(expr.entity, {}), expr.key, identity)) is not None
         ):
             return rows[expr.entity][key]
+        if is_term(identity) and identity in self.strangers:
+            return None
         row, wanted = Variable("row", (expr.key,)), Variable("identity")
         test = terms.all_of([terms.defined(wanted), terms.apply(Op.EQ, wanted, row)])
         return self.search(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
 from attrs import frozen
 
-from ess.model.commands import Origin
+from ess.model.commands import Origin, Outcome
 from ess.model.predicates import Op
 from ess.model.system import Model
 from ess.model.types import Field, OptionalOf, Struct
@@ -61,6 +61,25 @@ class Program:
 
     def reactions(self, event: str) -> list[Reaction]:
         return [self.reaction(each.name) for each in self.model.reactions.get(event, ()) if each.command]
+
+    @cached_property
+    def writers(self) -> Mapping[str, list[str]]:
+        """By entity: the commands that write its rows."""
+        return self._commands_by(
+            lambda outcome: [each.entity for each in (outcome.effect, *outcome.rows_effects) if each]
+        )
+
+    @cached_property
+    def emitters(self) -> Mapping[str, list[str]]:
+        """By event: the commands that emit it."""
+        return self._commands_by(lambda outcome: outcome.emits)
+
+    def _commands_by(self, keys: Callable[[Outcome], Iterable[str]]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for command in self.model.commands.values():
+            for key in {key for outcome in command.outcomes for key in keys(outcome)}:
+                found.setdefault(key, []).append(command.name)
+        return found
 
     @cached_property
     def level_steps(self) -> list[tuple[str, Step]]:

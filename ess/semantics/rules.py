@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeAlias
 
 from attrs import field, frozen
@@ -131,6 +132,7 @@ class CommandRules:
         """The first effect that addresses a stored row. A guard without one of its own reads that row."""
         self._sources = Sources(model, command)
         self._conditions: dict[str, Expr] = {}
+        self._reaching: dict[int, Expr] = {}
         self._consequences: dict[str, Consequence] = {}
 
     @cached_property
@@ -172,8 +174,10 @@ class CommandRules:
 
     def reaches(self, rule: Rule) -> Expr:
         """True of the calls that this rule answers."""
-        place = next(index for index, each in enumerate(self.rules) if each is rule)
-        return all_of([rule.guard, *(negate(each.guard) for each in self.rules[:place])])
+        if id(rule) not in self._reaching:
+            earlier = takewhile(lambda each: each is not rule, self.rules)
+            self._reaching[id(rule)] = all_of([rule.guard, *(negate(each.guard) for each in earlier)])
+        return self._reaching[id(rule)]
 
     def subject_row(self, outcome: Outcome | None = None) -> Expr | None:
         """The stored row that an outcome reads: its own subject, or else its siblings'."""

@@ -152,11 +152,15 @@ def _answering(rules: CommandRules, call: Call, names: Names, reading: Reading, 
 def step(rules: CommandRules, call: Call, rows: Rows, reading: Reading, aim: Rule | None = None) -> Result:
     """`aim` is the rule that a symbolic reading is to assume. The result tells whether it could."""
     names = command_names(rules, call, rows)
-    rule = _answering(rules, call, names, reading, aim)
+    return perform(rules, _answering(rules, call, names, reading, aim), names, reading)
+
+
+def perform(rules: CommandRules, rule: Rule, names: Names, reading: Reading) -> Result:
+    """What a rule does, whether or not it is the one that answers."""
     if not isinstance(rule.answer, Outcome):
-        return Result(rule, rows)
-    reading.touch(Kind.OUTCOME, call.name, rule.answer.name)
-    return _Doing(rules, names, reading).done(rule, rule.answer, rule.consequence)
+        return Result(rule, names[ROWS])
+    reading.touch(Kind.OUTCOME, rules.command.name, rule.answer.name)
+    return _Doing(rules, {**names}, reading).done(rule, rule.answer, rule.consequence)
 
 
 @frozen
