@@ -38,9 +38,9 @@ def replaced(text, *swaps):
 
 
 @cache
-def kiln(*swaps):
+def kiln(*swaps, lenient=False):
     """The model of `examples/kiln.yaml`, after the swaps."""
-    return load_texts({"kiln.yaml": replaced(KILN, *swaps)})
+    return load_texts({"kiln.yaml": replaced(KILN, *swaps)}, lenient=lenient)
 
 
 def kiln_file(path, *swaps):

@@ -11,7 +11,7 @@ import threading
 
 import click
 
-from ess.cli.conventions import REFUSED, STRICT_REQUIRES
+from ess.cli.conventions import LENIENT, REFUSED, STRICT_REQUIRES
 from ess.cli.group import Verb, Verbs
 
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
@@ -42,9 +42,9 @@ _RUST_SPELLINGS = {
 
 class _Program(Verbs):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """The Rust tool takes `--strict-requires` anywhere on the line."""
+        """The Rust tool takes `--strict-requires` anywhere on the line, and `--lenient` goes with it."""
         end = args.index("--") if "--" in args else len(args)
-        own = sorted(args[:end], key=lambda word: word != STRICT_REQUIRES)
+        own = sorted(args[:end], key=lambda word: word not in (STRICT_REQUIRES, LENIENT))
         return super().parse_args(ctx, [*own, *args[end:]])
 
 
@@ -52,13 +52,14 @@ class _Program(Verbs):
     cls=_Program, verbs=VERBS | _RUST_SPELLINGS, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.option(STRICT_REQUIRES, is_flag=True, help="Refuse a manifest whose `requires` is not met.")
+@click.option(LENIENT, is_flag=True, help="Only warn of mistakes in a specification. It goes with any verb.")
 @click.version_option(package_name="ess")
-def main(strict_requires: bool) -> None:
+def main(strict_requires: bool, lenient: bool) -> None:
     """Say what moved in a system specification, and what that puts back to owed.
 
     Exit status: 0 answered, 1 input refused, 2 wrong usage, 4 a gate failed.
     """
-    click.get_current_context().meta[STRICT_REQUIRES] = strict_requires
+    click.get_current_context().meta.update({STRICT_REQUIRES: strict_requires, LENIENT: lenient})
 
 
 def run() -> None:

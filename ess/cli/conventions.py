@@ -16,6 +16,7 @@ from ess.report.terminal import harmless
 REFUSED = 1
 GATE_FAILED = 4
 STRICT_REQUIRES = "--strict-requires"
+LENIENT = "--lenient"
 
 _Item = TypeVar("_Item")
 _Function = TypeVar("_Function", bound=Callable[..., Any])

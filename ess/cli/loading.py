@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import click
 from attrs import frozen
 
-from ess.cli.conventions import STRICT_REQUIRES, tell, warn
+from ess.cli.conventions import LENIENT, STRICT_REQUIRES, tell, warn
 from ess.compiler import Compiled, Compiler, Severity, SpecificationError, earlier_tree, tree_at
-from ess.compiler.diagnostics import Code, Diagnostic
+from ess.compiler.diagnostics import Code, Diagnostic, Tolerance
 from ess.compiler.inputs import possible_files
 from ess.compiler.trees import Folder
 from ess.model.system import Model
@@ -94,7 +94,7 @@ def revision_options(verb: Callable[..., None]) -> Callable[..., None]:
 
 def _between(old: str, new: str) -> Revisions:
     compiler = Compiler()
-    before, after = compiler.compile(tree_at(old)), _current(new, compiler)
+    before, after = compiler.compile(tree_at(old), Tolerance.EARLIER), _current(new, compiler)
     return Revisions(before.model, after.model, (old, new), after.tree.root)
 
 
@@ -115,12 +115,15 @@ def _against(ref: str, path: str, allow_new: bool) -> Revisions:
             f"`{ref}` has changes to the specification that HEAD lacks, and they show here reversed; "
             f"for this branch's own, use --against {ref}{MERGE_BASE}"
         )
-    return Revisions(compiler.compile(tree).model, model, (path,), folder)
+    return Revisions(compiler.compile(tree, Tolerance.EARLIER).model, model, (path,), folder)
 
 
 def compile_at(path: str, compiler: Compiler | None = None) -> Compiled:
-    compiled = (compiler or Compiler()).compile(tree_at(path))
-    if click.get_current_context().meta.get(STRICT_REQUIRES):
+    flags = click.get_current_context().meta
+    compiled = (compiler or Compiler()).compile(
+        tree_at(path), Tolerance.lenient_if(flags.get(LENIENT, False))
+    )
+    if flags.get(STRICT_REQUIRES):
         for unmet in (each for each in compiled.warnings if each.code == Code.UNMET_REQUIREMENT):
             error = Diagnostic(Severity.ERROR, unmet.code, unmet.message, unmet.location, unmet.source_line)
             raise SpecificationError([error])
@@ -140,7 +143,7 @@ def load_model(path: str) -> Model:
 
 def load_earlier(old: str, path: str) -> Model:
     """`old` is a path, `REF:PATH`, or a git ref at which to read `path`."""
-    return Compiler().compile(earlier_tree(old, path)).model
+    return Compiler().compile(earlier_tree(old, path), Tolerance.EARLIER).model
 
 
 def files_of(*places: str | None) -> list[Path]:

@@ -5,11 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ess.closure.edges import Edge, Verb
-from ess.model.commands import Command, Outcome, Read, RelatedField, sources_in
-from ess.model.members import Actor, Entity, View
+from ess.model.commands import (
+    Command,
+    FirstMissing,
+    Origin,
+    Outcome,
+    QueriedField,
+    Read,
+    RelatedField,
+    sources_in,
+)
+from ess.model.members import Actor, Entity, ReferencedField, View
+from ess.model.predicates import entities_read
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
-from ess.model.types import Field, Newtype, TaggedUnion, TypeDeclaration, TypeRef, names_in, parts_of
+from ess.model.types import (
+    Enumeration,
+    Field,
+    Newtype,
+    TaggedUnion,
+    TypeDeclaration,
+    TypeRef,
+    names_in,
+    parts_of,
+)
 from ess.model.wiring import Binding, Component
 
 MEMBER_KINDS = (Kind.TYPE, Kind.ENTITY, Kind.COMMAND, Kind.EVENT, Kind.ERROR, Kind.VIEW, Kind.ACTOR)
@@ -54,7 +73,10 @@ def _fields(dependent: Ref, fields: Iterable[Field]) -> list[Edge]:
 def _type(declaration: TypeDeclaration) -> list[Edge]:
     verbs = {Newtype: Verb.WRAPS, TaggedUnion: Verb.VARIANT_TYPE}
     verb = verbs.get(type(declaration.body), Verb.FIELD_TYPE)
-    return _types(Ref(Kind.TYPE, declaration.name), verb, parts_of(declaration.body))
+    this, body = Ref(Kind.TYPE, declaration.name), declaration.body
+    return _types(this, verb, parts_of(body)) + _fields(
+        this, body.attributes if isinstance(body, Enumeration) else ()
+    )
 
 
 def _entity(entity: Entity) -> Iterator[Edge]:
@@ -82,6 +104,7 @@ def _command(command: Command) -> Iterator[Edge]:
 
 def _rows_guarded_by(command: Command, outcome: Outcome) -> Iterator[str]:
     yield from (guard.entity for guard in outcome.condition.related)
+    yield from (name for test in outcome.condition.predicates for name in entities_read(test))
     if outcome.condition.reads_subject:
         yield from (
             each.effect.entity for each in command.outcomes if each.effect and each.effect.addresses_row
@@ -92,12 +115,15 @@ def _outcome(this: Ref, outcome: Outcome) -> Iterator[Edge]:
     # The event that carries a new identity is among these, so it needs no edge of its own.
     yield from _to(this, Verb.EMITS, Kind.EVENT, outcome.emits)
     yield from _to(this, Verb.REFUSES_WITH, Kind.ERROR, [outcome.error])
-    if effect := outcome.effect:
+    for effect in filter(None, (outcome.effect, *outcome.rows_effects)):
         yield Edge(this, Verb.ACTS_ON, Ref(Kind.ENTITY, effect.entity))
         if effect.transition is not None:
             yield Edge(this, Verb.TAKES, Ref(Kind.TRANSITION, effect.entity, effect.transition))
-    copied = (source.entity for source in sources_in(outcome) if isinstance(source, RelatedField))
-    yield from _to(this, Verb.READS, Kind.ENTITY, copied)
+    for source in sources_in(outcome):
+        if isinstance(source, RelatedField | QueriedField | FirstMissing):
+            yield Edge(this, Verb.READS, Ref(Kind.ENTITY, source.entity))
+        if isinstance(source, QueriedField):
+            yield from _to(this, Verb.READS, Kind.ENTITY, entities_read(source.where))
 
 
 def _view(view: View) -> Iterator[Edge]:
@@ -105,6 +131,8 @@ def _view(view: View) -> Iterator[Edge]:
     yield Edge(this, Verb.PROJECTS, Ref(Kind.ENTITY, view.source))
     yield from _to(this, Verb.SHAPED_BY, Kind.TYPE, [view.shape])
     yield from _fields(this, (*view.fields, *view.params))
+    referenced = [each.entity for each in view.computed.values() if isinstance(each, ReferencedField)]
+    yield from _to(this, Verb.READS, Kind.ENTITY, (*view.references.values(), *referenced))
 
 
 def _actor(model: Model, actor: Actor) -> Iterator[Edge]:
@@ -120,13 +148,20 @@ def _binding(model: Model, binding: Binding) -> Iterator[Edge]:
     this = Ref(Kind.BINDING, binding.name)
     yield from _to(this, Verb.REACTS_TO, Kind.EVENT, [binding.event])
     yield from _to(this, Verb.INVOKES, Kind.COMMAND, [binding.command])
-    if failure := binding.failure:
+    for failure in filter(None, (binding.failure, *binding.refusal_policies.values())):
         yield from _to(this, Verb.ESCALATES_TO, Kind.EVENT, [failure.escalation])
         yield from _to(
             this, Verb.STOPS_AT, Kind.ERROR, (name for name in failure.final if name in model.errors)
         )
     filled = model.commands[binding.command].input if binding.command else ()
-    copied = {source.path[0] for source in binding.mapping.values() if isinstance(source, Read)}
+    reads = (*binding.mapping.values(), *(each.over for each in binding.selections))
+    copied = {
+        source.path[0] for source in reads if isinstance(source, Read) and source.origin is Origin.EVENT
+    }
+    tick = binding.periodic
+    yield from _fields(
+        this, (*binding.context_fields, *(tick.context_fields + tick.read_fields if tick else ()))
+    )
     offered = model.events[binding.event].fields if binding.event else ()
     yield from _types(this, Verb.MAPS, (field.type for field in filled if field.name in binding.mapping))
     yield from _types(this, Verb.MAPS, (field.type for field in offered if field.name in copied))
@@ -137,3 +172,10 @@ def _component(component: Component) -> Iterator[Edge]:
     yield from _to(this, Verb.OWNS, Kind.DOMAIN, component.owns)
     yield from _to(this, Verb.ACCEPTS, Kind.COMMAND, component.accepts)
     yield from _to(this, Verb.PUBLISHES, Kind.EVENT, component.publishes)
+    yield from _types(this, Verb.FIELD_TYPE, (each.type for each in component.settings))
+    groups = (component.cli, *component.cli.groups) if component.cli else ()
+    yield from _to(this, Verb.MAY_READ, Kind.VIEW, (name for each in groups for name in each.views))
+    for step in component.steps:
+        yield Edge(this, Verb.INVOKES, Ref(Kind.COMMAND, step.command))
+        yield from _to(this, Verb.MAY_READ, Kind.VIEW, [step.view])
+        yield from _to(this, Verb.ACTS_AS, Kind.ACTOR, [step.actor])

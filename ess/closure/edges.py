@@ -39,6 +39,7 @@ class Verb(StrEnum):
     MAY_READ = "may-read", "may read"
     REACTS_TO = "reacts-to", "reacts to"
     INVOKES = "invokes", "invokes"
+    ACTS_AS = "acts-as", "acts as"
     ESCALATES_TO = "escalates-to", "escalates into"
     STOPS_AT = "stops-at", "stops retrying at"
     MAPS = "maps", "maps a value of"

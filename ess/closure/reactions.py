@@ -35,27 +35,44 @@ def _chains(model: Model) -> nx.DiGraph[str]:
     chains.add_nodes_from(model.bindings)
     for binding in model.bindings.values():
         events = [event for outcome in _outcomes(model, binding) for event in outcome.emits]
-        if binding.failure and binding.failure.escalation:
-            events.append(binding.failure.escalation)
+        policies = (binding.failure, *binding.refusal_policies.values())
+        events += [each.escalation for each in policies if each and each.escalation]
         chains.add_edges_from((binding.name, each.name) for each in _reacting(model, tuple(events)))
     return chains
 
 
 def _unprompted(model: Model, chains: nx.DiGraph[str]) -> Iterator[Edge]:
-    """A binding whose trigger is not modelled, such as a timer, needs no outcome to set it off."""
+    """A component's step, a timer, or a trigger that is not modelled needs no outcome to set it off."""
+    for component in model.components.values():
+        for step in component.steps:
+            outcomes = model.commands[step.command].outcomes
+            yield from _driven(outcomes, Ref(Kind.COMPONENT, component.name))
+            for binding in _reacting(model, tuple(event for each in outcomes for event in each.emits)):
+                yield Edge(
+                    Ref(Kind.COMPONENT, component.name), Verb.SETS_OFF, Ref(Kind.BINDING, binding.name)
+                )
+                for name in nx.dfs_preorder_nodes(chains, binding.name):
+                    yield from _driven(
+                        _outcomes(model, model.bindings[name]), Ref(Kind.COMPONENT, component.name)
+                    )
     for binding in model.bindings.values():
         if binding.event is not None:
             continue
         for name in nx.dfs_preorder_nodes(chains, binding.name):
-            for outcome in _outcomes(model, model.bindings[name]):
-                if outcome.effect is not None:
-                    entity = Ref(Kind.ENTITY, outcome.effect.entity)
-                    yield Edge(entity, Verb.DRIVEN_BY, Ref(Kind.BINDING, binding.name))
+            yield from _driven(_outcomes(model, model.bindings[name]), Ref(Kind.BINDING, binding.name))
+
+
+def _driven(outcomes: tuple[Outcome, ...], driver: Ref) -> Iterator[Edge]:
+    for outcome in outcomes:
+        for effect in filter(None, (outcome.effect, *outcome.rows_effects)):
+            yield Edge(Ref(Kind.ENTITY, effect.entity), Verb.DRIVEN_BY, driver)
 
 
 def _may_write(model: Model, binding: Binding) -> bool:
     """What is not modelled may be an effect too."""
-    return binding.command is None or any(each.effect or each.carried for each in _outcomes(model, binding))
+    return binding.command is None or any(
+        each.effect or each.rows_effects or each.carried for each in _outcomes(model, binding)
+    )
 
 
 def _outcomes(model: Model, binding: Binding) -> tuple[Outcome, ...]:

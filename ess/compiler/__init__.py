@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from ess.compiler.diagnostics import Code, Diagnostic, Severity, SpecificationError, refusal
+from ess.compiler.diagnostics import Code, Diagnostic, Severity, SpecificationError, Tolerance, refusal
 from ess.compiler.findings import Findings
 from ess.compiler.inputs import gather
 from ess.compiler.lowering import lower
@@ -23,6 +23,7 @@ __all__ = [
     "Diagnostic",
     "Severity",
     "SpecificationError",
+    "Tolerance",
     "earlier_tree",
     "load",
     "load_texts",
@@ -56,24 +57,25 @@ class Compiler:
     def __init__(self) -> None:
         self._parse = cache(SourceFile)
 
-    def compile(self, tree: Tree) -> Compiled:
-        findings = Findings(tree.label)
+    def compile(self, tree: Tree, tolerance: Tolerance = Tolerance.STRICT) -> Compiled:
+        findings = Findings(tree.label, tolerance)
         model = lower(gather(tree, self._parse, findings), findings)
         findings.raise_errors()
         return Compiled(model, tree, findings)
 
 
-def load(path: str | os.PathLike[str], *, revision: str | None = None) -> Model:
+def load(path: str | os.PathLike[str], *, revision: str | None = None, lenient: bool = False) -> Model:
     """Compile the specification at `path`, as it is or as a git `revision` has it.
 
-    Raises `SpecificationError`, which holds every error.
+    Raises `SpecificationError`, which holds every error. With `lenient`, a mistake is no error, and what
+    it spoils is compared as data.
     """
-    return Compiler().compile(tree_at(path, revision)).model
+    return Compiler().compile(tree_at(path, revision), Tolerance.lenient_if(lenient)).model
 
 
-def load_texts(texts: Mapping[str, str]) -> Model:
+def load_texts(texts: Mapping[str, str], *, lenient: bool = False) -> Model:
     """Compile files that are given by name and content."""
-    return Compiler().compile(Texts(texts)).model
+    return Compiler().compile(Texts(texts), Tolerance.lenient_if(lenient)).model
 
 
 def tree_at(path: str | os.PathLike[str], revision: str | None = None) -> Tree:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from enum import StrEnum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from ess.errors import EssError, nearest
@@ -13,6 +13,32 @@ from ess.model.refs import Location
 class Severity(StrEnum):
     ERROR = auto()
     WARNING = auto()
+
+
+class Gravity(Enum):
+    """What a finding means for our reading. With the format and the `Tolerance`, it decides the severity."""
+
+    FATAL = auto()
+    """There is no model."""
+    UNDECLARED = auto()
+    """A declaration is named that does not exist."""
+    MISTAKE = auto()
+    """We would have to guess the meaning. If that is tolerated, what was written is carried."""
+    BREACH = auto()
+    """A rule is broken and the meaning is plain. Only `ess/1` refuses it."""
+    REMARK = auto()
+
+
+class Tolerance(Enum):
+    STRICT = auto()
+    LENIENT = auto()
+    """Mistakes only warn."""
+    EARLIER = auto()
+    """For the old side of a comparison, which no change can mend: only what leaves no model is refused."""
+
+    @staticmethod
+    def lenient_if(asked: bool) -> Tolerance:
+        return Tolerance.LENIENT if asked else Tolerance.STRICT
 
 
 class Code(StrEnum):
@@ -51,6 +77,9 @@ class Code(StrEnum):
     NON_EXHAUSTIVE_BRANCHES = auto()
     UNREACHABLE_BRANCH = auto()
     UNMAPPED_FIELD = auto()
+    UNKNOWN_FORMAT = auto()
+    FORMAT_TOO_LOW = auto()
+    UNDECIDED_GUARD = auto()
 
 
 class Diagnostic(NamedTuple):
@@ -107,12 +136,18 @@ Hint = str | Nearest | None
 class Unreadable(Exception):
     """A type expression, predicate or value that cannot be modelled.
 
-    Without a `code` it is a form that the language has and that is only carried.
+    Without a `code`, the cause has been reported where it lies.
     """
 
-    def __init__(self, code: Code | None = None, message: str = "", hint: Hint = None) -> None:
+    def __init__(
+        self,
+        code: Code | None = None,
+        message: str = "",
+        hint: Hint = None,
+        steps: tuple[str | int, ...] = (),
+    ) -> None:
         self.code, self.message, self.hint = code, message, hint
-        self.steps: tuple[str | int, ...] = ()
+        self.steps = steps
         """The way to the faulty part, from the value that was being read."""
 
 

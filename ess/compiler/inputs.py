@@ -151,7 +151,7 @@ def _listed(tree: Tree, findings: Findings) -> list[str]:
     if file.document.is_broken:
         return []
     version = _MANIFEST_FORMAT.fullmatch(str(file.get("format")))
-    at = findings.top_of(MANIFEST, lenient=version is not None and int(version[1]) > _KNOWN_MANIFESTS)
+    at = findings.top_of(MANIFEST, is_future=version is not None and int(version[1]) > _KNOWN_MANIFESTS)
     manifest, oddities = structure(file.document.root, syntax.Manifest, mend=True)
     at.absorb(oddities)
     if manifest is None:

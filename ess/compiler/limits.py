@@ -13,6 +13,8 @@ ALIAS_VALUES = 500_000
 TYPE_DEPTH = 32
 PREDICATE_DEPTH = 32
 PREDICATE_TERMS = 10_000
+CALCULATION_PARTS = 200
+"""The paths, literals, operators and brackets of one `expr`."""
 VALUE_PARTS = 100_000
 """The parts of the smallest value of a type."""
 GROUP_OUTCOMES = 200_000

@@ -23,7 +23,7 @@ class Spelling(NamedTuple):
 
     def check(self, name: str, at: Place, *steps: Step) -> None:
         if not self.pattern.fullmatch(name):
-            at.doubt(Code.INVALID_NAME, f"`{name}` is not a valid {self.what}", *steps, hint=self.rule)
+            at.breach(Code.INVALID_NAME, f"`{name}` is not a valid {self.what}", *steps, hint=self.rule)
 
 
 NAME = Spelling("name", QUALIFIED, "each segment is a letter, then letters, digits, `_` or `-`")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from ess.compiler.diagnostics import Code, Hint, Severity, Unreadable
+from ess.compiler.diagnostics import Code, Gravity, Hint, Tolerance, Unreadable
 from ess.compiler.nodes import Again, Node, Step, Steps, as_data, descend, dotted
-from ess.compiler.syntax import Holder, Oddity
+from ess.compiler.syntax import Holder, Oddity, Record
 from ess.model.data import Carried, Unmodelled, Value
 
 _Item = TypeVar("_Item")
@@ -16,7 +16,7 @@ _Item = TypeVar("_Item")
 class Finding(NamedTuple):
     """A diagnostic that has not been given its line yet."""
 
-    severity: Severity
+    gravity: Gravity
     code: Code
     message: str
     file: str
@@ -29,10 +29,12 @@ class Finding(NamedTuple):
 class Log:
     """The findings about one file."""
 
-    def __init__(self, file: str, lenient: bool) -> None:
-        self.file = file
-        self.lenient = lenient
-        """Whether the format is later than `ess/1`, and so may allow what the core does not."""
+    def __init__(self, file: str, number: int, is_future: bool, tolerance: Tolerance) -> None:
+        self.file, self.format = file, number
+        self.is_future = is_future
+        """Whether its format is later than any that we know."""
+        self.lenient = is_future or tolerance is not Tolerance.STRICT
+        """Whether a key that we do not know may end up in the model, carried."""
         self.findings: list[Finding] = []
 
 
@@ -57,30 +59,56 @@ class Place:
         place = Place(self.log, self.root + self.steps + steps, holder.node, {})
         if holder.oddities:
             place.absorb(holder.oddities)
+        place.check_format(holder)
         return place
+
+    def report(
+        self,
+        gravity: Gravity,
+        code: Code,
+        message: str,
+        *steps: Step,
+        hint: Hint = None,
+        cause: str | None = None,
+    ) -> None:
+        way = self.root + self.steps + steps
+        self.log.findings.append(Finding(gravity, code, message, self.log.file, way, hint, cause))
 
     def error(
         self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None
     ) -> None:
-        """What no format could allow."""
-        self._report(Severity.ERROR, code, message, steps, hint, cause)
+        self.report(Gravity.FATAL, code, message, *steps, hint=hint, cause=cause)
 
-    def doubt(
+    def mistake(
         self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None
     ) -> None:
-        """A broken rule that a later format may have loosened: an error under `ess/1`, and else a warning."""
-        self._report(
-            Severity.WARNING if self.log.lenient else Severity.ERROR, code, message, steps, hint, cause
-        )
+        self.report(Gravity.MISTAKE, code, message, *steps, hint=hint, cause=cause)
+
+    def breach(
+        self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None
+    ) -> None:
+        self.report(Gravity.BREACH, code, message, *steps, hint=hint, cause=cause)
 
     def warn(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> None:
-        self._report(Severity.WARNING, code, message, steps, hint, None)
+        self.report(Gravity.REMARK, code, message, *steps, hint=hint)
 
-    def _report(
-        self, severity: Severity, code: Code, message: str, steps: Steps, hint: Hint, cause: str | None
-    ) -> None:
-        way = self.root + self.steps + steps
-        self.log.findings.append(Finding(severity, code, message, self.log.file, way, hint, cause))
+    def needs(self, number: int, what: str, *steps: Step) -> None:
+        """Note a construct that the language has only from `ess/<number>`."""
+        if self.log.format < number:
+            message = f"{what} came with `ess/{number}`, and the header says `ess/{self.log.format}`"
+            hint = "raise the `format`, or other tools will refuse it"
+            self.report(Gravity.REMARK, Code.FORMAT_TOO_LOW, message, *steps, hint=hint, cause=message)
+
+    def check_format(self, written: Record, *steps: Step) -> None:
+        if self.log.format < written.newest_key:
+            for key, number in written.since.items():
+                if key in vars(written):
+                    self.needs(number, f"`{key}`", *steps, key)
+
+    def as_written(self, *ways: Steps) -> tuple[Carried, ...]:
+        """What stands at the end of each way, where something does."""
+        found = ((self.steps + way, descend(self.node, self.steps + way)) for way in ways)
+        return tuple(Carried(dotted(way), as_data(node)) for way, node in found if node is not None)
 
     def carry(self, *steps: Step) -> Unmodelled:
         """Keep what is written there as data."""
@@ -94,19 +122,18 @@ class Place:
 
     def give_up(self, problem: Unreadable, *steps: Step) -> Unmodelled:
         if problem.code is not None:
-            report = self.error if problem.code is Code.LIMIT_EXCEEDED else self.doubt
+            report = self.error if problem.code is Code.LIMIT_EXCEEDED else self.mistake
             report(problem.code, problem.message, *steps, *problem.steps, hint=problem.hint)
         return self.carry(*steps)
 
     def set_aside(self, code: Code, message: str, *steps: Step, hint: Hint = None) -> Unmodelled:
-        self.doubt(code, message, *steps, hint=hint)
+        self.mistake(code, message, *steps, hint=hint)
         return self.carry(*steps)
 
     def absorb(self, oddities: Iterable[Oddity]) -> None:
         for oddity in oddities:
-            if oddity.code is not None:
-                report = self.error if oddity.code is Code.INVALID_YAML else self.doubt
-                report(oddity.code, oddity.message, *oddity.steps, *oddity.below, hint=oddity.hint)
+            report = self.error if oddity.code is Code.INVALID_YAML else self.mistake
+            report(oddity.code, oddity.message, *oddity.steps, *oddity.below, hint=oddity.hint)
             way = self.steps + oddity.steps
             if dotted(way) in self.carried and not oddity.below:
                 # Two items of a list share a name, or a key holds a dot: neither value may hide the other.
@@ -137,7 +164,7 @@ class Place:
                 continue
             seen[name] += 1
             again = Again(name, seen[name])
-            report = self.error if fatal else self.doubt
+            report = self.error if fatal else self.mistake
             report(Code.DUPLICATE_DECLARATION, f"the {what} `{name}` is declared twice", *steps, again)
             if seen[name] == 1:
                 self.carry(*steps)

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ess.compiler import limits
-from ess.compiler.diagnostics import Code
+from ess.compiler.diagnostics import Code, Gravity
 from ess.compiler.nodes import Node, Quoted
 
 Position: TypeAlias = tuple[int, int]
@@ -21,6 +21,7 @@ Positions: TypeAlias = dict[tuple[int, str | int], tuple[Position, Position]]
 _NULLS = frozenset({"", "~", "null"})
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _MERGE = "<<"
+_NO_BANG = "negate with `not`, and quote text that starts with `!`"
 _NO_KEY: Any = object()
 _STILL_OPEN: Any = object()
 
@@ -30,6 +31,7 @@ class Flaw(NamedTuple):
     message: str
     position: Position
     hint: str | None = None
+    gravity: Gravity = Gravity.FATAL
 
 
 class Document(NamedTuple):
@@ -159,16 +161,22 @@ class _Builder:
         return Document(documents[0] if documents else None, tuple(self.flaws), False, self.alias_values)
 
     def _marked_scalar(self, event: Any) -> Node:
-        tag = _standard_tag(event)
+        tag = self._tag(event)
         if tag in (None, "str"):
             return Quoted(event.value)
         return None if tag == "null" else event.value
 
     def _open(self, event: Any, depth: int) -> None:
         _check_depth(depth + 1, event)
-        _standard_tag(event)
+        self._tag(event)
         if event.anchor:
             self.anchors[event.anchor] = _STILL_OPEN
+
+    def _tag(self, event: Any) -> str | None:
+        if event.ctag is not None and str(event.ctag) == "!":
+            message, position = "YAML takes this `!` for a tag, and drops it", _position(event.start_mark)
+            self.flaws.append(Flaw(Code.INVALID_YAML, message, position, _NO_BANG, Gravity.MISTAKE))
+        return _standard_tag(event)
 
     def _repeated(self, key: str, event: Any) -> None:
         message = f"the key `{key}` is written twice"
@@ -216,8 +224,7 @@ def _standard_tag(event: Any) -> str | None:
         return None
     name = tag.removeprefix(_STANDARD_TAG)
     if name not in ("str", "int", "float", "bool", "null", "timestamp", "map", "seq"):
-        hint = "quote text that starts with `!`"
-        raise _Broken(Code.INVALID_YAML, f"the tag `{tag}` means nothing in a specification", event, hint)
+        raise _Broken(Code.INVALID_YAML, f"the tag `{tag}` means nothing in a specification", event, _NO_BANG)
     return name
 
 

@@ -13,7 +13,6 @@ Schema = dict[str, Any]
 # A scalar stays text until its place says otherwise, so what YAML takes for a number may be a name.
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}
 _SCALARS: Mapping[Any, Schema] = {str: _TEXT, bool: {"type": "boolean"}, int: {"type": "integer"}}
-_CARRIED: Schema = {"description": "Compared as data. Its meaning is not modelled."}
 
 
 def schema() -> Schema:
@@ -22,6 +21,8 @@ def schema() -> Schema:
     variants = {"type": "array", "items": builder.of(syntax.Variant)}
     free_forms: dict[str, Schema] = {
         "data": {},
+        "measure": {},
+        "mapped": {},
         "predicate": {
             "description": "A predicate, as text or as data.",
             "type": ["string", "boolean", "array", "object"],
@@ -75,15 +76,13 @@ class _Builder:
             key.name: self.of(key.type) if key.name in required else _or_blank(self.of(key.type))
             for key in keys
         }
-        properties |= {other: properties[key] for other, key in cls.synonyms.items()} | dict.fromkeys(
-            cls.carried_keys, _CARRIED
-        )
+        properties |= {other: properties[key] for other, key in cls.synonyms.items()}
         found: Schema = {"type": "object", "properties": properties, "additionalProperties": False}
         if plain := [name for name in required if name not in cls.synonyms.values()]:
             found["required"] = plain
         for other, key in cls.synonyms.items():
             found["oneOf"] = [{"required": [other]}, {"required": [key]}]
-        return {"description": cls.__doc__, **({"anyOf": [_TEXT, found]} if cls.shorthand else found)}
+        return {"description": cls.__doc__, **({"anyOf": [_TEXT, found]} if cls.bare_key else found)}
 
 
 def _or_blank(described: Schema) -> Schema:

@@ -175,9 +175,9 @@ class _RecordHook:
 
     def structure(self, node: Node, _: Any) -> Any:
         if type(node) is not dict:
-            if self.cls.shorthand is None or not isinstance(node, str):
-                raise _expected("a name" if self.cls.shorthand else "a mapping", node)
-            node = {self.cls.shorthand: node}
+            if self.cls.bare_key is None or not isinstance(node, str):
+                raise _expected("a name" if self.cls.bare_key else "a mapping", node)
+            node = {self.cls.bare_key: node}
         values: dict[str, Any] = {}
         oddities: list[Oddity] = []
         for key, value in node.items():
@@ -204,15 +204,14 @@ class _RecordHook:
     def _stray(self, key: str, node: Node, values: dict[str, Any], oddities: list[Oddity]) -> Any:
         """Note a key that has no reader, and give the reader of the key that was meant, if any."""
         note = partial(Oddity, (key,), node[key])
-        if key in self.cls.carried_keys:
-            oddities.append(note())
-        elif key in self.readers:
+        if key in self.readers:
             oddities.append(note(Code.DUPLICATE_KEY, f"`{key}` says again what another key has said"))
         elif key.endswith(">") and node[key] is None:
             oddities.append(self._split_type(key, node, values))
         else:
-            known = [name for name in (*self.readers, *self.cls.carried_keys) if name not in node]
-            hint = Nearest(key, known, f"the keys here are {listed(self.readers, most=30)}")
+            known = [name for name in self.readers if name not in node]
+            keys = f"the keys here are {listed(self.readers, most=40)}"
+            hint = self.cls.instead.get(key) or Nearest(key, known, keys)
             oddities.append(note(Code.UNKNOWN_KEY, f"unknown key `{key}`", hint))
             if self.mend and len(oddities) < 100:
                 return self.readers.get(nearest(key, known) or "")

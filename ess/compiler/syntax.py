@@ -4,6 +4,9 @@ An attribute is a key, less any trailing underscore. One without a default is ne
 rest; one marked `expected` is required too, but the declaration is still known without it.
 """
 
+# The tables on the classes are never changed.
+# ruff: noqa: RUF012
+
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, dataclass_transform
 
@@ -19,17 +22,20 @@ States = Annotated[Any, "states"]
 Ranking = Annotated[Any, "ranking"]
 Variants = Annotated[Any, "variants"]
 OnFailure = Annotated[Any, "on_failure"]
+Measure = Annotated[Any, "measure"]
+Mapped = Annotated[Any, "mapped"]
 Version = Annotated[Any, "version"]
 Names = tuple[str, ...]
+UndeclaredFields = Literal["ignored", "refused"]
 
 
 class Oddity(NamedTuple):
-    """Something that was not read. Without a `code` it is part of the language, and only carried."""
+    """Something that was not read."""
 
     steps: Steps
     node: Node
-    code: Code | None = None
-    message: str = ""
+    code: Code
+    message: str
     hint: Hint = None
     below: Steps = ()
     """The way on from `steps` to the fault itself."""
@@ -38,12 +44,18 @@ class Oddity(NamedTuple):
 # Plain classes, since having attrs make these forty would take a twentieth of a small run.
 @dataclass_transform(kw_only_default=True)
 class Record:
-    carried_keys: ClassVar[Names] = ()
-    """Keys of the language whose meaning is not modelled."""
+    since: ClassVar[Mapping[str, int]] = {}
+    """The format that brought each later key."""
+    newest_key: ClassVar[int] = 1
+    instead: ClassVar[Mapping[str, str]] = {}
+    """For keys that people reach for and the language lacks: the nearest thing that can be said."""
     expected: ClassVar[Names] = ()
-    shorthand: ClassVar[str | None] = None
+    bare_key: ClassVar[str | None] = None
     """The key that bare text stands for."""
     synonyms: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls.newest_key = max(cls.since.values(), default=1)
 
     def __init__(self, **values: Any) -> None:
         self.__dict__ = values
@@ -68,15 +80,29 @@ class Naming(Record):
 class Variant(Naming):
     """A variant of an enum, or a state: a name, or a name with its spellings."""
 
-    shorthand = "name"
-    carried_keys = ("attributes",)
+    bare_key = "name"
     name: str
+    attributes: Mapping[str, Data] | None = None
 
 
 class Field(Naming):
     """A named, typed value."""
 
     expected = ("type",)
+    since = {"presence": 15, "example": 11, "aggregate": 10, "expr": 27, "field": 28}
+    instead = {
+        **dict.fromkeys(
+            ("required", "optional", "nullable"), "a field is required unless its type is `Optional<T>`"
+        ),
+        **dict.fromkeys(
+            ("min", "max", "minimum", "maximum", "min_length", "max_length"),
+            "give the field a newtype with `invariants`, such as `value >= 1` or `value.count <= 40`",
+        ),
+        "pattern": "there are no patterns; a newtype has `alphabet`, `prefix` and `invariants`",
+        "default": "make the input `Optional`, and store it with `{input: x, else: <literal>}`",
+        "unique": "refuse a repeat with `when_related: {entity: E, where: f == input.f, exists: true}`",
+        "description": "write `summary`",
+    }
     name: str
     type: str | None = None
     naming: Naming | None = None
@@ -89,11 +115,35 @@ class Input(Field):
     example: Data = None
 
 
+class ClockOrigin(Record):
+    """A clock that may have produced a time value."""
+
+    role: str
+    offset: str | None = None
+
+
+class ClockReading(Record):
+    """Which clock and formatter produced a time value."""
+
+    bare_key = "encoding"
+    encoding: str
+    origins: tuple[ClockOrigin, ...] = ()
+
+
 class Type(Holder):
     """A named type."""
 
     expected = ("kind",)
-    carried_keys = ("reading", "undeclared_fields", "shorthand", "attributes", "ordered")
+    since = {
+        "reading": 3,
+        "alphabet": 11,
+        "prefix": 15,
+        "attributes": 23,
+        "undeclared_fields": 24,
+        "shorthand": 27,
+        "ordered": 36,
+    }
+    instead = {"pattern": Field.instead["pattern"], "values": "write `variants`"}
     name: str
     kind: Literal["newtype", "struct", "enum", "union"] | None = None
     of: str | None = None
@@ -103,16 +153,22 @@ class Type(Holder):
     invariants: tuple[Predicate, ...] = ()
     variants: Variants = None
     tag: str | None = None
+    attributes: tuple[Field, ...] = ()
+    ordered: bool | None = None
+    shorthand: str | None = None
+    undeclared_fields: UndeclaredFields | None = None
+    reading: ClockReading | None = None
     naming: Naming | None = None
 
 
 class Transition(Record):
     """A move between states."""
 
-    carried_keys = ("summary",)
+    since = {"summary": 33}
     name: str
     from_: Names
     to: str
+    summary: str | None = None
 
 
 class Lifecycle(Record):
@@ -137,19 +193,22 @@ class Relation(Record):
 class Entity(Holder):
     """Something stored, with an identity and a lifecycle."""
 
-    carried_keys = ("provided",)
+    since = {"provided": 33}
+    instead = {"unique": Field.instead["unique"], "states": "states go under `lifecycle`"}
     name: str
     identity: Field
     lifecycle: Lifecycle
     fields: tuple[Field, ...] = ()
     invariants: tuple[Predicate, ...] = ()
     relations: tuple[Relation, ...] = ()
+    provided: bool = False
     naming: Naming | None = None
 
 
 class SubjectGuard(Record):
     """A test of the stored row that the command addresses."""
 
+    since = {"predicate": 9}
     field: str | None = None
     equals: str | None = None
     predicate: Predicate = None
@@ -158,6 +217,7 @@ class SubjectGuard(Record):
 class RowGuard(Record):
     """A test of other rows: the one that `via` identifies, or those of `entity` that satisfy `where`."""
 
+    since = {"entity": 22, "all": 28}
     via: str | None = None
     exists: bool | None = None
     predicate: Predicate = None
@@ -173,16 +233,71 @@ class RelatedGuard(RowGuard):
     all: tuple[RowGuard, ...] = ()
 
 
+class Instances(Record):
+    """Every row that satisfies `where`."""
+
+    where: Predicate
+
+
+class Each(Record):
+    """The items of an input list, each of which names a row."""
+
+    since = {"where": 27, "repeated": 35}
+    in_: str
+    as_: str
+    where: Predicate = None
+    repeated: Literal["last_wins"] | None = None
+
+
+class Affected(Record):
+    """Further rows that an outcome changes: those that satisfy `where`, or those that `each` names."""
+
+    since = {"moves": 22, "deletes": 23, "each": 23}
+    instead = {"creates": "an entry with `each` creates the rows that a list names; else use a binding"}
+    entity: str
+    where: Predicate = None
+    each: Each | None = None
+    instance: str | None = None
+    moves: str | None = None
+    deletes: str | None = None
+    sets: Mapping[str, Source] | None = None
+
+
+class EmittedForEach(Record):
+    """An event that is published once for each row that `instances` changed."""
+
+    event: str
+    each: Literal["changed"]
+    when_state: States = None
+
+
 class Outcome(Holder):
     """One way in which a command can end: a condition, an effect and a result."""
 
-    carried_keys = (
-        *("when_state_changes", "replays", "input_absent", "instances", "affects"),
-        *("one_time_response", "compensates"),
-    )
+    since = {
+        "when_subject_state": 3,
+        "when_state_changes": 4,
+        "when_subject": 6,
+        "preserves": 6,
+        "replays": 7,
+        **dict.fromkeys(("unknown_instance", "into", "deletes", "accepts"), 15),
+        **dict.fromkeys(("existing_instance", "input_absent", "instances", "affects"), 16),
+        "returns": 17,
+        "when_related": 18,
+        "one_time_response": 21,
+        "compensates": 22,
+        "before_row": 25,
+    }
+    instead = {
+        **dict.fromkeys(("status", "http"), "routes and statuses go in the HTTP binding file"),
+        **dict.fromkeys(("else", "otherwise", "default"), "the outcome without a condition is the default"),
+        "unless": "write `when: {not: ...}`",
+        "response": "declare `response` on the command, and write `returns: true` here",
+    }
     name: str
     when: Predicate = None
     when_subject_state: States = None
+    when_state_changes: bool | None = None
     when_subject: SubjectGuard | None = None
     when_related: RelatedGuard | None = None
     external: str | None = None
@@ -190,6 +305,7 @@ class Outcome(Holder):
     wrong_state: bool = False
     unknown_instance: bool = False
     existing_instance: bool = False
+    input_absent: bool = False
     refuses: bool = True
     creates: str | None = None
     moves: str | None = None
@@ -197,13 +313,18 @@ class Outcome(Holder):
     preserves: str | None = None
     deletes: str | None = None
     instance: str | None = None
+    instances: Instances | None = None
     into: str | None = None
     sets: Mapping[str, Source] | None = None
+    affects: tuple[Affected, ...] = ()
+    compensates: bool = False
     emits: tuple[Emitted, ...] = ()
     payload: Mapping[str, Mapping[str, Source]] | None = None
     error: str | None = None
     accepts: Literal["nothing"] | None = None
     returns: bool = False
+    replays: str | None = None
+    one_time_response: Names = ()
     summary: str | None = None
     refs: Names = ()
 
@@ -212,11 +333,15 @@ class Command(Holder):
     """Something that the system can be asked to do."""
 
     expected = ("outcomes",)
-    carried_keys = ("fixture_inputs", "undeclared_fields", "await_within")
+    since = {"response": 4, "fixture_inputs": 13, "undeclared_fields": 24, "await_within": 27}
+    instead = dict.fromkeys(("actor", "actors", "roles"), "list the command under the `may` of an actor")
     name: str
     input: tuple[Input, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
     response: tuple[Field, ...] = ()
+    undeclared_fields: UndeclaredFields | None = None
+    fixture_inputs: Mapping[str, str] | None = None
+    await_within: str | None = None
     naming: Naming | None = None
     refs: Names = ()
 
@@ -249,21 +374,42 @@ class Error(Event):
 class Aggregate(Record):
     """One function over the rows of a group."""
 
+    since = {"skip_absent": 15, "where": 22}
     count: Mapping[str, Data] | None = None
-    count_distinct: str | None = None
-    sum: str | None = None
-    min: str | None = None
-    max: str | None = None
-    avg: str | None = None
+    count_distinct: Measure = None
+    sum: Measure = None
+    min: Measure = None
+    max: Measure = None
+    avg: Measure = None
     where: Predicate = None
     skip_absent: bool = False
 
 
-class ViewField(Field):
-    """A field of the source, or an aggregate."""
+class Reference(Record):
+    """A field of the row that the source's field `via` names."""
 
-    carried_keys = ("expr", "field")
+    via: str
+    field: str
+
+
+class Referenced(Record):
+    """Where a view's field comes from."""
+
+    related: Reference
+
+
+class ViewField(Field):
+    """A field of the source or of a row that it refers to, a calculation, or an aggregate."""
+
     aggregate: Aggregate | None = None
+    expr: str | None = None
+    field: Referenced | None = None
+
+
+class Absent(Record):
+    """What an unknown identity reads as."""
+
+    row: Mapping[str, Data]
 
 
 class Paging(Record):
@@ -278,7 +424,12 @@ class Paging(Record):
 class View(Holder):
     """What can be read of an entity."""
 
-    carried_keys = ("absent",)
+    since = {"group_by": 10, "paging": 16, "absent": 25}
+    instead = {
+        "where": "write `filter`",
+        "limit": "there is only `paging: {page: <param>, size: <param>}`",
+        "join": "a field of another row is `field: {related: {via: <reference>, field: <field>}}`",
+    }
     name: str
     source: str
     fields: tuple[ViewField, ...] | None = None
@@ -289,15 +440,17 @@ class View(Holder):
     order_by: tuple[Ranking, ...] = ()
     group_by: Names = ()
     paging: Paging | None = None
+    absent: Absent | None = None
     naming: Naming | None = None
 
 
 class Actor(Holder):
     """Someone who may send commands and read views."""
 
-    carried_keys = ("system",)
+    since = {"attributes": 16, "system": 27}
     name: str
     may: Names = ()
+    system: bool = False
     attributes: tuple[Field, ...] = ()
     naming: Naming | None = None
 
@@ -320,26 +473,120 @@ class Publishes(Record):
     events: Names = ()
 
 
+class CommandGroup(Record):
+    """Commands and views under one word of a command line."""
+
+    name: str
+    summary: str | None = None
+    commands: Names = ()
+    views: Names = ()
+
+
+class CommandLine(Record):
+    """Where each command and view stands on a component's command line."""
+
+    binary: str
+    commands: Names = ()
+    views: Names = ()
+    groups: tuple[CommandGroup, ...] = ()
+
+
+class Setting(Record):
+    """One value of a component's configuration."""
+
+    name: str
+    type: str
+    required: bool | None = None
+    secret: bool = False
+    value: Data = None
+    summary: str | None = None
+
+
+class Step(Record):
+    """A command that a component runs by itself: for each row of a view, or at an interval."""
+
+    form: Literal["level", "time"]
+    command: str
+    view: str | None = None
+    actor: str | None = None
+    every: str | None = None
+
+
 class Component(Holder):
     """A part of the system that runs by itself."""
 
-    synonyms = {"component": "name"}  # noqa: RUF012
-    carried_keys = ("cli", "settings", "steps")
+    synonyms = {"component": "name"}
+    since = {"steps": 38}
     name: str
     summary: str | None = None
     owns: Owns | None = None
     accepts: Accepts | None = None
     publishes: Publishes | None = None
     reached_by: Literal["in_process", "network", "command_line"] = "in_process"
+    cli: CommandLine | None = None
+    settings: tuple[Setting, ...] = ()
+    steps: tuple[Step, ...] = ()
     naming: Naming | None = None
     refs: Names = ()
+
+
+class Host(Record):
+    """What runs a periodic binding, and the facts that it supplies."""
+
+    owner: str
+    authority: str
+    eligibility: str | None = None
+    context_fields: tuple[Field, ...] = ()
+    read_fields: tuple[Field, ...] = ()
+
+
+class Periodic(Record):
+    """A tick at an interval."""
+
+    every: str
+    host: Host
+    anchor: str | None = None
+    first: str | None = None
+    cadence: str | None = None
+    overlap: str | None = None
+    missed: str | None = None
+    lifetime: str | None = None
+    cancellation: str | None = None
 
 
 class Trigger(Record):
     """What a binding reacts to."""
 
-    carried_keys = ("periodic", "context_fields", "context_authority", "where")
+    since = {"periodic": 3, "context_fields": 18, "where": 22}
     event: str | None = None
+    where: Predicate = None
+    context_fields: tuple[Field, ...] = ()
+    context_authority: str | None = None
+    periodic: Periodic | None = None
+
+
+class SelectionInput(Record):
+    """A list of the event, for selections to pick from."""
+
+    name: str
+    from_: str
+    as_: str
+
+
+class First(Record):
+    """The first item that satisfies `where`, and that no selection in `excluding` picked."""
+
+    in_: str
+    where: Predicate = None
+    excluding: Names = ()
+
+
+class Selection(Record):
+    """An item of a list of the event."""
+
+    name: str
+    first: First | None = None
+    first_present: Names = ()
 
 
 class Invocation(Record):
@@ -348,22 +595,30 @@ class Invocation(Record):
     command: str
 
 
-class Escalation(Record):
+class Refusals(Record):
+    """The refusals that a policy is for: those in `outcomes`, or all but those in `except`."""
+
+    outcomes: Names | None = None
+    except_: Names | None = None
+
+
+class Escalation(Refusals):
     """The event that says that a binding gave up."""
 
     emits: str
 
 
-class Retry(Record):
+class Retry(Refusals):
     """How often a binding tries, and the refusals that stop it."""
 
-    attempts: int
+    attempts: int | None = None
     final: Names = ()
 
 
 class FailurePolicy(Record):
     """What a binding does when its command fails."""
 
+    drop: Refusals | None = None
     escalate: Escalation | None = None
     retry: Retry | None = None
 
@@ -371,14 +626,16 @@ class FailurePolicy(Record):
 class Binding(Holder):
     """A command that is sent whenever an event happens."""
 
-    synonyms = {"id": "name"}  # noqa: RUF012
+    synonyms = {"id": "name"}
+    since = {"selections": 3}
     expected = ("when", "invoke", "delivery", "on_failure")
-    carried_keys = ("selection_inputs", "selections")
     name: str
     summary: str | None = None
     when: Trigger | None = None
     invoke: Invocation | None = None
-    mapping: Mapping[str, Source] | None = None
+    selection_inputs: tuple[SelectionInput, ...] = ()
+    selections: tuple[Selection, ...] = ()
+    mapping: Mapping[str, Mapped] | None = None
     delivery: Literal["at_least_once", "at_most_once"] = "at_least_once"
     on_failure: OnFailure = None
     naming: Naming | None = None
@@ -426,6 +683,7 @@ class Precondition(Record):
 class File(Holder):
     """One file of a specification. Any file may hold any of these keys."""
 
+    since = {"outcome_groups": 12, "preconditions": 15}
     format: str | None = None
     system: str | None = None
     version: Version = None

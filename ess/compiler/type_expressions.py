@@ -13,7 +13,8 @@ from ess.model.types import ListOf, MapOf, Named, OptionalOf, Primitive, TypeRef
 PRIMITIVES = {primitive.value: primitive for primitive in Primitive}
 _GENERIC = re.compile(r"(\w+)\s*<(.*)>", re.DOTALL)
 _GENERICS = ("Optional", "List", "Map")
-_NO_KEYS = (Primitive.JSON, Primitive.BINARY64)
+NO_KEYS = (Primitive.JSON, Primitive.BINARY64)
+KEY_RULE = "a key is a primitive other than `Json` and `Binary64`, or a newtype of one"
 
 
 @lru_cache(maxsize=16384)
@@ -51,7 +52,6 @@ def _generic(name: str, arguments: str, depth: int) -> TypeRef:
     if not comma:
         raise Unreadable(Code.INVALID_TYPE, "a `Map` takes a key type and a value type")
     key = _parse(written_key, depth)
-    if not isinstance(key, Primitive) or key in _NO_KEYS:
-        rule = "a key is a primitive, other than `Json` and `Binary64`"
-        raise Unreadable(Code.INVALID_TYPE, f"`{key}` cannot be the key of a `Map`", rule)
+    if not isinstance(key, Primitive | Named) or key in NO_KEYS:
+        raise Unreadable(Code.INVALID_TYPE, f"`{key}` cannot be the key of a `Map`", KEY_RULE)
     return MapOf(key, _parse(value, depth))

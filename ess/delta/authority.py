@@ -15,7 +15,7 @@ from ess.delta.wording import quoted
 from ess.model.refs import Kind
 from ess.semantics import is_closed
 
-_NEW_REACTION = ("added", "event-changed", "command-changed")
+_NEW_REACTION = ("added", "event-changed", "command-changed", "condition-changed", "period-changed")
 _GAINS = {
     Verdict.BREAKING: "accepts calls that it did not",
     Verdict.UNKNOWN: "is not proved to accept nothing more",
@@ -66,6 +66,8 @@ def last_grants(delta: Delta) -> Iterator[LastGrant]:
 
 
 def _sets_off_more(change: Change) -> bool:
+    if change.kind == "steps-changed":
+        return bool(change.after)
     return change.subject.kind is Kind.BINDING and change.kind in _NEW_REACTION
 
 

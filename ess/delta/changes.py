@@ -106,6 +106,11 @@ class Change:
         return isinstance(self, Redocumented)
 
     @property
+    def is_inert(self) -> bool:
+        """No scenario can observe it, so it exercises nothing. Unlike documentation, it may break a user."""
+        return isinstance(self, Redocumented | Inert)
+
+    @property
     def is_unmodelled(self) -> bool:
         return isinstance(self, Unclassified)
 
@@ -166,6 +171,15 @@ class Redocumented(Change):
 
 class Replaced(Change):
     """Any other modelled value. `before` and `after` are as the model holds them."""
+
+    __slots__ = ()
+
+
+class Inert(Replaced):
+    """What no scenario can observe: `cli`, `settings`, `shorthand`, or a `format` that only adds.
+
+    An enum's attributes and `ordered` too, since whatever reads them reports a change of its own.
+    """
 
     __slots__ = ()
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from attrs import evolve
 
-from ess.delta.changes import Change, Reconstrained, Redocumented, Replaced, Respelled, Retyped
+from ess.delta.changes import Change, Inert, Reconstrained, Redocumented, Replaced, Respelled, Retyped
 from ess.delta.comparers import CarriedKeys, Comparer, Members, Parts, Site, Whole, Within, by_name, moved
 from ess.model.commands import Act, Command, Marker
 from ess.model.members import View
 from ess.model.refs import Kind, local_name
-from ess.model.system import Model
+from ess.model.system import NEWEST_KNOWN_FORMAT, Model
 from ess.model.types import Enumeration, Field, Naming, Newtype, Struct, TaggedUnion, TypeDeclaration
 
 
@@ -52,6 +52,7 @@ _FIELDS = Members("fields", "field", _FIELD, ordered=True)
 _INVARIANTS = Whole("invariants", Reconstrained, "invariants-changed")
 _REFS = Whole("refs", Redocumented, "refs-changed")
 _DOMAIN = Whole("domain", Replaced, "domain-changed", "name")
+_ATTRIBUTES = Whole("attributes", Inert, "attributes-changed")
 _CARRIED = CarriedKeys()
 
 
@@ -80,10 +81,20 @@ class _Body:
             Whole("of", Retyped, "representation-changed"),
             Whole("alphabet", Reconstrained, "alphabet-changed"),
             Whole("prefix", Reconstrained, "prefix-changed"),
+            Whole("reading", Replaced, "reading-changed"),
             _INVARIANTS,
         ),
-        Struct: Parts(_FIELDS, _INVARIANTS),
-        Enumeration: Parts(Members("variants", "variant", Parts(*_NAMING), ordered=True)),
+        Struct: Parts(
+            _FIELDS,
+            _INVARIANTS,
+            Whole("open", Replaced, "openness-changed", "undeclared_fields"),
+            Whole("shorthand", Inert, "shorthand-changed"),
+        ),
+        Enumeration: Parts(
+            Members("variants", "variant", Parts(_ATTRIBUTES, *_NAMING), ordered=True),
+            _ATTRIBUTES,
+            Whole("ordered", Inert, "ordered-changed"),
+        ),
         TaggedUnion: Parts(
             Whole("tag", Respelled, "union-tag-changed"),
             Members("variants", "variant", Parts(Whole(_itself, Retyped, "type-changed"))),
@@ -102,21 +113,27 @@ class _Body:
 
 
 class _ViewFields:
-    """A view's fields, each with its aggregate. Fields that come from a shape move with that type."""
+    """A view's fields, each with how it is computed. Fields that come from a shape move with that type."""
+
+    _COMPUTED = (
+        ("aggregates", "aggregate-changed", ["aggregate"]),
+        ("computed", "value-changed", ["expr", "field"]),
+    )
 
     def changes(self, site: Site, before: View, after: View) -> Iterator[Change]:
         if before.shape != after.shape or not (_mirrors(site.before, before) and _mirrors(site.after, after)):
             yield from _FIELDS.changes(site, before, after)
         on_one_side = {field.name for field in before.fields} ^ {field.name for field in after.fields}
-        for name in moved(before.aggregates, after.aggregates):
-            if name not in on_one_side:
-                old, new = before.aggregates.get(name), after.aggregates.get(name)
-                inside = site.inside("field", "fields", name)
-                yield inside.change(Replaced, "aggregate-changed", old, new, ["aggregate"])
+        for attribute, aspect, keys in self._COMPUTED:
+            old, new = getattr(before, attribute), getattr(after, attribute)
+            for name in moved(old, new):
+                if name not in on_one_side:
+                    inside = site.inside("field", "fields", name)
+                    yield inside.change(Replaced, aspect, old.get(name), new.get(name), keys)
 
     def kinds(self) -> Iterator[str]:
         yield from _FIELDS.kinds()
-        yield "field-aggregate-changed"
+        yield from (f"field-{aspect}" for _, aspect, _ in self._COMPUTED)
 
 
 def _mirrors(model: Model, view: View) -> bool:
@@ -138,11 +155,33 @@ class _CarriedByOutcomes:
         return (f"outcome-{kind}" for kind in _CARRIED.kinds())
 
 
+class _Format(Whole):
+    """Between some formats the same text is run or tested otherwise. The rest only add constructs."""
+
+    _TURNING_POINTS = (2, 7, 22, 23, 26, 27)
+
+    def changes(self, site: Site, before: Model, after: Model) -> Iterator[Change]:
+        low, high = sorted((before.format, after.format))
+        if low != high:
+            matters = high > NEWEST_KNOWN_FORMAT or any(low < each <= high for each in self._TURNING_POINTS)
+            yield site.change(
+                Replaced if matters else Inert, self.aspect, before.format, after.format, self.at
+            )
+
+
 def _construct(*parts: Comparer) -> Parts:
     return Parts(*parts, listed=[_CARRIED])
 
 
-_CONDITION_KEYS = ("when", "when_subject", "when_subject_state", "when_related", "external", *Marker)
+_CONDITION_KEYS = (
+    "when",
+    "when_subject",
+    "when_subject_state",
+    "when_state_changes",
+    "when_related",
+    "external",
+    *Marker,
+)
 _OUTCOME = _construct(
     Whole("condition", Reconstrained, "condition-changed", *_CONDITION_KEYS),
     Whole("effect", Replaced, "subject-changed", *Act),
@@ -150,18 +189,26 @@ _OUTCOME = _construct(
     Whole("error", Replaced, "error-changed"),
     Whole("payload", Replaced, "payload-changed"),
     Whole("sets", Replaced, "sets-changed"),
+    Whole("instances", Replaced, "instances-changed"),
+    Whole("affects", Replaced, "affects-changed"),
+    Whole("emits_each", Replaced, "emits-each-changed", "emits"),
+    Whole("replays", Replaced, "replays-changed"),
+    Whole("one_time_response", Replaced, "one-time-response-changed"),
     Whole("refuses", Replaced, "refuses-changed"),
     Whole("accepts_nothing", Replaced, "accepts-changed", "accepts"),
     Whole("returns", Replaced, "returns-changed"),
     Whole("summary", Redocumented, "summary-changed"),
     _REFS,
 )
-_ROUTE = Parts(Whole(_itself, Reconstrained, "route-changed"))
+_ROUTE = Parts(
+    Whole(lambda move: evolve(move, summary=None), Reconstrained, "route-changed"),
+    Whole("summary", Redocumented, "summary-changed"),
+)
 _MESSAGE = _construct(_DOMAIN, _FIELDS, *_NAMING)
 
 HEADER = _construct(
     Whole("version", Replaced, "version-changed"),
-    Whole("format", Replaced, "format-changed"),
+    _Format("format", Replaced, "format-changed"),
     Whole("summary", Redocumented, "summary-changed"),
     Whole("preconditions", Replaced, "preconditions-changed"),
 )
@@ -178,6 +225,7 @@ FAMILIES: Mapping[Kind, Parts] = {
         Members("transitions", "transition", _ROUTE, at="lifecycle.transitions"),
         _INVARIANTS,
         Whole("relations", Replaced, "relations-changed"),
+        Whole("provided", Replaced, "provided-changed"),
         *_NAMING,
     ),
     Kind.COMMAND: Parts(
@@ -185,6 +233,9 @@ FAMILIES: Mapping[Kind, Parts] = {
         Members("input", "input", _FIELD, ordered=True),
         Members("outcomes", "outcome", _OUTCOME, ordered=True),
         _FieldList("response"),
+        Whole("open_response", Replaced, "openness-changed", "undeclared_fields"),
+        Whole("fixture_inputs", Replaced, "fixtures-changed"),
+        Whole("await_within", Replaced, "wait-changed"),
         _REFS,
         *_NAMING,
         listed=[_CARRIED, _CarriedByOutcomes()],
@@ -202,24 +253,39 @@ FAMILIES: Mapping[Kind, Parts] = {
         Whole("order_by", Replaced, "ranking-changed"),
         Whole("group_by", Replaced, "grouping-changed"),
         Whole("paging", Replaced, "paging-changed"),
+        Whole("references", Replaced, "references-changed", "filter"),
+        Whole("absent_row", Replaced, "absent-row-changed", "absent"),
         *_NAMING,
     ),
     Kind.ACTOR: Parts(
-        _DOMAIN, _FieldList("attributes"), *_NAMING, listed=[Members("may", "grant"), _CARRIED]
+        _DOMAIN,
+        _FieldList("attributes"),
+        Whole("system", Replaced, "system-changed"),
+        *_NAMING,
+        listed=[Members("may", "grant"), _CARRIED],
     ),
     Kind.COMPONENT: _construct(
         Members("owns", "owns", at="owns.domains"),
         Members("accepts", "accepts", at="accepts.commands"),
         Members("publishes", "publishes", at="publishes.events"),
         Whole("reached_by", Replaced, "reach-changed"),
+        Whole("cli", Inert, "cli-changed"),
+        Whole("settings", Inert, "settings-changed"),
+        Whole("steps", Replaced, "steps-changed"),
         _REFS,
         *_NAMING,
     ),
     Kind.BINDING: _construct(
         Whole("event", Replaced, "event-changed", "when.event"),
+        Whole("where", Replaced, "condition-changed", "when.where"),
+        Whole("periodic", Replaced, "period-changed", "when.periodic"),
+        Whole("context_fields", Replaced, "context-changed", "when.context_fields"),
+        Whole("context_authority", Replaced, "authority-changed", "when.context_authority"),
+        Whole("selections", Replaced, "selections-changed"),
         Whole("command", Replaced, "command-changed", "invoke.command"),
         Members("mapping", "mapping", Parts(Whole(_itself, Replaced, "value-changed"))),
         Whole("failure", Replaced, "failure-changed", "on_failure"),
+        Whole("refusal_policies", Replaced, "refusal-policies-changed", "on_failure"),
         Whole("delivery", Replaced, "delivery-changed"),
         _REFS,
         *_NAMING,

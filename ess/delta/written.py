@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias, get_args
 
 from ess import exact_json
-from ess.model.commands import Condition, Effect, Source
-from ess.model.members import Aggregate, Paging, Relation, Transition
+from ess.model.commands import Condition, Effect, RowsEffect, Source
+from ess.model.members import Aggregate, Paging, ReferencedField, Relation, Transition
 from ess.model.predicates import Invariant, Predicate
-from ess.model.spelling import spell, spell_condition, spell_effect, spell_source
-from ess.model.types import Enumeration, Field, Newtype, Struct, TaggedUnion
-from ess.model.wiring import Failure, Precondition
+from ess.model.spelling import spell, spell_condition, spell_effect, spell_rows_effect, spell_source
+from ess.model.types import ClockReading, Enumeration, Field, Newtype, Struct, TaggedUnion
+from ess.model.wiring import CommandGroup, Failure, Periodic, Precondition, Selection, Setting, Step
 
 Written: TypeAlias = str | int | bool | list[str] | None
 
@@ -24,7 +24,7 @@ _BODIES: Mapping[type, str] = {
 
 
 def written(kind: str, value: Any, source: Callable[[Source], str] = spell_source) -> Written:
-    if kind in _BY_KIND:
+    if value is not None and kind in _BY_KIND:
         return _BY_KIND[kind](value)
     if value is None or isinstance(value, int):
         return value
@@ -72,10 +72,12 @@ def _failure(failure: Failure) -> str:
 
 
 def _aggregate(measure: Aggregate) -> str:
+    of = spell_source(measure.expr) if measure.expr else measure.of
     return _with_details(
-        f"{measure.function} of {measure.of}" if measure.of else measure.function,
+        f"{measure.function} of {of}" if of else measure.function,
         where=measure.where and spell(measure.where),
         absent="skipped" if measure.skip_absent else None,
+        order=" ".join(measure.ranks) or None,
     )
 
 
@@ -86,7 +88,57 @@ def _paging(paging: Paging) -> str:
 
 def _precondition(step: Precondition) -> str:
     sent = exact_json.one_line({name: literal.value for name, literal in sorted(step.input.items())})
-    return f"{step.command} {sent}{f' as {step.actor}' if step.actor else ''}"
+    fixtures = ", ".join(_pairs(step.fixtures)) or None
+    return _with_details(
+        f"{step.command} {sent}{f' as {step.actor}' if step.actor else ''}", fixtures=fixtures
+    )
+
+
+def _pairs(entries: Mapping[str, Any]) -> list[str]:
+    return [f"{name}: {_text(value)}" for name, value in sorted(entries.items())]
+
+
+def _command_line(group: CommandGroup, above: str = "") -> list[str]:
+    words = f"{above}{group.name}"
+    own = [
+        _with_details(words, summary=group.summary),
+        *(f"{words}: {name}" for name in (*group.commands, *group.views)),
+    ]
+    return own + [line for each in group.groups for line in _command_line(each, f"{words} ")]
+
+
+def _setting(stated: Setting) -> str:
+    value = stated.value and ("hidden" if stated.secret else spell_source(stated.value))
+    return _with_details(
+        f"{stated.name}: {stated.type}",
+        secret="yes" if stated.secret else None,
+        value=value,
+        summary=stated.summary,
+    )
+
+
+def _step(step: Step) -> str:
+    return _with_details(
+        step.command, view=step.view, every=step.every and f"{step.every}s", actor=step.actor
+    )
+
+
+def _selection(stated: Selection) -> str:
+    head = f"{stated.name}: the first of {stated.over or ', '.join(stated.first_present)}"
+    return _with_details(
+        head, where=stated.where and spell(stated.where), excluding=" ".join(stated.excluding) or None
+    )
+
+
+def _periodic(tick: Periodic) -> str:
+    context, read = (", ".join(map(_field, each)) or None for each in (tick.context_fields, tick.read_fields))
+    host = {"owner": tick.owner, "authority": tick.authority, "context": context, "read": read}
+    return _with_details(f"every {tick.every}s", **host, **dict(tick.words))
+
+
+def _reading(clock: ClockReading) -> str:
+    origins = [role if offset is None else f"{role} at {offset}" for role, offset in clock.origins]
+    return _with_details(clock.encoding, origins=", ".join(origins) or None)
 
 
 def _replicas(bounds: tuple[int, int | None]) -> str:
@@ -97,6 +149,16 @@ def _replicas(bounds: tuple[int, int | None]) -> str:
 _BY_KIND: Mapping[str, Callable[[Any], Written]] = {
     "format-changed": lambda number: f"ess/{number}",
     "kind-changed": lambda body: _BODIES.get(type(body), str(body)),
+    "cli-changed": _command_line,
+    "fixtures-changed": _pairs,
+    "references-changed": _pairs,
+    "refusal-policies-changed": _pairs,
+    "openness-changed": lambda is_open: "ignored" if is_open else "refused",
+    "outcome-emits-each-changed": lambda events: [
+        _with_details(name, states=" ".join(states) or None) for name, states in sorted(events.items())
+    ],
+    "variant-attributes-changed": lambda filled: _pairs(dict(filled)),
+    "wait-changed": lambda seconds: f"{seconds}s",
     "replicas-changed": _replicas,
     "requires-changed": lambda needs: [f"{kind}: {name}" for kind, name in needs],
 }
@@ -104,6 +166,13 @@ _BY_CLASS: Mapping[type, Callable[[Any], str]] = {
     **dict.fromkeys(get_args(Source), spell_source),
     **dict.fromkeys(get_args(Predicate), spell),
     Aggregate: _aggregate,
+    ClockReading: _reading,
+    Periodic: _periodic,
+    ReferencedField: lambda each: f"{each.field} of the {each.entity} at {each.via}",
+    RowsEffect: spell_rows_effect,
+    Selection: _selection,
+    Setting: _setting,
+    Step: _step,
     Condition: spell_condition,
     Effect: spell_effect,
     Failure: _failure,

@@ -289,6 +289,18 @@ class Outcome:
         return self.error is not None and self.effect is not None
 
     @property
+    def supplied_identity(self) -> Read | None:
+        """The input that gives a new row its identity, when the caller chooses it."""
+        if self.effect is None or self.effect.addresses_row:
+            return None
+        if self.effect.identity_in is Origin.INPUT:
+            return Read(Origin.INPUT, (self.effect.instance,))
+        sources = (self.payload.get(event, {}).get(self.effect.instance) for event in self.emits)
+        return next(
+            (each for each in sources if isinstance(each, Read) and each.origin is Origin.INPUT), None
+        )
+
+    @property
     def rows_effects(self) -> tuple[RowsEffect, ...]:
         return (self.instances, *self.affects) if self.instances else self.affects
 

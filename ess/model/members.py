@@ -58,6 +58,8 @@ class Entity:
     carried: tuple[Carried, ...] = ()
     provided: bool = False
     """The deployment supplies its rows."""
+    inert_keys: tuple[Carried, ...] = field(default=(), eq=False)
+    """Keys that no running system can observe, as they were written. Only the digest reads this."""
 
     @property
     def state_type(self) -> str:
@@ -103,6 +105,8 @@ class Aggregate:
     skip_absent: bool = False
     expr: Calculation | None = None
     """In place of `of`. Reads the row bare."""
+    ranks: tuple[str, ...] = ()
+    """For `min` and `max` of an enum: its variants, from the least."""
 
 
 @frozen

@@ -102,6 +102,9 @@ class Op(StrEnum):
     CONTAINS = "contains"
 
 
+TEXT_OPS = (Op.STARTS_WITH, Op.ENDS_WITH, Op.CONTAINS)
+
+
 @frozen
 class Constant:
     holds: bool
@@ -177,6 +180,9 @@ class Distinct:
     over: Fact
     binder: str
     key: Fact
+
+
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 @frozen
@@ -285,6 +291,15 @@ def facts_read(predicate: Predicate) -> Iterator[Fact]:
             pass
         case _:
             assert_never(predicate)
+
+
+def entities_read(predicate: Predicate) -> Iterator[str]:
+    """Those whose rows it searches by itself."""
+    for atom in atoms(predicate):
+        if isinstance(atom, SomeRow):
+            yield atom.entity
+        if isinstance(atom, SomeRow | Quantified):
+            yield from entities_read(atom.of)
 
 
 def atoms(predicate: Predicate) -> Iterator[Predicate]:

@@ -116,14 +116,15 @@ def entity_scope(entity: Entity) -> Scope:
     return fields_scope(entity.readable)
 
 
-def view_scope(view: View, source: Entity) -> Scope:
+def view_scope(model: Model, view: View) -> Scope:
     """For a view's filter, and an aggregate's `where`."""
-    return {"now": Primitive.TIMESTAMP, "param": Struct(view.params), **entity_scope(source)}
+    roots = {"param": Struct(view.params), "caller": Struct(caller_attributes(model, view.name))}
+    return {"now": Primitive.TIMESTAMP, **roots, **entity_scope(model.entities[view.source])}
 
 
-def caller_attributes(model: Model, command: str) -> tuple[Field, ...]:
-    """The attributes that every actor holding the command declares, with one type."""
-    holders = model.grantees.get(command)
+def caller_attributes(model: Model, granted: str) -> tuple[Field, ...]:
+    """The attributes that every actor holding the command or view declares, with one type."""
+    holders = model.grantees.get(granted)
     if not holders:
         return ()
     declared = [fields_scope(holder.attributes) for holder in holders]

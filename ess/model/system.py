@@ -15,6 +15,8 @@ from ess.model.refs import Kind, Location, Locator, Ref
 from ess.model.types import Enumeration, Field, TypeDeclaration, TypeRef, names_in, parts_of
 from ess.model.wiring import Binding, Component, Conversion, Precondition, Workload
 
+NEWEST_KNOWN_FORMAT = 38
+
 FAMILIES: Mapping[Kind, str] = {
     Kind.DOMAIN: "domains",
     Kind.TYPE: "types",
@@ -105,6 +107,10 @@ class Model:
     def grantees(self) -> Mapping[str, list[Actor]]:
         """By command or view: the actors that hold it, in name order."""
         return _grouped((granted, actor) for actor in self.actors.values() for granted in actor.may)
+
+    def is_system_issued(self, command: str) -> bool:
+        """Whether only the system itself sends the command."""
+        return command in self.grantees and all(actor.system for actor in self.grantees[command])
 
     @cached_property
     def acceptors(self) -> Mapping[str, list[Component]]:

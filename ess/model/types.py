@@ -175,6 +175,8 @@ class TypeDeclaration:
     """`None` for a type of the system itself. It follows from the name, so it is not compared."""
     naming: Naming = UNNAMED
     carried: tuple[Carried, ...] = ()
+    inert_keys: tuple[Carried, ...] = field(default=(), eq=False)
+    """Keys that no running system can observe, as they were written. Only the digest reads this."""
 
 
 def names_in(type_ref: TypeRef | None) -> Iterator[str]:

@@ -65,6 +65,8 @@ class Component:
     settings: tuple[Setting, ...] = ()
     steps: tuple[Step, ...] = ()
     """In written order."""
+    inert_keys: tuple[Carried, ...] = field(default=(), eq=False)
+    """Keys that no running system can observe, as they were written. Only the digest reads this."""
 
 
 class Delivery(StrEnum):

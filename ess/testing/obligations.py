@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ess.compiler import Compiler, earlier_tree, tree_at
+from ess.compiler import Compiler, Tolerance, earlier_tree, tree_at
 from ess.conform.evidence import Recorder
 from ess.conform.runner import Result, run, select
 from ess.conform.suite import Suite
@@ -59,7 +59,9 @@ class Obligations:
         if self.old is not None:
             from ess.closure import due
 
-            reached = due(compiler.compile(earlier_tree(self.old, path)).model, model, suite)
+            reached = due(
+                compiler.compile(earlier_tree(self.old, path), Tolerance.EARLIER).model, model, suite
+            )
         return [
             Obligation(name, reached is None or name in reached, suite, model, path)
             for name in select(suite).names

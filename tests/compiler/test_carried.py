@@ -55,21 +55,20 @@ def test_an_invented_key_is_reported_where_it_stands(place, change_id):
 @pytest.mark.parametrize(
     ("old", "new", "key"),
     [
-        ("size.height > 50", "{note: {equals_ignore_case: a}}", "when"),
-        ("name: too-tall,", "name: too-tall, when_state_changes: true,", "when_state_changes"),
+        ("size.height > 50", "{note: {sounds_like: a}}", "when"),
         ("name: too-tall,", "name: too-tall, when_raining: true,", "when_raining"),
     ],
 )
 def test_only_a_condition_that_is_not_understood_costs_its_scenario(old, new, key):
-    suite = ess.synthesize(kiln(old, new))
+    suite = ess.synthesize(kiln("ess/37", "ess/99", old, new))
     assert "k.s.Throw/outcome/too-tall" in [each.scenario for each in suite.refusals]
     assert "k.s.Throw/outcome/thrown" in suite.scenarios
     assert key in [each.key for each in suite.unchecked]
 
 
-@pytest.mark.parametrize("value", ["{expr: firings * 2}", "[]", "{append: input.pot}"])
+@pytest.mark.parametrize("value", ["{doubled: firings}", "{expr: cube(subject.firings)}"])
 def test_a_value_form_is_carried(value):
-    (carried,) = kiln("{increment: 1}", value).commands["k.s.Fire"].outcomes[0].carried
+    (carried,) = kiln("ess/37", "ess/99", "{increment: 1}", value).commands["k.s.Fire"].outcomes[0].carried
     assert carried.key == "sets.firings"
 
 

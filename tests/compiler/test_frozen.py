@@ -14,7 +14,7 @@ from ess.compiler import load_texts
 LINES = Path(__file__).with_name("frozen.jsonl").read_text(encoding="utf-8").splitlines()
 
 
-@pytest.mark.parametrize("frozen", map(json.loads, LINES), ids=lambda frozen: frozen["name"])
+@pytest.mark.parametrize("frozen", [json.loads(line) for line in LINES], ids=lambda frozen: frozen["name"])
 def test_the_digest_and_the_default_scenarios_stay(frozen):
     model = load_texts(frozen["files"])
     assert model.digest == frozen["digest"]

@@ -3,9 +3,9 @@
 import pytest
 
 from ess import SpecificationError
-from ess.compiler import Compiler, load_texts
+from ess.compiler import Compiler, Tolerance, load_texts
 from ess.compiler.trees import Texts
-from tests.support import KILN, replaced
+from tests.support import KILN, kiln, replaced
 
 CORE = replaced(KILN, "ess/37", "ess/1")
 MISTAKES = [
@@ -118,22 +118,31 @@ def test_a_broken_file_does_not_make_its_names_missing_elsewhere():
     ]
 
 
-LOOSENED = [
-    each for each in MISTAKES if each[2] not in ("undeclared_reference", "invalid_yaml", "duplicate_key")
-]
+BREACHES = (
+    *("name: 9note,", "states: [Up, Down], terminal: [Up, Down]", "terminal: []", "pong"),
+    *("transitions: [{name: dust, from: [Up], to: Up}]", "when_subject_state: Fired"),
+    "quiet, unknown_instance: true, error: k.s.Done",
+    "shape: k.s.Row, params: [{name: p, type: Integer}]",
+    *("component: porch, owns: {domains: [k.s]},", "{min: 2}, stateless: false"),
+)
 FATAL = (
-    "of: k.s.Spare",
-    "initial: Wett",
-    "{name: k.s.Cracked}, {name: k.s.Done}",
-    "{name: k.s.Cracked}, {name: j.Odd}",
+    *("of: k.s.Spare", "initial: Wett", "note, type: Map<String, String>", "name: note, name: other,"),
+    *("{name: k.s.Cracked}, {name: k.s.Done}", "{name: k.s.Cracked}, {name: j.Odd}"),
 )
 
 
-@pytest.mark.parametrize(("old", "new", "code", "words"), [each for each in LOOSENED if each[1] not in FATAL])
-def test_a_later_format_only_warns_and_the_edit_is_still_a_change(old, new, code, words):
-    compiled = Compiler().compile(Texts({"kiln.yaml": replaced(KILN, old, new)}))
-    assert code in [each.code for each in compiled.warnings]
-    assert compiled.model != load_texts({"kiln.yaml": KILN})
+def compiled(text, tolerance=Tolerance.STRICT):
+    return Compiler().compile(Texts({"kiln.yaml": text}), tolerance)
+
+
+@pytest.mark.parametrize(("old", "new", "code", "words"), [each for each in MISTAKES if each[1] not in FATAL])
+def test_a_later_format_refuses_what_we_would_guess_and_the_old_side_only_warns(old, new, code, words):
+    text = replaced(KILN, old, new)
+    found = compiled(text).warnings if new in BREACHES else errors(text)
+    assert code in [each.code for each in found]
+    earlier = compiled(text, Tolerance.EARLIER)
+    assert code in [each.code for each in earlier.warnings]
+    assert earlier.model != kiln()
 
 
 def test_guards_that_cover_an_enum_need_no_default():

@@ -27,7 +27,7 @@ def test_a_bad_name_is_reported_wherever_it_stands():
 
 
 def test_a_type_that_is_not_modelled_is_carried_by_each():
-    model = with_events(*["{name: heat, type: Set<Integer>}"] * 2, language="ess/37")
+    model = with_events(*["{name: heat, type: Set<Integer>}"] * 2, language="ess/99")
     assert [[each.key for each in event.carried] for event in model.events.values()] == [
         ["fields.heat.type"]
     ] * 2

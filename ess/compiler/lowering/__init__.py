@@ -8,7 +8,7 @@ from __future__ import annotations
 from attrs import evolve
 
 from ess.compiler.findings import Findings, Locations
-from ess.compiler.lowering import bindings, commands, declarations, entities, types, views, wiring
+from ess.compiler.lowering import bindings, branches, commands, declarations, entities, types, views, wiring
 from ess.compiler.lowering.index import Index, carried_by, open_files
 from ess.model.refs import name_order
 from ess.model.system import FAMILIES, Model
@@ -18,13 +18,14 @@ _PASSES = (
     types.add_shapes,
     entities.add_shapes,
     types.check_inhabited,
-    types.add_invariants,
+    types.add_rules,
     entities.add_rules,
     declarations.add_messages,
     declarations.add_actors,
     wiring.add_conversions,
     commands.add_commands,
     entities.check_transitions_are_taken,
+    branches.check_guards_are_decided,
     views.add_views,
     wiring.add_components,
     bindings.add_bindings,

@@ -1,4 +1,4 @@
-"""A command's outcomes, taken together: one answers every call, and each marker can be reached."""
+"""A command's outcomes, taken together: one answers every call, and each has the siblings that it needs."""
 
 from __future__ import annotations
 
@@ -6,20 +6,49 @@ from collections.abc import Iterator
 from itertools import product
 from math import prod
 
-from ess.compiler.diagnostics import Code, listed
-from ess.compiler.lowering.sources import Invocation
+from ess.compiler.diagnostics import Code, Gravity, Nearest, listed
+from ess.compiler.lowering.index import Index
+from ess.compiler.lowering.invocation import Invocation
 from ess.compiler.places import Place
-from ess.model.calls import Call
-from ess.model.commands import DEFAULT, Marker, Outcome
+from ess.model.commands import (
+    DEFAULT,
+    Act,
+    Command,
+    Condition,
+    Marker,
+    Origin,
+    Outcome,
+    Read,
+    RowByIdentity,
+    RowCount,
+    Source,
+    Unwritten,
+    tests_of,
+)
 from ess.model.data import Value
-from ess.model.guards import holds
 from ess.model.members import STATE
-from ess.model.precedence import supplied_identity
-from ess.model.predicates import facts_read
-from ess.model.scopes import find, row_scope, unwrap
-from ess.model.types import Enumeration, Primitive
+from ess.model.predicates import (
+    ALWAYS,
+    Compare,
+    Defined,
+    Distinct,
+    Fact,
+    OneOf,
+    Op,
+    Predicate,
+    Truthy,
+    all_of,
+    atoms,
+    facts_read,
+)
+from ess.model.refs import Kind
+from ess.model.scopes import Found, fields_scope, find, row_scope, unwrap
+from ess.model.system import Model
+from ess.model.types import Enumeration, Primitive, Struct
+from ess.semantics import evaluate
 
 _MOST_CASES = 64
+_DECIDED_GUARDS = 38
 _Path = tuple[str, ...]
 
 
@@ -29,33 +58,208 @@ def check(call: Invocation, outcomes: tuple[Outcome, ...], at: Place) -> None:
     name = call.command.name
     defaults = [each.name for each in outcomes if each.condition == DEFAULT]
     if not outcomes:
-        at.doubt(Code.EMPTY_DECLARATION, f"`{name}` has no outcomes", "outcomes")
+        at.mistake(Code.EMPTY_DECLARATION, f"`{name}` has no outcomes", "outcomes")
     elif len(defaults) > 1:
         message, hint = f"`{name}` has more than one default: {listed(defaults)}", "give all but one a `when`"
-        at.doubt(Code.CONFLICTING_DECLARATION, message, "outcomes", defaults[1], hint=hint)
+        at.mistake(Code.CONFLICTING_DECLARATION, message, "outcomes", defaults[1], hint=hint)
     elif not defaults and not _is_exhaustive(call, outcomes):
         hint = "leave one outcome without a condition"
-        at.doubt(Code.NON_EXHAUSTIVE_BRANCHES, f"`{name}` has no default outcome", "outcomes", hint=hint)
+        at.mistake(Code.NON_EXHAUSTIVE_BRANCHES, f"`{name}` has no default outcome", "outcomes", hint=hint)
     if any(each.carried for each in outcomes):
         return
-    seen: set[Marker] = set()
-    for each in outcomes:
-        if (marker := each.condition.marker) is None:
-            continue
-        if marker in seen:
-            at.doubt(Code.CONFLICTING_DECLARATION, f"`{name}` has `{marker}` twice", "outcomes", each.name)
-        elif why := _unreachable(call, marker, outcomes):
-            at.doubt(Code.UNREACHABLE_BRANCH, f"`{each.name}` can never answer: {why}", "outcomes", each.name)
-        seen.add(marker)
+    for number, each in enumerate(outcomes):
+        here = at.below("outcomes", each.name)
+        if each.condition.marker:
+            _check_marker(call, each.condition.marker, number, outcomes, here)
+        if each.replays is not None:
+            _check_replay(call, each, outcomes[:number], here)
+        if each.effect and each.sets:
+            _check_new_identity(call, each, outcomes, here)
+        if each.affects:
+            _check_items_differ(each, outcomes, here)
+        if each.condition.related:
+            _check_missing_rows_are_answered(each, outcomes, here)
+
+
+def _check_marker(
+    call: Invocation, marker: Marker, number: int, outcomes: tuple[Outcome, ...], at: Place
+) -> None:
+    if any(each.condition.marker is marker for each in outcomes[:number]):
+        at.mistake(Code.CONFLICTING_DECLARATION, f"`{call.command.name}` has `{marker}` twice")
+    elif why := _unreachable(call, marker, outcomes):
+        at.breach(Code.UNREACHABLE_BRANCH, f"`{outcomes[number].name}` can never answer: {why}")
+
+
+def _check_replay(call: Invocation, outcome: Outcome, earlier: tuple[Outcome, ...], at: Place) -> None:
+    acts = {
+        each.name: each.effect.act
+        for each in earlier
+        if each.effect and not (each.error or each.one_time_response)
+    }
+    if acts.get(outcome.replays or "") not in (Act.CREATES, Act.MOVES):
+        message = f"`{outcome.replays}` is no earlier success that creates or moves, and may answer twice"
+        at.mistake(Code.UNDECLARED_REFERENCE, message, "replays", hint=Nearest(outcome.replays or "", acts))
+    elif not call.command.response:
+        at.mistake(Code.MISSING_KEY, "`replays` needs a `response` on the command", "replays")
+    elif not outcome.condition.reads_subject and outcome.condition.external is None:
+        at.mistake(Code.MISSING_KEY, "`replays` needs `when_subject_state` or `external`", "replays")
+
+
+def _check_new_identity(call: Invocation, outcome: Outcome, outcomes: tuple[Outcome, ...], at: Place) -> None:
+    assert outcome.effect is not None
+    model = call.index.model
+    entity = model.entities[outcome.effect.entity]
+    name, source = entity.identity.name, outcome.sets.get(entity.identity.name)
+    if source is None or outcome.effect.act is not Act.UPDATES:
+        return
+    at.needs(23, "a change of identity", "sets", name)
+    is_carried = any(
+        entity.name == (each.name if relation.kind == "owns" else relation.target)
+        for each in model.entities.values()
+        for relation in each.relations
+    )
+    collision = RowCount(
+        entity.name, Compare(Fact((name,)), Op.EQ, Fact(tuple(str(source).split(".")))), Op.GE, 1
+    )
+    if not (isinstance(source, Read) and source.origin is Origin.INPUT and source.otherwise is None):
+        why = "it can only come from an input"
+    elif is_carried or isinstance(unwrap(model, entity.identity.type).shape, Struct):
+        why = "a relation carries it" if is_carried else "it is a struct"
+    elif outcome.error or any(each.effect and each.condition.marker for each in outcomes):
+        why = "the command compensates or upserts"
+    elif not any(each.error and each.condition == Condition(related=(collision,)) for each in outcomes):
+        guard = f"{{entity: {entity.name}, where: {name} == {source}, exists: true}}"
+        why = f"no refusal has `when_related: {guard}`"
+    else:
+        return
+    at.mistake(Code.CONFLICTING_DECLARATION, f"the identity cannot be changed here: {why}", "sets", name)
+
+
+def _check_items_differ(outcome: Outcome, outcomes: tuple[Outcome, ...], at: Place) -> None:
+    guards = [each.condition.when for each in outcomes if each.condition.when is not None]
+    tested = [each for guard in guards for each in atoms(guard) if isinstance(each, Distinct)]
+    distinct = {(str(each.over).removeprefix("input."), each.key.path[1:]) for each in tested}
+    for number, each in enumerate(rows.each for rows in outcome.affects):
+        if (
+            each
+            and not each.last_wins
+            and (over := ".".join(each.over.path), (each.instance,)) not in distinct
+        ):
+            guard = f"{{not: {{distinct: {{in: {over}, as: x, by: x.{each.instance}}}}}}}"
+            hint = f"refuse that with `when: {guard}`, or write `repeated: last_wins`"
+            at.mistake(
+                Code.CONFLICTING_DECLARATION,
+                "two items may name one row",
+                "affects",
+                number,
+                "each",
+                hint=hint,
+            )
+
+
+def _check_missing_rows_are_answered(outcome: Outcome, outcomes: tuple[Outcome, ...], at: Place) -> None:
+    lookups = [
+        guard for each in outcomes for guard in each.condition.related if isinstance(guard, RowByIdentity)
+    ]
+    answered = {guard.via for guard in lookups if guard.predicate is None}
+    for guard in outcome.condition.related:
+        if (
+            isinstance(guard, RowByIdentity)
+            and guard.via.origin is Origin.INPUT
+            and guard.via not in answered
+        ):
+            hint = f"add one with `when_related: {{via: {guard.via}, exists: false}}`"
+            at.warn(
+                Code.NON_EXHAUSTIVE_BRANCHES,
+                f"no outcome is for a `{guard.via}` that names no row",
+                "when_related",
+                hint=hint,
+            )
+
+
+def check_guards_are_decided(index: Index) -> None:
+    """A comparison with a stored field that is absent is neither true nor false."""
+    absent = _may_be_absent(index.model)
+    gravity = Gravity.MISTAKE if index.model.format >= _DECIDED_GUARDS else Gravity.REMARK
+    for command in index.model.commands.values() if absent else ():
+        at = index.entries[Kind.COMMAND][command.name].at
+        for outcome in command.outcomes:
+            for key, entity, test in _tests_of_rows(command, outcome):
+                for name in sorted(_compared_unguarded(test) & absent.get(entity, set())):
+                    message = f"`{name}` may be absent, and this comparison is then neither true nor false"
+                    hint = f"write `all: [defined({name}), ...]`"
+                    at.report(
+                        gravity, Code.UNDECIDED_GUARD, message, "outcomes", outcome.name, key, hint=hint
+                    )
+
+
+def _may_be_absent(model: Model) -> dict[str, set[str]]:
+    """By entity: the optional fields that some row may lack."""
+    optional = {
+        name: {each.name for each in entity.fields if unwrap(model, each.type).optional}
+        for name, entity in model.entities.items()
+    }
+    found: dict[str, set[str]] = {name: set() for name in optional}
+    created = set()
+    for command in model.commands.values():
+        for outcome in command.outcomes:
+            writes = [
+                (each.entity, each.sets, bool(each.each and each.act is Act.UPDATES))
+                for each in outcome.rows_effects
+            ]
+            if outcome.effect:
+                writes.append((outcome.effect.entity, outcome.sets, not outcome.effect.addresses_row))
+            for entity, sets, creates in writes:
+                if creates:
+                    created.add(entity)
+                found[entity] |= {
+                    name
+                    for name in optional[entity]
+                    if (_can_leave_absent(model, command, sets[name]) if name in sets else creates)
+                }
+    return {name: found[name] if name in created else fields for name, fields in optional.items() if fields}
+
+
+def _can_leave_absent(model: Model, command: Command, source: Source) -> bool:
+    if isinstance(source, Read) and source.origin is Origin.INPUT and source.otherwise is None:
+        found = find(model, fields_scope(command.input), source.path)
+        return isinstance(found, Found) and found.optional
+    return source is Unwritten.CLEARED
+
+
+def _tests_of_rows(command: Command, outcome: Outcome) -> Iterator[tuple[str, str, Predicate]]:
+    """Each with its key, and the entity whose row it reads."""
+    if outcome.condition.subject is not None:
+        effects = [
+            each.effect for each in (outcome, *command.outcomes) if each.effect and each.effect.addresses_row
+        ]
+        yield "when_subject", effects[0].entity, outcome.condition.subject
+    for guard in outcome.condition.related:
+        yield "when_related", guard.entity, all_of(tests_of(guard))
+    yield from (
+        ("affects", each.entity, each.where) for each in outcome.affects if each.where and not each.each
+    )
+
+
+def _compared_unguarded(test: Predicate) -> set[str]:
+    parts = list(atoms(test))
+    compared = {
+        fact.path[0]
+        for each in parts
+        if isinstance(each, Compare | OneOf | Truthy)
+        for fact in facts_read(each)
+    }
+    return compared - {each.fact.path[0] for each in parts if isinstance(each, Defined)}
 
 
 def _unreachable(call: Invocation, marker: Marker, outcomes: tuple[Outcome, ...]) -> str | None:
     if marker is Marker.UNKNOWN_INSTANCE:
         return None if call.subject else "no outcome addresses a stored row"
     if marker is Marker.EXISTING_INSTANCE:
-        return (
-            None if any(map(supplied_identity, outcomes)) else "no outcome creates with the caller's identity"
-        )
+        is_supplied = any(each.supplied_identity for each in outcomes)
+        return None if is_supplied else "no outcome creates with the caller's identity"
+    if marker is Marker.INPUT_ABSENT:
+        return None if call.inputs else "the command has no input"
     model = call.index.model
     moves = [
         (each.effect.entity, each.effect.transition)
@@ -73,6 +277,8 @@ def _unreachable(call: Invocation, marker: Marker, outcomes: tuple[Outcome, ...]
 def _is_exhaustive(call: Invocation, outcomes: tuple[Outcome, ...]) -> bool:
     """Whether the guards read only a few enums and booleans, and exactly one holds in each case."""
     guarded = [each for each in outcomes if each.condition.marker is None and each.condition.external is None]
+    if any(each.condition.when == ALWAYS for each in guarded):
+        return True
     if not guarded or any(each.condition.related for each in guarded):
         return False
     paths = sorted({path for each in guarded for path in _paths(call, each)})
@@ -87,11 +293,16 @@ def _is_exhaustive(call: Invocation, outcomes: tuple[Outcome, ...]) -> bool:
             for segment in way:
                 holder = holder.setdefault(segment, {})
             holder[last] = value
-        invoked = Call(facts.pop("input"))
-        chosen = sum(holds(call.command, each, invoked, facts) is True for each in guarded)
+        chosen = sum(_holds(each.condition, facts) for each in guarded)
         if chosen > 1 or not (chosen or may_be_stuck):
             return False
     return True
+
+
+def _holds(condition: Condition, facts: dict[str, Value]) -> bool:
+    tests = [(condition.when, {**facts, **facts["input"]}), (condition.subject, facts)]
+    is_in_state = not condition.subject_states or facts[STATE] in condition.subject_states
+    return is_in_state and all(evaluate(test, names) for test, names in tests if test is not None)
 
 
 def _paths(call: Invocation, outcome: Outcome) -> Iterator[_Path]:

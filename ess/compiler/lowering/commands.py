@@ -2,41 +2,89 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from attrs import evolve
 
 from ess.compiler import limits, syntax
 from ess.compiler.diagnostics import Code, Nearest, Unreadable
 from ess.compiler.lowering import branches
 from ess.compiler.lowering.effects import effect
-from ess.compiler.lowering.fields import fields, literal
+from ess.compiler.lowering.fields import fields, literal, literals, seconds
 from ess.compiler.lowering.index import Index
+from ess.compiler.lowering.invocation import Invocation
 from ess.compiler.lowering.outcomes import outcome
-from ess.compiler.lowering.sources import Invocation
 from ess.compiler.names import naming, references
 from ess.compiler.places import Place
-from ess.model.commands import DEFAULT, Command, Outcome
-from ess.model.data import Literal
-from ess.model.members import Entity
+from ess.model.commands import DEFAULT, Command, Outcome, RowByIdentity
+from ess.model.predicates import facts_read
 from ess.model.refs import Kind
-from ess.model.scopes import fields_scope, is_required
-from ess.model.types import Field, TypeRef
+from ess.model.types import Field
 from ess.model.wiring import Precondition
 
 
 def add_commands(index: Index) -> None:
     grouped = grouped_outcomes(index)
-    identified: dict[TypeRef, list[Entity]] = {}
-    for entity in index.model.entities.values():
-        identified.setdefault(entity.identity.type, []).append(entity)
     for name, (written, at, domain) in index.entries[Kind.COMMAND].items():
         inputs, response = _inputs(index, written, at), fields(index, written.response, at, "response")
-        call = Invocation(index, Command(name, domain, inputs, (), response), written, identified)
+        call = Invocation(index, Command(name, domain, inputs, (), response), written)
         outcomes = _outcomes(call, _placed(written, grouped.get(name, []), at))
         branches.check(call, outcomes, at)
-        named, refs = naming(written.naming, name), references(written.refs, at)
-        index.add(
-            Kind.COMMAND, Command(name, domain, inputs, outcomes, response, named, refs, at.all_carried())
+        if written.undeclared_fields and not (response or at.holds("response")):
+            message = "`undeclared_fields` is about the `response`, and there is none"
+            at.set_aside(Code.CONFLICTING_DECLARATION, message, "undeclared_fields")
+        command = evolve(
+            call.command,
+            outcomes=outcomes,
+            naming=naming(written.naming, name),
+            refs=references(written.refs, at),
+            fixture_inputs=_fixture_inputs(call, outcomes, at.below("fixture_inputs"))
+            if written.fixture_inputs
+            else {},
+            open_response=written.undeclared_fields == "ignored",
+            await_within=None
+            if written.await_within is None
+            else _wait(index, written.await_within, name, at),
+            carried=at.all_carried(),
         )
+        index.add(Kind.COMMAND, command)
+
+
+def _fixture_inputs(call: Invocation, outcomes: tuple[Outcome, ...], at: Place) -> dict[str, str]:
+    decisive = {name for each in outcomes for name in _inputs_that_decide(each)}
+    found = {}
+    for name, fixture in sorted((call.written.fixture_inputs or {}).items()):
+        if name not in call.inputs:
+            at.set_aside(
+                Code.UNKNOWN_FIELD, f"there is no input `{name}`", name, hint=Nearest(name, call.inputs)
+            )
+        elif name in decisive:
+            message = f"`{name}` has a say in the outcome, so scenarios must choose its value"
+            at.set_aside(Code.CONFLICTING_DECLARATION, message, name)
+        else:
+            found[name] = fixture
+    return found
+
+
+def _inputs_that_decide(outcome: Outcome) -> Iterator[str]:
+    condition = outcome.condition
+    if outcome.effect and outcome.effect.addresses_row:
+        yield outcome.effect.instance
+    if condition.when is not None:
+        yield from (fact.path[0] for fact in facts_read(condition.when))
+    paths = [fact.path for each in condition.predicates for fact in facts_read(each)]
+    paths += [
+        (each.via.origin, *each.via.path) for each in condition.related if isinstance(each, RowByIdentity)
+    ]
+    yield from (path[1] for path in paths if path[0] == "input" and len(path) > 1)
+
+
+def _wait(index: Index, written: str, command: str, at: Place) -> int | None:
+    if index.model.is_system_issued(command):
+        return seconds(written, at, "await_within")
+    message = "`await_within` is for a command that only `system` actors are granted"
+    at.set_aside(Code.CONFLICTING_DECLARATION, message, "await_within")
+    return None
 
 
 def _inputs(index: Index, written: syntax.Command, at: Place) -> tuple[Field, ...]:
@@ -73,7 +121,9 @@ def _outcomes(call: Invocation, placed: list[Placed]) -> tuple[Outcome, ...]:
     entities = call.index.model.entities
     effects = [effect(call.index, written, at) for written, at in placed]
     call.entities = [entities[each.entity] for each in effects if each]
-    call.subject = next((entities[each.entity] for each in effects if each and each.addresses_row), None)
+    call.subject = next(
+        (entities[each.entity] for each in effects if each and each.addresses_row and each.instance), None
+    )
     found = [outcome(call, written, acts, at) for (written, at), acts in zip(placed, effects, strict=True)]
     defaults = [each for each in found if each.condition == DEFAULT]
     if len(defaults) > 1:
@@ -116,7 +166,7 @@ def grouped_outcomes(index: Index) -> dict[str, list[Placed]]:
         for each in group.outcomes:
             if each.external is None or each.error is None:
                 message = "an outcome of a group has an `external` and an `error`"
-                at.doubt(Code.MISSING_KEY, message, "outcomes", each.name)
+                at.breach(Code.MISSING_KEY, message, "outcomes", each.name)
             for name in selected:
                 added.setdefault(name, []).append((each, at.enter(each, "outcomes", each.name)))
     return added
@@ -150,32 +200,24 @@ def preconditions(index: Index) -> tuple[Precondition, ...]:
         known = index.resolves(Kind.COMMAND, written.command, at, "command")
         if known and (written.as_ is None or index.resolves(Kind.ACTOR, written.as_, at, "as")):
             if written.as_ is not None and written.command not in index.model.actors[written.as_].may:
-                at.doubt(
+                at.breach(
                     Code.CONFLICTING_DECLARATION, f"`{written.as_}` may not send `{written.command}`", "as"
                 )
-            found.append(Precondition(written.command, written.as_, _input(index, written, at)))
+            found.append(_precondition(index, written, at.below("input")))
         else:
             at.carry()
     return tuple(found)
 
 
-def _input(index: Index, written: syntax.Precondition, at: Place) -> dict[str, Literal]:
-    types, stated = fields_scope(index.model.commands[written.command].input), written.input or {}
-    found = {}
-    for name, node in stated.items():
-        if name not in types:
-            message = f"`{written.command}` has no input `{name}`"
-            at.set_aside(Code.UNKNOWN_FIELD, message, "input", name, hint=Nearest(name, types))
-        elif isinstance(node, dict) and node.keys() == {"fixture"}:
-            at.carry("input", name)
-        else:
-            try:
-                found[name] = literal(index.model, types[name], node, at.below("input", name))
-            except Unreadable as problem:
-                at.give_up(problem, "input", name)
-    missing = [name for name, each in types.items() if name not in stated and is_required(index.model, each)]
-    if missing and stated.keys() <= types.keys():
-        at.doubt(
-            Code.UNMAPPED_FIELD, f"the input `{missing[0]}` of `{written.command}` has no value", "input"
-        )
-    return found
+def _precondition(index: Index, written: syntax.Precondition, at: Place) -> Precondition:
+    inputs, stated = index.model.commands[written.command].input, written.input or {}
+    fixtures = {
+        each.name: str(node["fixture"])
+        for each in inputs
+        if isinstance(node := stated.get(each.name), dict) and node.keys() == {"fixture"}
+    }
+    sent = {name: node for name, node in stated.items() if name not in fixtures}
+    values = literals(
+        index.model, sent, [each for each in inputs if each.name not in fixtures], written.command, at
+    )
+    return Precondition(written.command, written.as_, values, fixtures)

@@ -44,9 +44,6 @@ def declare(index: Index) -> None:
             clash.error(
                 Code.DUPLICATE_DECLARATION, f"`{name}.State` is the enum of the states of `{name}`", "name"
             )
-    index.has_unknown_keys |= any(
-        finding.code is Code.UNKNOWN_KEY for file in index.files for finding in file.at.log.findings
-    )
     _set_aside_sourceless_views(index)
 
 
@@ -114,9 +111,9 @@ def _check_domains(index: Index) -> None:
     for name, (_, at, _) in domains.items():
         if not lies_inside(name, system):
             message = f"the domain `{name}` is not inside the system `{system}`"
-            at.doubt(Code.MISPLACED_DECLARATION, message, "domain", cause="outside the system")
+            at.breach(Code.MISPLACED_DECLARATION, message, "domain", cause="outside the system")
         elif outer := enclosing(index, name):
-            at.doubt(
+            at.breach(
                 Code.MISPLACED_DECLARATION, f"the domain `{name}` is inside the domain `{outer}`", "domain"
             )
     if not roster or not index.is_whole:
@@ -128,7 +125,7 @@ def _check_domains(index: Index) -> None:
     # One of each is a single misspelling.
     for name in [] if len(ghosts) == len(unlisted) == 1 else unlisted:
         message = f"the domain `{name}` is not listed in the `domains` of {header.at.log.file}"
-        domains[name].at.doubt(Code.MISSING_DECLARATION, message, "domain")
+        domains[name].at.breach(Code.MISSING_DECLARATION, message, "domain")
 
 
 def enclosing(index: Index, name: str) -> str | None:
@@ -148,7 +145,7 @@ def _domain_of(index: Index, file: OpenFile, kind: Kind, name: str, at: Place) -
     is_system_type = kind is Kind.TYPE and found is None and lies_inside(name, index.model.system)
     if is_system_type and file is index.header:
         return ""
-    report = at.doubt if found or is_system_type else at.error
+    report = at.breach if found or is_system_type else at.error
     cause = f"misplaced in {at.log.file}"
     if stated is None:
         report(Code.MISPLACED_DECLARATION, f"`{name}` is in a file that has no `domain`", "name", cause=cause)
@@ -164,7 +161,7 @@ def _declare_member(index: Index, kind: Kind, entry: Entry, taken: dict[str, Pla
     if (first := taken.setdefault(name, entry.at)) is not entry.at and name not in index.entries[kind]:
         message = f"`{name}` is declared twice, in different families"
         for place in (first, entry.at):
-            place.doubt(Code.DUPLICATE_DECLARATION, message, cause=f"twice {name}")
+            place.breach(Code.DUPLICATE_DECLARATION, message, cause=f"twice {name}")
     register(index, kind, name, entry)
 
 
@@ -190,9 +187,12 @@ def add_actors(index: Index) -> None:
         }
         attributes = fields(index, written.attributes, at, "attributes")
         may = tuple(sorted(granted, key=name_order))
-        index.add(
-            Kind.ACTOR, Actor(name, domain, may, attributes, naming(written.naming, name), at.all_carried())
-        )
+        if written.system and attributes:
+            at.mistake(Code.CONFLICTING_DECLARATION, "a `system` actor has no `attributes`", "attributes")
+        if any(each in views for each in may):
+            at.needs(22, "a grant of a view", "may")
+        named = naming(written.naming, name)
+        index.add(Kind.ACTOR, Actor(name, domain, may, attributes, named, at.all_carried(), written.system))
 
 
 def add_domains(index: Index) -> None:
@@ -216,7 +216,7 @@ def _naming(name: str, files: list[OpenFile]) -> Naming:
             if value is not None and stated.setdefault(key, value) != value:
                 way = ("summary",) if key == "summary" and file.written.naming is None else ("naming", key)
                 message = f"another file gives the domain `{name}` a different `{key}`"
-                report = file.at.warn if key == "summary" else file.at.doubt
+                report = file.at.warn if key == "summary" else file.at.breach
                 report(Code.CONFLICTING_DECLARATION, message, *way)
                 stated[key] = "\n".join(sorted({*stated[key].split("\n"), *value.split("\n")}))
     if not stated and not spelled_out:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sized
 from attrs import evolve
 
 from ess.compiler import syntax
-from ess.compiler.diagnostics import Code, Nearest
-from ess.compiler.lowering.fields import field, fields, variants
+from ess.compiler.diagnostics import Code, Gravity, Nearest
+from ess.compiler.lowering.fields import check_wire_names, field, fields, variants
 from ess.compiler.lowering.index import Index
 from ess.compiler.names import STATE as STATE_NAME
 from ess.compiler.names import naming
@@ -29,6 +29,11 @@ def add_shapes(index: Index) -> None:
         states = dict.fromkeys(each.name for each in declared)
         for state in states:
             STATE_NAME.check(state, inside, "states", state)
+        for each in lifecycle.states:
+            if each.attributes is not None:
+                inside.set_aside(
+                    Code.UNKNOWN_KEY, "a state has no `attributes`", "states", each.name, "attributes"
+                )
         if lifecycle.initial not in states:
             message, hint = (
                 f"`{lifecycle.initial}` is not a state of `{name}`",
@@ -54,6 +59,14 @@ def add_shapes(index: Index) -> None:
             tuple(sorted(terminal)),
             moves,
             naming=naming(written.naming, name),
+            provided=written.provided,
+            inert_keys=inside.as_written(
+                *(
+                    ("transitions", each.name, "summary")
+                    for each in moves.values()
+                    if each.summary is not None
+                )
+            ),
         )
         _check_field_names(entity, at)
         index.add(Kind.ENTITY, entity)
@@ -79,7 +92,12 @@ def check_transitions_are_taken(index: Index) -> None:
     unread = [each.key.partition(".")[0] for held in carried for each in held]
     if not index.is_whole or index.unread or {"outcomes", "moves", "affects"} & set(unread):
         return
-    taken = {(each.effect.entity, each.effect.transition) for each in outcomes if each.effect}
+    taken = {
+        (done.entity, done.transition)
+        for each in outcomes
+        for done in (each.effect, *each.rows_effects)
+        if done
+    }
     for name, entry in index.entries[Kind.ENTITY].items():
         for move in index.model.entities[name].transitions:
             if (name, move) not in taken:
@@ -87,7 +105,7 @@ def check_transitions_are_taken(index: Index) -> None:
                     f"no outcome takes the transition `{move}`",
                     f"give one `moves: {name}.{move}`",
                 )
-                entry.at.doubt(Code.UNUSED_TRANSITION, message, "lifecycle", "transitions", move, hint=hint)
+                entry.at.breach(Code.UNUSED_TRANSITION, message, "lifecycle", "transitions", move, hint=hint)
 
 
 def _lifecycle_is_partial(written: syntax.Entity, moves: Sized, at: Place) -> bool:
@@ -97,17 +115,20 @@ def _lifecycle_is_partial(written: syntax.Entity, moves: Sized, at: Place) -> bo
 
 
 def _check_field_names(entity: Entity, at: Place) -> None:
+    identity, *stored, state = entity.readable
+    if any(each.naming.wire is not None for each in entity.readable):
+        check_wire_names((identity, state, *stored), at.below("fields"), Gravity.MISTAKE)
     for each in entity.fields:
         if each.name in (entity.identity.name, STATE):
             what = "its state" if each.name == STATE else "its identity"
             message = f"`{each.name}` is already the name of {what}"
-            at.doubt(Code.DUPLICATE_DECLARATION, message, "fields", each.name)
+            at.mistake(Code.DUPLICATE_DECLARATION, message, "fields", each.name)
 
 
 def is_state(name: str, states: Collection[str], entity: str, at: Place, *steps: Step) -> bool:
     if name not in states:
         message = f"`{name}` is not a state of `{entity}`"
-        at.doubt(
+        at.mistake(
             Code.UNKNOWN_STATE, message, *steps, hint=Nearest(name, states), cause=f"state {entity} {name}"
         )
     return name in states
@@ -120,11 +141,12 @@ def transitions(
     found = {}
     for move in at.distinct(((each.name, each) for each in written.transitions), "transition", "transitions"):
         here = at.below("transitions", move.name)
+        here.check_format(move)
         known = [is_state(state, states, entity, here, "from", state) for state in move.from_]
         if not known:
-            here.doubt(Code.EMPTY_DECLARATION, f"the transition `{move.name}` starts from no state", "from")
+            here.mistake(Code.EMPTY_DECLARATION, f"the transition `{move.name}` starts from no state", "from")
         if is_state(move.to, states, entity, here, "to") and known and all(known):
-            found[move.name] = Transition(move.name, tuple(sorted(set(move.from_))), move.to)
+            found[move.name] = Transition(move.name, tuple(sorted(set(move.from_))), move.to, move.summary)
         else:
             here.carry()
     return found
@@ -146,12 +168,12 @@ def check_routes(
     for state in states:
         if state not in reached:
             message = f"no transition leads from `{written.initial}` to `{state}`"
-            at.doubt(
+            at.breach(
                 Code.UNREACHABLE_STATE, message, "states", state, cause=f"unreachable {at.log.file} {at.root}"
             )
         elif state not in onward and state not in terminal:
             message = f"`{state}` has no way out, and is not listed in `terminal`"
-            at.doubt(Code.DEAD_END_STATE, message, "states", state)
+            at.breach(Code.DEAD_END_STATE, message, "states", state)
 
 
 class Relations:
@@ -178,19 +200,21 @@ class Relations:
         stored = fields_scope((carrier.identity, *carrier.fields))
         if written.via not in stored:
             message = f"`{carrier.name}` has no field `{written.via}`"
-            at.doubt(Code.MISSING_DECLARATION, message, "via", hint=Nearest(written.via, stored))
+            at.mistake(Code.MISSING_DECLARATION, message, "via", hint=Nearest(written.via, stored))
             return False
         identity, held = identified.identity.type, stored[written.via]
         wanted = _carrying_types(written, identity)
         if held not in wanted and not isinstance(held, Unmodelled) and not isinstance(identity, Unmodelled):
-            at.doubt(Code.TYPE_MISMATCH, f"`{written.via}` is `{held}`, and must be `{wanted[0]}`", "via")
+            at.mistake(Code.TYPE_MISMATCH, f"`{written.via}` is `{held}`, and must be `{wanted[0]}`", "via")
         if (
             written.kind == "owns"
             and (owner := self.owners.setdefault(target.name, source.name)) != source.name
         ):
-            at.doubt(Code.CONFLICTING_DECLARATION, f"`{target.name}` is already owned by `{owner}`", "target")
+            at.breach(
+                Code.CONFLICTING_DECLARATION, f"`{target.name}` is already owned by `{owner}`", "target"
+            )
         elif (carrier.name, written.via) in self.carriers:
-            at.doubt(Code.DUPLICATE_DECLARATION, f"`{written.via}` already carries a relation", "via")
+            at.breach(Code.DUPLICATE_DECLARATION, f"`{written.via}` already carries a relation", "via")
         self.carriers.add((carrier.name, written.via))
         return True
 

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from ess.compiler import syntax
-from ess.compiler.diagnostics import Code, Nearest, Unreadable
+from ess.compiler import limits, syntax
+from ess.compiler.diagnostics import Code, Gravity, Nearest, Unreadable, listed
 from ess.compiler.findings import Findings
 from ess.compiler.inputs import HEADER
 from ess.compiler.names import NAME
 from ess.compiler.nodes import Node, Step, Steps, describe
 from ess.compiler.places import Place
-from ess.compiler.predicates import PredicateReader
-from ess.compiler.type_expressions import parse_type
+from ess.compiler.predicates import ANYWHERE, PredicateReader
+from ess.compiler.type_expressions import KEY_RULE, NO_KEYS, PRIMITIVES, parse_type
 from ess.compiler.words import TypedWords
 from ess.errors import nearest
-from ess.model.data import Carried, Value, fingerprint
+from ess.model.data import Carried, Unmodelled, Value, fingerprint
+from ess.model.members import Entity
 from ess.model.predicates import Invariant, Predicate
 from ess.model.refs import Kind
 from ess.model.scopes import Scope
-from ess.model.system import FAMILIES, Model
-from ess.model.types import Field, TypeRef, names_in
+from ess.model.system import FAMILIES, NEWEST_KNOWN_FORMAT, Model
+from ess.model.types import Field, ListOf, MapOf, OptionalOf, TypeRef, names_in
 
 _FORMAT = re.compile(r"ess/([1-9]\d{0,8})", re.ASCII)
 _VERSION = re.compile(r"v?([1-9]\d{0,8})", re.ASCII)
@@ -43,7 +45,7 @@ def open_files(names: list[str], findings: Findings) -> tuple[Model, OpenFile, l
         _refuse_headless(HEADER if HEADER in names else names[0], findings)
     first = min(headers, key=lambda name: (name != HEADER, name))
     number = _format(first, findings)
-    opened = {name: _open(name, findings, lenient=number > 1) for name in readable}
+    opened = {name: _open(name, findings, number) for name in readable}
     files = [file for file in opened.values() if file is not None]
     header = next(file for file in files if file.at.log.file == first)
     system = header.written.system or ""
@@ -52,6 +54,10 @@ def open_files(names: list[str], findings: Findings) -> tuple[Model, OpenFile, l
             _check_is_no_header(file, header)
     if len(headers) > 1:
         findings.raise_errors()
+    if number > NEWEST_KNOWN_FORMAT:
+        message = f"`ess/{number}` is later than `ess/{NEWEST_KNOWN_FORMAT}`, the last format that we know"
+        hint = "a key that we do not know is compared as data, and a change to it owes everything"
+        header.at.warn(Code.UNKNOWN_FORMAT, message, "format", hint=hint)
     NAME.check(system, header.at, "system")
     model = Model(system, _version(header), number, header.written.summary)
     return model, header, files, len(files) == len(names)
@@ -94,9 +100,9 @@ def _format(name: str, findings: Findings) -> int:
     return 1
 
 
-def _open(name: str, findings: Findings, *, lenient: bool) -> OpenFile | None:
-    written, _ = findings.files[name].structured(lenient=lenient)
-    top = findings.top_of(name, lenient=lenient)
+def _open(name: str, findings: Findings, number: int) -> OpenFile | None:
+    top = findings.top_of(name, number, is_future=number > NEWEST_KNOWN_FORMAT)
+    written, _ = findings.files[name].structured(lenient=top.log.lenient)
     if written is None:
         top.error(Code.INVALID_VALUE, f"expected a mapping of keys, and found {describe(top.node)}")
         return None
@@ -127,9 +133,6 @@ def _check_is_no_header(file: OpenFile, header: OpenFile) -> None:
             file.at.set_aside(Code.INVALID_HEADER, f"`{key}` belongs in the header, {where}", key)
 
 
-NEWEST_KNOWN_FORMAT = 37
-
-
 class Entry(NamedTuple):
     written: Any
     at: Place
@@ -147,8 +150,6 @@ class Index:
         """Those of the entities' states too."""
         self.unread: set[str] = set()
         """Names that are declared in a form that is only carried."""
-        self.has_unknown_keys = model.format > NEWEST_KNOWN_FORMAT
-        """Such a key, in a later format, may declare a name."""
         self.plain_fields: dict[object, Field] = {}
         self._types: dict[str, TypeRef] = {}
 
@@ -164,12 +165,54 @@ class Index:
             return True
         at.carry(*steps)
         if self.is_whole and name not in self.unread:
-            other = next((each for each, named in self.entries.items() if name in named), None)
-            message = f"no {kind} `{name}` is declared" + (f", though it names {_a(other)}" if other else "")
-            hint = Nearest(name, self.names(kind))
-            report = at.doubt if self.has_unknown_keys else at.error
-            report(Code.UNDECLARED_REFERENCE, message, *steps, hint=hint, cause=f"{kind} {name}")
+            problem = self._undeclared(kind, name)
+            at.report(
+                Gravity.UNDECLARED,
+                Code.UNDECLARED_REFERENCE,
+                problem.message,
+                *steps,
+                hint=problem.hint,
+                cause=f"{kind} {name}",
+            )
         return False
+
+    def require(self, kind: Kind, name: str, *steps: str | int) -> str:
+        """Raises `Unreadable` unless `name` is declared."""
+        if name in self.names(kind):
+            return str(name)
+        problem = self._undeclared(kind, name) if self.is_whole and name not in self.unread else Unreadable()
+        problem.steps = steps
+        raise problem
+
+    def _undeclared(self, kind: Kind, name: str) -> Unreadable:
+        other = next((each for each, named in self.entries.items() if name in named), None)
+        message = f"no {kind} `{name}` is declared" + (f", though it names {_a(other)}" if other else "")
+        in_full = next((each for each in self.names(kind) if each.endswith(f".{name}")), None)
+        hint = f"write it in full: `{in_full}`" if in_full else Nearest(name, self.names(kind))
+        return Unreadable(Code.UNDECLARED_REFERENCE, message, hint)
+
+    @cached_property
+    def _identified(self) -> Mapping[TypeRef, list[Entity]]:
+        found: dict[TypeRef, list[Entity]] = {}
+        for entity in self.model.entities.values():
+            found.setdefault(entity.identity.type, []).append(entity)
+        return found
+
+    def identified_by(self, via: str, held: TypeRef, related: Iterable[str]) -> Entity:
+        """The entity whose identity `via` holds. `related` settles it where several have that type."""
+        while isinstance(held, OptionalOf | ListOf):
+            held = held.of
+        if isinstance(held, Unmodelled):
+            raise Unreadable
+        found = self._identified.get(held, [])
+        if len(found) > 1:
+            preferred = set(related)
+            found = [entity for entity in found if entity.name in preferred] or found
+        if len(found) != 1:
+            which = f"each of {listed(each.name for each in found)}" if found else "no entity"
+            hint = "give each identity a newtype of its own, or declare a relation" if found else None
+            raise Unreadable(Code.TYPE_MISMATCH, f"`{via}` is `{held}`, which identifies {which}", hint)
+        return found[0]
 
     def declared(self, kind: Kind, names: Iterable[str], at: Place, *steps: Step) -> tuple[str, ...]:
         return tuple(name for name in names if self.resolves(kind, name, at, *steps, name))
@@ -184,12 +227,34 @@ class Index:
                 return at.give_up(problem, *steps)
             if not all(self.resolves(Kind.TYPE, name, at, *steps) for name in names_in(parsed)):
                 return at.carry(*steps)
+            if key := next((each for each in _keys_in(parsed) if not self._can_be_key(each)), None):
+                return at.set_aside(
+                    Code.INVALID_TYPE, f"`{key}` cannot be the key of a `Map`", *steps, hint=KEY_RULE
+                )
             self._types[text] = parsed
         return self._types[text]
 
-    def predicate(self, node: Node, scope: Scope, at: Place, *steps: Step) -> Predicate:
+    def _can_be_key(self, key: TypeRef) -> bool:
+        """Asked while the types are being read, and so of what is written."""
+        name = str(key)
+        for _ in range(limits.TYPE_DEPTH):
+            entry = self.entries[Kind.TYPE].get(name)
+            name = str(entry.written.of).strip() if entry and entry.written.kind == "newtype" else name
+        return name in PRIMITIVES and name not in NO_KEYS
+
+    def predicate(
+        self,
+        node: Node,
+        scope: Scope,
+        at: Place,
+        *steps: Step,
+        forms: Collection[str] = ANYWHERE,
+        referent: Callable[[str], Entity | None] = lambda _: None,
+    ) -> Predicate:
         try:
-            return PredicateReader(TypedWords(self.model, scope, at.below(*steps))).read(node)
+            return PredicateReader(TypedWords(self.model, scope, at.below(*steps), forms, referent)).read(
+                node
+            )
         except Unreadable as problem:
             return at.give_up(problem, *steps)
 
@@ -201,6 +266,13 @@ class Index:
             )
             for number, node in enumerate(nodes)
         )
+
+
+def _keys_in(type_ref: TypeRef) -> Iterator[TypeRef]:
+    while isinstance(type_ref, OptionalOf | ListOf | MapOf):
+        if isinstance(type_ref, MapOf):
+            yield type_ref.key
+        type_ref = type_ref.of
 
 
 def _a(kind: Kind) -> str:

@@ -8,17 +8,18 @@ from collections import defaultdict
 from attrs import evolve
 
 from ess.compiler import limits, syntax
-from ess.compiler.diagnostics import Code
-from ess.compiler.lowering.fields import fields, variants
+from ess.compiler.diagnostics import Code, listed
+from ess.compiler.lowering.fields import fields, literals, variants
 from ess.compiler.lowering.index import Index
 from ess.compiler.names import naming
-from ess.compiler.nodes import describe
+from ess.compiler.nodes import describe, name_of
 from ess.compiler.places import Place
 from ess.compiler.structuring import structure
-from ess.model.data import Unmodelled
+from ess.model.data import Unmodelled, leaves
 from ess.model.refs import Kind
-from ess.model.scopes import type_scope, unwrap
+from ess.model.scopes import is_required, type_scope, unwrap
 from ess.model.types import (
+    ClockReading,
     Enumeration,
     Named,
     Newtype,
@@ -28,15 +29,18 @@ from ess.model.types import (
     TypeBody,
     TypeDeclaration,
     TypeRef,
+    Variant,
     parts_of,
 )
 
 _KEYS = {
-    "newtype": ("of", "alphabet", "prefix", "invariants"),
-    "struct": ("fields", "invariants"),
-    "enum": ("variants",),
+    "newtype": ("of", "alphabet", "prefix", "invariants", "reading"),
+    "struct": ("fields", "invariants", "undeclared_fields", "shorthand"),
+    "enum": ("variants", "attributes", "ordered"),
     "union": ("tag", "variants"),
 }
+_INERT_KEYS = ("reading", "shorthand", "ordered", "attributes")
+_ATTRIBUTE_TYPES = (Primitive.BOOLEAN, Primitive.INTEGER, Primitive.DECIMAL, Primitive.STRING)
 _NEEDED = {"newtype": ("of",), "struct": ("fields",), "enum": ("variants",), "union": ("tag", "variants")}
 _BODY_KEYS = tuple(dict.fromkeys(key for keys in _KEYS.values() for key in keys))
 
@@ -56,15 +60,62 @@ def add_shapes(index: Index) -> None:
         )
 
 
-def add_invariants(index: Index) -> None:
-    for name, (written, at, _) in index.entries[Kind.TYPE].items():
+def add_rules(index: Index) -> None:
+    """What reads other types: the attributes of variants, and then the invariants, which may test those."""
+    entries = index.entries[Kind.TYPE]
+    for name, (written, at, _) in entries.items():
+        declared = index.model.types[name]
+        body, ways = declared.body, [(key,) for key in _INERT_KEYS if key in written.node]
+        if isinstance(body, Enumeration) and (body.attributes or "attributes" in leaves(written.variants)):
+            body = _with_attributes(index, body, written, at)
+        if ways or body is not declared.body:
+            names = body.names if isinstance(body, Enumeration) else []
+            inert = at.as_written(*ways, *(("variants", each, "attributes") for each in names))
+            index.add(Kind.TYPE, evolve(declared, body=body, carried=at.all_carried(), inert_keys=inert))
+    for name, (written, at, _) in entries.items():
         declared = index.model.types[name]
         body = declared.body
         if isinstance(body, Newtype) and (body.alphabet is not None or body.prefix is not None):
             _check_text_rules(index, body, at)
+        if isinstance(body, Struct) and body.shorthand is not None:
+            _check_shorthand(index, body, at)
         if written.invariants and isinstance(body, Newtype | Struct):
             body = evolve(body, invariants=index.invariants(written.invariants, type_scope(body), at))
             index.add(Kind.TYPE, evolve(declared, body=body, carried=at.all_carried()))
+
+
+def _with_attributes(index: Index, body: Enumeration, written: syntax.Type, at: Place) -> Enumeration:
+    for each in body.attributes:
+        shape = unwrap(index.model, each.type).shape
+        if shape not in _ATTRIBUTE_TYPES and not isinstance(shape, Enumeration | Unmodelled):
+            message = f"an attribute is an enum, or {listed(_ATTRIBUTE_TYPES, 'or')}"
+            at.mistake(Code.TYPE_MISMATCH, message, "attributes", each.name, "type")
+    stated = {name_of(each): each.get("attributes") for each in written.variants if isinstance(each, dict)}
+
+    def filled(variant: Variant) -> Variant:
+        values, here = stated.get(variant.name), at.below("variants", variant.name, "attributes")
+        found = literals(
+            index.model, values if isinstance(values, dict) else {}, body.attributes, variant.name, here
+        )
+        return evolve(
+            variant,
+            attributes=tuple((name, found[name]) for name in sorted(found) if found[name].value is not None),
+        )
+
+    return evolve(body, variants=tuple(map(filled, body.variants)))
+
+
+def _check_shorthand(index: Index, body: Struct, at: Place) -> None:
+    required = {
+        each.name: unwrap(index.model, each.type).shape
+        for each in body.fields
+        if is_required(index.model, each.type)
+    }
+    if list(required) != [body.shorthand] or not isinstance(
+        required[body.shorthand or ""], Primitive | Enumeration
+    ):
+        message = "`shorthand` names the only required field, which is a scalar"
+        at.mistake(Code.CONFLICTING_DECLARATION, message, "shorthand")
 
 
 def _body(index: Index, written: syntax.Type, at: Place) -> TypeBody | None:
@@ -73,33 +124,45 @@ def _body(index: Index, written: syntax.Type, at: Place) -> TypeBody | None:
     missing = [key for key in _NEEDED[written.kind] if getattr(written, key) is None]
     if missing:
         if not at.holds(*missing):
-            at.doubt(Code.MISSING_KEY, f"the {written.kind} `{written.name}` has no `{missing[0]}`")
+            at.mistake(Code.MISSING_KEY, f"the {written.kind} `{written.name}` has no `{missing[0]}`")
         return None
     for key in _BODY_KEYS:
         if key not in _KEYS[written.kind] and getattr(written, key) not in (None, ()):
             at.set_aside(Code.UNKNOWN_KEY, f"`{key}` means nothing on `kind: {written.kind}`", key)
     if written.kind == "newtype":
-        return Newtype(index.type(written.of, at, "of"), (), written.alphabet, written.prefix)
+        return Newtype(
+            index.type(written.of, at, "of"), (), written.alphabet, written.prefix, _reading(written.reading)
+        )
     if written.kind == "struct":
-        if not written.fields and not at.log.lenient and not at.holds("fields"):
-            at.error(Code.EMPTY_DECLARATION, f"the struct `{written.name}` has no fields", "fields")
-        return Struct(fields(index, written.fields or (), at, "fields"))
+        if not written.fields and at.log.format == 1 and not at.holds("fields"):
+            at.breach(Code.EMPTY_DECLARATION, f"the struct `{written.name}` has no fields", "fields")
+        held = fields(index, written.fields or (), at, "fields")
+        return Struct(held, open=written.undeclared_fields == "ignored", shorthand=written.shorthand)
     if not written.variants:
-        at.doubt(Code.EMPTY_DECLARATION, f"the {written.kind} `{written.name}` has no variants", "variants")
+        at.mistake(Code.EMPTY_DECLARATION, f"the {written.kind} `{written.name}` has no variants", "variants")
         return None
-    return _enumeration(written, at) if written.kind == "enum" else _union(index, written, at)
+    return _enumeration(index, written, at) if written.kind == "enum" else _union(index, written, at)
 
 
-def _enumeration(written: syntax.Type, at: Place) -> Enumeration | None:
-    listed, oddities = structure(written.variants, tuple[syntax.Variant, ...], mend=not at.log.lenient)
+def _reading(written: syntax.ClockReading | None) -> ClockReading | None:
+    if written is None:
+        return None
+    return ClockReading(written.encoding, tuple((each.role, each.offset) for each in written.origins))
+
+
+def _enumeration(index: Index, written: syntax.Type, at: Place) -> Enumeration | None:
+    stated, oddities = structure(written.variants, tuple[syntax.Variant, ...], mend=not at.log.lenient)
     at.below("variants").absorb(oddities)
-    return Enumeration(tuple(variants(listed, "variant", at, "variants"))) if listed else None
+    if not stated:
+        return None
+    attributes = fields(index, written.attributes, at, "attributes")
+    return Enumeration(tuple(variants(stated, "variant", at, "variants")), attributes, bool(written.ordered))
 
 
 def _union(index: Index, written: syntax.Type, at: Place) -> TaggedUnion | None:
     if not isinstance(written.variants, dict):
         message = f"expected a mapping of names to types, and found {describe(written.variants)}"
-        at.doubt(Code.INVALID_VALUE, message, "variants")
+        at.mistake(Code.INVALID_VALUE, message, "variants")
         return None
     contents: dict[str, TypeRef | None] = {}
     for name, content in sorted(written.variants.items()):
@@ -115,16 +178,16 @@ def _check_text_rules(index: Index, body: Newtype, at: Place) -> None:
     shape, _, inner = unwrap(index.model, body.of)
     key = "alphabet" if body.prefix is None else "prefix"
     if shape is not Primitive.STRING and not isinstance(shape, Unmodelled):
-        at.doubt(Code.TYPE_MISMATCH, f"`{key}` is only for a newtype over `String`", key)
+        at.mistake(Code.TYPE_MISMATCH, f"`{key}` is only for a newtype over `String`", key)
         return
     prefix = body.prefix or ""
     alphabets = [each.alphabet for each in (body, *inner) if each.alphabet is not None]
     if any(set(prefix) - set(alphabet) for alphabet in alphabets):
-        at.doubt(
+        at.mistake(
             Code.CONFLICTING_DECLARATION, f"the prefix `{prefix}` has a character outside the alphabet", key
         )
     elif prefix and not all(prefix.startswith(each.prefix or "") for each in inner):
-        at.doubt(
+        at.mistake(
             Code.CONFLICTING_DECLARATION,
             f"`{prefix}` does not extend the prefix of the type that it wraps",
             key,

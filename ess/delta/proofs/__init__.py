@@ -66,7 +66,7 @@ def _filter(model: Model, change: Change) -> Side:
     source = model.entities[view.source]
     return Side(
         model,
-        view_scope(view, source),
+        view_scope(model, view),
         view.filter or ALWAYS,
         tuple(each.predicate for each in source.invariants),
     )

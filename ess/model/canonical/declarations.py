@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from attrs import asdict, evolve
@@ -17,11 +18,35 @@ from ess.model.canonical.parts import (
     naming,
     optional_predicate,
     predicate,
+    term,
     type_ref,
     where_used,
 )
-from ess.model.commands import Command, Condition, Effect, Marker, Outcome, Related, RowByIdentity, RowCount
-from ess.model.members import Actor, Aggregate, Consistency, Domain, Entity, Message, Transition, View
+from ess.model.commands import (
+    Command,
+    Condition,
+    Effect,
+    Marker,
+    Origin,
+    Outcome,
+    Related,
+    RowByIdentity,
+    RowCount,
+    RowsEffect,
+)
+from ess.model.data import Carried, Literal, Value
+from ess.model.members import (
+    Actor,
+    Aggregate,
+    Consistency,
+    Domain,
+    Entity,
+    Message,
+    ReferencedField,
+    Transition,
+    View,
+)
+from ess.model.predicates import Calculation
 from ess.model.refs import name_order
 from ess.model.scopes import field_named
 from ess.model.system import Model
@@ -39,12 +64,33 @@ from ess.model.types import (
     TypeDeclaration,
     TypeRef,
 )
-from ess.model.wiring import IN_PROCESS, Binding, Component, Conversion, Precondition, Workload
+from ess.model.wiring import (
+    IN_PROCESS,
+    Binding,
+    Component,
+    Conversion,
+    Failure,
+    Periodic,
+    Precondition,
+    Selection,
+    Step,
+    Workload,
+)
 
 
 def closing(declared: Domain | TypeDeclaration | Entity | Message | View | Actor) -> Document:
     written = {"naming": naming(declared.naming, declared.name)}
-    return written | {"carried": carried(declared.carried)} if declared.carried else written
+    kept = _kept(declared)
+    return written | {"carried": carried(kept)} if kept else written
+
+
+def _kept(
+    declared: Domain | TypeDeclaration | Entity | Message | View | Actor | Component,
+) -> tuple[Carried, ...]:
+    """Inert keys stand where they stood while they were only carried, so that no digest moved with them."""
+    if isinstance(declared, TypeDeclaration | Entity | Component):
+        return (*declared.carried, *declared.inert_keys)
+    return declared.carried
 
 
 def domain(_: Model, declared: Domain) -> Document:
@@ -65,6 +111,7 @@ def _body(body: TypeBody) -> Document:
                 "kind": "struct",
                 "fields": fields(body.fields),
                 "invariants": invariants(body.invariants),
+                **where_used(open=body.open),
             }
         case Enumeration():
             named = where_used(**{each.name: naming(each.naming, each.name) for each in body.variants})
@@ -95,7 +142,9 @@ def entity(model: Model, declared: Entity) -> Document:
             "transitions": [transition(move) for move in declared.transitions.values()],
         },
         "invariants": invariants(declared.invariants),
-        **where_used(relations=[asdict(relation) for relation in declared.relations]),
+        **where_used(
+            relations=[asdict(relation) for relation in declared.relations], provided=declared.provided
+        ),
         **closing(declared),
     }
 
@@ -135,13 +184,27 @@ def view(_: Model, declared: View) -> Document:
             group_by=declared.group_by,
             aggregates={name: _aggregate(each) for name, each in sorted(declared.aggregates.items())},
             paging=declared.paging and asdict(declared.paging),
+            computed={name: _computed(each) for name, each in sorted(declared.computed.items())},
+            references=dict(sorted(declared.references.items())),
+            absent=declared.absent_row is not None and {"row": _values(declared.absent_row)},
         ),
         **closing(declared),
     }
 
 
+def _computed(stated: Calculation | ReferencedField) -> Document:
+    if isinstance(stated, Calculation):
+        return term(stated)
+    return {"via": stated.via, "entity": stated.entity, "field": stated.field}
+
+
+def _values(literals: Mapping[str, Literal]) -> Value:
+    return data({name: each.value for name, each in literals.items()})
+
+
 def _aggregate(measure: Aggregate) -> Document:
     stated = where_used(function=measure.function, of=measure.of, skip_absent=measure.skip_absent)
+    stated |= where_used(expr=measure.expr and term(measure.expr), ranks=measure.ranks)
     return stated | optional_predicate(measure.where, "where")
 
 
@@ -150,7 +213,7 @@ def actor(_: Model, declared: Actor) -> Document:
         "name": declared.name,
         "domain": declared.domain,
         "may": declared.may,
-        **where_used(attributes=fields(declared.attributes)),
+        **where_used(attributes=fields(declared.attributes), system=declared.system),
         **closing(declared),
     }
 
@@ -163,7 +226,12 @@ def command(model: Model, declared: Command) -> Document:
         "outcomes": [_outcome(model, declared, each) for each in declared.outcomes],
         "naming": naming(declared.naming, declared.name),
         **where_used(
-            response=fields(declared.response), refs=declared.refs, carried=carried(declared.carried)
+            response=fields(declared.response),
+            refs=declared.refs,
+            carried=carried(declared.carried),
+            fixture_inputs=dict(sorted(declared.fixture_inputs.items())),
+            open_response=declared.open_response,
+            await_within=declared.await_within,
         ),
     }
 
@@ -190,8 +258,32 @@ def _outcome(model: Model, owner: Command, outcome: Outcome) -> Document:
             returns=outcome.returns,
             refs=outcome.refs,
             carried=carried(outcome.carried),
+            instances=outcome.instances and _rows(model, owner, outcome.instances),
+            affects=[_rows(model, owner, each) for each in outcome.affects],
+            emits_each=dict(sorted(outcome.emits_each.items())),
+            replays=outcome.replays,
+            one_time_response=outcome.one_time_response,
         ),
     }
+
+
+def _rows(model: Model, owner: Command, rows: RowsEffect) -> Document:
+    each = rows.each
+    return (
+        {"entity": rows.entity, "effect": rows.act}
+        | optional_predicate(rows.where, "where")
+        | where_used(
+            transition=rows.transition,
+            sets=assignments(model, rows.sets, model.entities[rows.entity].fields, owner.input),
+            each=each
+            and {
+                "in": str(each.over),
+                "as": each.binder,
+                "instance": each.instance,
+                "last_wins": each.last_wins,
+            },
+        )
+    )
 
 
 def _payload(model: Model, owner: Command, outcome: Outcome, name: str) -> Document:
@@ -253,6 +345,8 @@ def _instance(model: Model, owner: Command, outcome: Outcome, effect: Effect) ->
     if effect.addresses_row:
         if supplied := field_named(owner.input, effect.instance):
             return {"from": "supplied", "field": field(supplied)}
+    elif effect.identity_in is not Origin.EVENT:
+        return {"from": effect.identity_in, "field": effect.instance}
     elif found := model.identity_event(outcome):
         event, observed = found
         return {"from": "observed", "event": event, "field": field(observed)}
@@ -267,8 +361,16 @@ def component(_: Model, declared: Component) -> Document:
         "publishes": declared.publishes,
         **({} if declared.reached_by == IN_PROCESS else {"reached_by": declared.reached_by}),
         "naming": naming(declared.naming, declared.name),
-        **where_used(refs=declared.refs, carried=carried(declared.carried)),
+        **where_used(
+            refs=declared.refs,
+            carried=carried(_kept(declared)),
+            steps=[_step(each) for each in declared.steps],
+        ),
     }
+
+
+def _step(step: Step) -> Document:
+    return where_used(command=step.command, view=step.view, actor=step.actor, every=step.every)
 
 
 def binding(model: Model, declared: Binding) -> Document:
@@ -282,14 +384,40 @@ def binding(model: Model, declared: Binding) -> Document:
         "mapping": assignments(model, declared.mapping, targets, readable),
         "delivery": declared.delivery,
         "failure": failure and failure.policy,
-        **(
-            where_used(escalation=failure.escalation, attempts=failure.attempts, final=failure.final)
-            if failure
-            else {}
-        ),
+        **(_policy_details(failure) if failure else {}),
         "naming": naming(declared.naming, declared.name),
-        **where_used(refs=declared.refs, carried=carried(declared.carried)),
+        **optional_predicate(declared.where, "where"),
+        **where_used(
+            refs=declared.refs,
+            carried=carried(declared.carried),
+            refusal_policies={
+                name: {"failure": each.policy, **_policy_details(each)}
+                for name, each in sorted(declared.refusal_policies.items())
+            },
+            context_fields=fields(declared.context_fields),
+            context_authority=declared.context_authority,
+            selections=[_selection(each) for each in declared.selections],
+            periodic=declared.periodic and _periodic(declared.periodic),
+        ),
     }
+
+
+def _policy_details(failure: Failure) -> Document:
+    return where_used(escalation=failure.escalation, attempts=failure.attempts, final=failure.final)
+
+
+def _selection(stated: Selection) -> Document:
+    found = where_used(
+        over=stated.over and str(stated.over), excluding=stated.excluding, first_present=stated.first_present
+    )
+    return {"name": stated.name} | found | optional_predicate(stated.where, "where")
+
+
+def _periodic(tick: Periodic) -> Document:
+    supplied = where_used(context_fields=fields(tick.context_fields), read_fields=fields(tick.read_fields))
+    return (
+        {"every": tick.every, "owner": tick.owner, "authority": tick.authority} | supplied | dict(tick.words)
+    )
 
 
 def conversion(_: Model, declared: Conversion) -> Document:
@@ -331,5 +459,5 @@ def workload(_: Model, declared: Workload) -> Document:
 
 
 def precondition(declared: Precondition) -> Document:
-    sent = data({name: literal.value for name, literal in declared.input.items()})
-    return {"command": declared.command, "as": declared.actor, "input": sent}
+    written = {"command": declared.command, "as": declared.actor, "input": _values(declared.input)}
+    return written | where_used(fixtures=dict(sorted(declared.fixtures.items())))

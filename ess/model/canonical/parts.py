@@ -4,18 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, assert_never
 
 from ess import exact_json
-from ess.model.commands import Increment, Members, Origin, Read, RelatedField, Source, Unwritten
-from ess.model.data import Carried, Literal, Value, fingerprint, is_number
-from ess.model.evaluation import TEXT_TESTS
+from ess.model.commands import (
+    Append,
+    FirstMissing,
+    Increment,
+    Members,
+    Origin,
+    QueriedField,
+    Read,
+    RelatedField,
+    Source,
+    Unwritten,
+)
+from ess.model.data import Carried, Literal, Unmodelled, Value, fingerprint, is_number
 from ess.model.predicates import (
+    TEXT_OPS,
     AllOf,
     AnyOf,
+    Calculation,
     Compare,
+    CompareCalculated,
     Constant,
     Defined,
+    Distinct,
     Invariant,
     Not,
     Offset,
@@ -23,11 +37,14 @@ from ess.model.predicates import (
     Operand,
     Predicate,
     Quantified,
+    SomeRow,
+    Term,
     Truthy,
+    Window,
 )
 from ess.model.refs import local_name
 from ess.model.scopes import field_named
-from ess.model.spelling import spell, spell_number
+from ess.model.spelling import spell, spell_number, window_keys
 from ess.model.system import Model
 from ess.model.types import (
     UNNAMED,
@@ -56,7 +73,7 @@ def data(value: Value) -> Value:
 
 
 def carried(entries: tuple[Carried, ...]) -> Document:
-    return {entry.key: data(entry.value) for entry in entries}
+    return {entry.key: data(entry.value) for entry in sorted(entries, key=lambda entry: entry.key)}
 
 
 def naming(named: Naming, name: str) -> Document:
@@ -120,12 +137,29 @@ def predicate(stated: Predicate) -> Value:
             return {"all" if isinstance(stated, AllOf) else "any": [predicate(part) for part in parts]}
         case Quantified(every, over, binder, body):
             return {"forall" if every else "exists": {"in": str(over), "as": binder, "that": predicate(body)}}
-    return {"carried": getattr(stated, "key", None)}
+        case CompareCalculated(left, op, right):
+            return {"calculated": [term(left), op.value, term(right)]}
+        case Distinct(over, binder, key):
+            return {"distinct": {"in": str(over), "as": binder, "by": str(key)}}
+        case Window():
+            return {"window": window_keys(stated)}
+        case SomeRow(entity, binder, body):
+            return {"exists": {"in": {"entity": entity}, "as": binder, "that": predicate(body)}}
+        case Unmodelled(key):
+            return {"carried": key}
+        case _:
+            assert_never(stated)
+
+
+def term(stated: Term) -> Document:
+    if isinstance(stated, Calculation):
+        return {"function": stated.function.value, "of": [term(each) for each in stated.of]}
+    return {"value": data(stated.value)} if isinstance(stated, Literal) else {"fact": str(stated)}
 
 
 def _comparison(stated: Compare) -> Value:
     right = stated.right
-    if stated.op not in TEXT_TESTS and not isinstance(right, Offset):
+    if stated.op not in TEXT_OPS and not isinstance(right, Offset):
         if isinstance(right, Literal):
             return f"{stated.left} {stated.op} {_compared(right.value)}"
         if len(right.path) > 1:
@@ -203,4 +237,16 @@ def source(stated: Source) -> Document:
             return {"kind": "members", "members": {name: source(sources[name]) for name in sorted(sources)}}
         case RelatedField(via, entity, name):
             return {"kind": "related", "via": str(via), "entity": entity, "field": name}
-    return {"kind": "carried", "key": getattr(stated, "key", None)}
+        case QueriedField(entity, where, name, order_by):
+            query = {"kind": "queried", "entity": entity, "where": predicate(where), "field": name}
+            return query | where_used(order_by=[str(ranking) for ranking in order_by])
+        case FirstMissing(via, entity):
+            return {"kind": "missing", "via": str(via), "entity": entity}
+        case Append(item):
+            return {"kind": "append", "item": str(item)}
+        case Calculation():
+            return {"kind": "expr", **term(stated)}
+        case Unmodelled(key):
+            return {"kind": "carried", "key": key}
+        case _:
+            assert_never(stated)
