@@ -61,7 +61,7 @@ class Wire:
             case ListOf() if isinstance(value, list):
                 return [self.encode(shape.of, item) for item in value]
             case MapOf() if isinstance(value, dict):
-                return {self.encode(shape.key, key): self.encode(shape.of, value[key]) for key in value}
+                return {key: self.encode(shape.of, item) for key, item in value.items()}
             case TaggedUnion() if content := _content(shape, value):
                 return {**value, shape.content_key: self.encode(content, value[shape.content_key])}
         return value
@@ -93,10 +93,7 @@ class Wire:
             case ListOf() if isinstance(value, list):
                 return [self.decode(shape.of, item, f"an item of {what}") for item in value]
             case MapOf() if isinstance(value, dict):
-                return {
-                    self._key(shape.key, key, what): self.decode(shape.of, item, f"a value of {what}")
-                    for key, item in value.items()
-                }
+                return {key: self.decode(shape.of, item, f"a value of {what}") for key, item in value.items()}
             case TaggedUnion() if content := _content(shape, value):
                 held = self.decode(content, value[shape.content_key], what)
                 return {shape.tag: value[shape.tag], shape.content_key: held}
@@ -110,10 +107,6 @@ class Wire:
         if shape is Primitive.BOOLEAN and text in ("true", "false"):
             return text == "true"
         return self.decode(type_ref, text, what)
-
-    def _key(self, type_ref: TypeRef, key: str, what: str) -> str:
-        shape = unwrap(self._model, type_ref).shape
-        return _variant(shape, key, f"a key of {what}") if isinstance(shape, Enumeration) else key
 
     def _decimal(self, value: Value, what: str) -> Value:
         spelling = _ANY_NUMBER if self._decimals is None else _DECIMAL
