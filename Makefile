@@ -16,14 +16,15 @@ lint: .venv/dev.installed
 	$(BIN)/mypy --strict ess
 	$(BIN)/lint-imports
 
-benchmarks: .venv/tests.installed
+benchmarks: .venv/benchmarks.installed
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
 	@$(PYTHON) -m venv .venv
 
 .venv/core.installed: TARGET := .
-.venv/tests.installed: TARGET := .[testing,regen,revise] jsonschema
+.venv/tests.installed: TARGET := .[testing,regen,revise] fastapi jsonschema python-multipart uvicorn
+.venv/benchmarks.installed: TARGET := .[testing,regen,revise,benchmarks] jsonschema
 .venv/dev.installed: TARGET := .[testing,regen,revise,postgres,dev]
 .venv/%.installed: pyproject.toml .ci/constraints.txt | $(BIN)/python
 	@echo "Installing into .venv" >&2

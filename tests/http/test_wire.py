@@ -71,8 +71,8 @@ def test_operations_that_would_share_a_path_all_move():
 @pytest.mark.parametrize(
     ("status", "body", "raised", "words"),
     [
-        (202, QUOTED, BadAnswer, "status 202, in place of 200"),
-        (409, {"outcome": "rude", "published": []}, BadAnswer, "in place of 422"),
+        (202, QUOTED, BadAnswer, "status 202, not 200"),
+        (409, {"outcome": "rude", "published": []}, BadAnswer, "not 422"),
         (200, QUOTED | {"response": {"total": 2.5}}, BadAnswer, "no Decimal in a string"),
         (200, QUOTED | {"response": {"total": "02.5"}}, BadAnswer, "no Decimal"),
         (200, QUOTED | {"response": {"total": "1", "size": "Large"}}, BadAnswer, "none of Small, xl"),
@@ -190,13 +190,18 @@ def test_a_success_that_is_not_as_bound(bound, stated, answer, words):
         ).execute_command(ASKING)
 
 
-@pytest.mark.parametrize("status", [200, 400, 403])
+@pytest.mark.parametrize("status", [400, 403, 500])
 def test_a_declared_error_wins_over_what_its_status_would_mean(bound, status):
     result = bound(Service((status, {"problem": [{"code": "Refused", "why": "no"}]})), REST).execute_command(
         ASKING
     )
     assert (result.error, result.error_fields) == ("gym.lockers.Refused", {"why": "no"})
     assert result.hidden.outcomes == ("rude", "silly")
+
+
+def test_an_error_is_no_success(bound):
+    with pytest.raises(BadAnswer, match="status 200, not 4xx or 5xx"):
+        bound(Service((200, {"problem": [{"code": "Refused"}]})), REST).execute_command(ASKING)
 
 
 def test_errors_under_a_key_and_refusals_of_the_binding(bound):

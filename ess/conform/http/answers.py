@@ -33,7 +33,6 @@ from ess.model.data import OPEN, Value
 from ess.model.members import Message, View
 from ess.model.predicates import Compare, Fact, Op, atoms
 from ess.model.refs import local_name
-from ess.model.scopes import field_named
 from ess.model.system import Model
 
 _USUAL_REFUSALS = {
@@ -55,24 +54,25 @@ class Answers:
         self._model, self._wire, self._pointers = model, wire, pointers
 
     def result(self, route: Route, request: CommandRequest, response: Response) -> CommandResult:
-        command = self._model.commands[request.command]
         named = [each for each in route.replies if self._is_named(each, response)]
         fitting = [each for each in named if response.status in each.statuses]
         if named and not fitting:
-            wanted = " or ".join(map(str, named[0].statuses)) if len(named[0].statuses) < 3 else "another"
-            raise BadAnswer(
-                f"`{named[0].outcome.name}` came with status {response.status}, in place of {wanted}"
-            )
+            statuses = named[0].statuses
+            wanted = "4xx or 5xx" if isinstance(statuses, range) else " or ".join(map(str, statuses))
+            raise BadAnswer(f"`{named[0].outcome.name}` came with status {response.status}, not {wanted}")
         if not named:
             self._raise_stated_refusal(route, response, request.actor)
             fitting = [each for each in route.replies if self._fits_unnamed(each, response)]
-        if not fitting:
-            return self._undeclared(response, request.actor)
-        flaws = [self._flaw_in_headers(each, request, response) for each in fitting]
-        if all(flaws):
-            raise BadAnswer(flaws[0])
-        sound = [each for each, flaw in zip(fitting, flaws, strict=True) if not flaw]
-        return _any_of([self._read(command, each, response) for each in sound])
+        results, flaws = [], []
+        for reply in fitting:
+            try:
+                self._check_headers(reply, request, response)
+                results.append(self._read(self._model.commands[request.command], reply, response))
+            except BadAnswer as flaw:
+                flaws.append(flaw)
+        if flaws and not results:
+            raise flaws[0]
+        return _any_of(results) if results else self._undeclared(response, request.actor)
 
     def rows(self, route: Route, request: ViewRequest, response: Response) -> ViewResult:
         view, body = self._model.views[request.view], route.rows
@@ -138,25 +138,24 @@ class Answers:
         if refusal := _refusal(response, actor):
             raise refusal
         if 400 <= response.status < 500:
-            return CommandResult(None, note=f"status {response.status_line}")
+            hidden = Hidden(events=bool(self._model.events))
+            return CommandResult(None, note=f"status {response.status_line}", hidden=hidden)
         if self._pointers is None and _member(response.json, "outcome") is None:
             hint = "for a service with no envelope, set `target.error` in the binding"
             raise BadAnswer(f"status {response.status_line}, with no `outcome`; {hint}")
         raise BadAnswer(f"status {response.status_line}, as no outcome answers")
 
-    def _flaw_in_headers(self, reply: Reply, request: CommandRequest, response: Response) -> str | None:
+    def _check_headers(self, reply: Reply, request: CommandRequest, response: Response) -> None:
+        inputs = {f"input.{each.name}": each for each in self._model.commands[request.command].input}
         for name, rule, sent in _stated_headers(reply, response):
-            wanted = rule.literal
-            field = field_named(
-                self._model.commands[request.command].input, (rule.source or "").removeprefix("input.")
-            )
+            wanted, field = rule.literal, inputs.get(rule.source or "")
             if field is not None and request.input.get(field.name) is not None:
                 wanted = as_text(self._wire.encode(field.type, request.input[field.name]), name)
             if rule.challenge is not None:
                 wanted, sent = rule.challenge.scheme.lower(), sent and sent.partition(" ")[0].lower()
             if wanted is not None and sent != wanted:
-                return f"`{name}` is {'absent' if sent is None else shown(sent)}, in place of {shown(wanted)}"
-        return None
+                seen = "absent" if sent is None else shown(sent)
+                raise BadAnswer(f"`{name}` is {seen}, in place of {shown(wanted)}")
 
     def _read(self, command: Command, reply: Reply, response: Response) -> CommandResult:
         outcome = reply.outcome

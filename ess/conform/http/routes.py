@@ -145,8 +145,7 @@ def _usual_reply(model: Model, command: Command, outcome: Outcome, binding: Bind
     if pointers is not None and outcome.error is None:
         statuses = _SUCCESSES
     elif pointers is not None and pointers.name is not None:
-        # Some services report a failure with a 200.
-        statuses = (*_SUCCESSES, *_FAILURES)
+        statuses = _FAILURES
     return Reply(outcome, statuses, Body(_usual_form(outcome, binding)))
 
 
