@@ -163,6 +163,8 @@ def import_(
     importer = Importer(project, agent, [project.name_of(path) for path in loaded], ran_in)
     with _stopping_cleanly():
         receipt = importer.import_all(progress(importer.sources(paths), "Importing"))
+    if not paths and receipt == recording.Receipt():
+        _tell("Note", [f"no session was found that ran in {project.root}; see --ran-in, or name a folder"])
     _acknowledge(receipt, output_format)
 
 
@@ -304,10 +306,10 @@ def trial(
     _caution(project, histories(project, file.path))
     with _stopping_cleanly():
         result, unguarded = run_trial(project, file, rewrite, plan, _announce_pair)
-    _tell(
-        "Warning",
-        (f"{file.path} does not guard against {kind}, so it did not count" for kind in sorted(unguarded)),
-    )
+    if result.trial in file.trials:
+        _tell("Note", ["this trial was already over, so no task was run; other tasks make a new one"])
+    if kinds := ", ".join(sorted(unguarded)):
+        _tell("Warning", [f"{file.path} does not guard against {kinds}, which did not count"])
     _show(output_format, revise_text.trial(file.path, result), revise_json.trial(file.path, result))
     if result.verdict is Verdict.WORSE:
         sys.exit(GATE_FAILED)

@@ -62,6 +62,8 @@ class Importer:
         self._project, self._judge, self._vouched = project, judge, vouched
         self._roots = [*filter(None, [ran_in]), *map(str, project.work_trees())]
         self._commits = functools.cache(project.commits)
+        self._wording = functools.cache(lambda content: wording(content.decode()))
+        self._digests = functools.cache(digests)
         self._receipt = Receipt()
         with project.database.reading() as connection:
             self._files = {file.path: file for file in tracked_files(connection)}
@@ -154,7 +156,7 @@ class Importer:
         if self._vouched or (session.folder and self._is_inside(session.folder)):
             return True
         loads = [load for load in run.loaded if load.path in self._files]
-        return any(load.sha256 in digests(text) for load in loads for text in self._contents(load.path))
+        return any(load.sha256 in self._digests(text) for load in loads for text in self._contents(load.path))
 
     def _contents(self, name: str) -> Iterator[bytes]:
         yield from (version.content for version in self._files[name].versions)
@@ -196,7 +198,7 @@ class Importer:
             str(up / file_name) for up in PurePosixPath(name).parents for file_name in _JOINED_NAMES
         ]
         for path in sorted({name, *map(self._project.recorded_name, candidates)} & self._files.keys()):
-            texts = (wording(content.decode()) for content in self._contents(path))
+            texts = map(self._wording, self._contents(path))
             if inside := [known for known in texts if f" {known} " in shown]:
                 yield Load(path, wording_digest(max(inside, key=len)))
 

@@ -10,7 +10,7 @@ import functools
 import importlib
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 MASK = "[masked]"
 PLACEHOLDER = re.compile(r"\[masked \d+\]")
@@ -38,36 +38,47 @@ _DETECTORS = {
     "twilio": "TwilioKeyDetector",
 }
 # Rules are tried on one long word at a time, since some take quadratic time.
-_LONG_WORD = re.compile(r"[\w+/=:.@-]{20,1000}")
+_LONG_WORD = re.compile(r"[\w+/=:.@-]{19,}+")
+_LONGEST_WORD = 1000
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
 _CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z])")
-# A word starts after a gap, or after the `\n` of a JSON string.
-_START = r"(?:(?<![\w-])|(?<=\\[nt]))"
 _WORD = r"""\\?["']?((?<=["'])[^"'\n]{1,200}?(?=\\?["'])|[^\s"'-][^\s"']*+)"""
+
+# Tokens that are newer than its rules, or that those would mask only in part.
+_PREFIXED = re.compile(
+    r"(?:(?<![\w-])|(?<=\\[nt]))(?:"
+    r"(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|xapp-|whsec_|AIza|ya29\.|hv[sb]\.)[\w-]{16,}+"
+    r"|(?:npm_|hf_|dop_v1_|shp[a-z]{2}_|gsk_|dapi|dckr_pat_|lin_api_|sbp_)[A-Za-z0-9]{24}[\w-]*+"
+    r"|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)"
+)
 
 # In each, the secret is the last group that matched or, with no group, the whole match.
 _SHAPES = (
     r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z0-9 ]{1,50}-----|\Z)",
     r"://[^\s/:@]{0,200}:([^\s/]{1,500})@",
-    r"://(\w{20,200})@",
+    r"https?://(\w{6,200})@",
+    r"(?:sqlplus |thin:)\w{1,99}/([^\s@]{1,200})@",
     r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]++)",
-    _START + r"(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|xapp-|whsec_|AIza|ya29\.|hv[sb]\.)[\w-]{16,}+",
-    _START + r"(?:npm_|hf_|dop_v1_|shp[a-z]{2}_|gsk_|dapi|dckr_pat_|lin_api_|sbp_)[A-Za-z0-9]{24}[\w-]*+",
-    _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
     # A line of .pgpass.
     r":(?:[56]\d{3}|\*):[a-zA-Z*][\w*-]{0,99}:[\w*-]{1,99}:(\S++)",
 )
 
 # ---- By syntax
 
+# Where a label may be. This is looked for first, in lower case, since it is many times quicker to find.
+_HINT = re.compile(
+    "secret|token|pass|cred|pw|psk|pin|auth|key|pat|salt|log|bearer|sig|sess|secur|contra|kennw|senha"
+)
 _SUBJECT = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|passcode|credential|creds|(?<![a-z])(?:pwd|pw|psk|pin)(?![a-z])"
-    r"|(?<=[_.-])(?:pass|auth|key|pat|salt)(?![a-z])|(?:db|pg|require|store|key|user)pass(?![a-z])|masterauth"
-    r"|(?:api|app|access|account|auth|client|private|master|secret|signing|encryption|licen[cs]e)[ -]?key)"
+    r"(?:secret|token|pass(?:wor[dt]|wd|phrase|code)|credential|creds|contraseña|kennwort|senha"
+    r"|(?<![a-z])(?:pwd|pw|psk|pin)(?![a-z])"
+    r"|(?<=[_.-])(?:pass|auth|keys?|pat|salt)(?![a-z])"
+    r"|(?:(?<=db|pg)|(?<=key)|(?<=user)|(?<=store))pass(?![a-z])"
+    r"|(?:(?<=api|app)|(?<=api |auth)|(?<=access|client|master)|(?<=account|private|signing|license)|(?<=ption))key)"
 )
 # `DB_PASSWORD_PROD` and `SecretString` name a secret. `max_tokens` and `password_file` do not.
 _HARMLESS_ENDING = (
-    r"(?<=token)(?:s|i[sz])|ar[yi]|[_-]?(?:file|path|dir|name|type|len|count|limit|ref|expir|ttl)"
+    r"(?<=token)(?:s|i[sz])|(?<=keys)|ar[yi]|[_-]?(?:file|path|dir|name|type|len|count|limit|ref|expir|ttl)"
 )
 _LABEL = rf"{_SUBJECT}(?!{_HARMLESS_ENDING})[\w-]{{0,40}}+"
 # Quotes are escaped where the text is itself JSON, as the arguments of a tool call are.
@@ -99,29 +110,36 @@ _AFTER_LABEL = (
 )
 # --password x, ENV PASSWORD x, configure set secret_key x, login me password x
 _SPACED_VALUE = rf"{_LABEL}[ \t]+(?![=:]){_WORD}"
-_BEFORE_SPACED = re.compile(r"(?:--|(?:\bENV|\bARG|configure set|config set|\bsetx|\blogin \S+) )[\w.:/-]*\Z")
+_BEFORE_SPACED = re.compile(
+    r"(?:--|(?:\bENV|\bARG|configure set|config set|\bsetx|\blogin \S+\s*) )[\w.:/-]*\Z"
+)
 _OPTIONS = r"(?:[^\n]{0,200}? )??"
 _COMMANDS = (
-    r"""(?i)(?:authorization|cookie)\\?["']?[ \t]{0,9}[:=][ \t]{0,9}\\?["']?([^\n"'`\\]{8,}+)""",
-    r"(?i)\bbearer ([\w.~+/=-]{16,}+)",
-    r"""(?<!\S)(?:-u|--user|--proxy-user|-a|--auth)[ =]["']?[^\s:]{1,200}:([^\s"']++)""",
+    r"""(?:uthorization|UTHORIZATION|ookie)\\?["']?[ \t]{0,9}[:=][ \t]{0,9}\\?["']?([^\n"'`\\]{8,}+)""",
+    r"(?:earer|EARER) ([\w.~+/=-]{16,}+)",
+    r""" -(?:[uUa]|-user|-proxy-user|-auth)[ =]["']?[^\s:%]{1,200}[:%]([^\s"']++)""",
     rf"(?:mysql|mariadb)[\w-]{{0,9}} {_OPTIONS}-p{_WORD}",
     rf"(?:login|sshpass|mongo\w{{0,9}}) {_OPTIONS}-p ?{_WORD}",
     rf"(?:sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|zip) {_OPTIONS}-P ?{_WORD}",
     rf"redis-cli {_OPTIONS}-a {_WORD}",
     rf"ldap\w{{1,9}} {_OPTIONS}-w {_WORD}",
     rf"secret {_OPTIONS}(?:-b|--body|--value) {_WORD}",
+    rf"(?:net user|add_user) \S++ {_WORD}",
     rf"htpasswd -\w{{0,5}}b\w{{0,5}} \S++ \S++ {_WORD}",
     rf"echo(?: -n)? {_WORD}(?:{_QUOTE})? ?\|[^\n]{{0,200}}?(?:-stdin|passwd|sudo -S|secret|--with-token)",
-    rf"(?i)identified (?:with \w{{1,40}} )?by {_WORD}",
-    r"""\bpass:([^\s"']++)""",
+    rf"(?:identified|IDENTIFIED) (?i:with \w{{1,40}} )?(?i:by) {_WORD}",
+    r"""pass:(?<!\wpass:)([^\s"']++)""",
     rf"(?:[Aa]uth ?= ?|Auth|login|Credentials?)\([^,()\n]{{1,100}}, ?{_QUOTED}",
-    rf"(?m)^[ \t]{{0,40}}(?:password|requirepass|masterauth) {_WORD}\S{{0,2}}\r?$",
+    rf"(?:requirepass|masterauth) {_WORD}",
 )
 
 # ---- By neighbourhood
 
-_CUE = rf"{_LABEL}|(?<![a-z])(?:(?:pass|key)(?=\W{{0,3}}[:=]| is )|log ?in|auth|bearer)(?![a-z])"
+_CUE = (
+    rf"{_SUBJECT}|securestring|(?-i:PASS) |(?<![a-z])"
+    r"(?:(?:pass|key|sig|session(?:_?id)?)(?=\W{0,3}[:=]| is )|log ?in|auth|bearer)(?![a-z])"
+)
+_LINES_BELOW = 3
 _REACH = 200
 _PIECE = re.compile(r"""\\[nrt]|([^\s"'`,;:=|/<>()\[\]{}\\]{6,}+)""")
 _ORDINARY = re.compile(
@@ -161,7 +179,8 @@ class ReversibleMask:
 def _secret_spans(text: str) -> list[Span]:
     """In order, with those that overlap made one. Masking twice changes nothing."""
     merged: list[Span] = []
-    for start, end in sorted({*_by_shape(text), *_by_syntax(text), *_by_neighbourhood(text)}):
+    hints = [hint.start() for hint in _HINT.finditer(text.encode("ascii", "replace").lower().decode())]
+    for start, end in sorted({*_by_shape(text), *_by_syntax(text, hints), *_by_neighbourhood(text, hints)}):
         if text.startswith("[masked", start):
             continue
         if merged and start <= merged[-1][1]:
@@ -190,10 +209,13 @@ def _detector_rules() -> list[re.Pattern[str]]:
 
 def _by_shape(text: str) -> Iterator[Span]:
     yield from (_secret_of(found) for shape in _compiled(_SHAPES) for found in shape.finditer(text))
-    yield from (word.span() for word in _BASE64.finditer(text) if _looks_random(word[0]))
     for word in _LONG_WORD.finditer(text):
-        matches = (found for rule in _detector_rules() for found in rule.finditer(word[0]))
-        yield from ((word.start() + found.start(), word.start() + found.end()) for found in matches)
+        yield from (found.span() for found in _PREFIXED.finditer(text, *word.span()))
+        yield from (found.span() for found in _BASE64.finditer(text, *word.span()) if _looks_random(found[0]))
+        for start in range(*word.span(), _LONGEST_WORD // 2):
+            piece = text[start : min(start + _LONGEST_WORD, word.end())]
+            matches = (found for rule in _detector_rules() for found in rule.finditer(piece))
+            yield from ((start + found.start(), start + found.end()) for found in matches)
 
 
 def _looks_random(word: str) -> bool:
@@ -202,36 +224,39 @@ def _looks_random(word: str) -> bool:
     return has_both_cases and len(_CHANGE_OF_CLASS.findall(word)) * 4 >= len(word)
 
 
-def _by_syntax(text: str) -> Iterator[Span]:
+def _by_syntax(text: str, hints: Sequence[int]) -> Iterator[Span]:
     yield from (_secret_of(found) for command in _compiled(_COMMANDS) for found in command.finditer(text))
     label, spaced, *rules = _compiled((_LABEL, _SPACED_VALUE, *_AFTER_LABEL), re.IGNORECASE | re.MULTILINE)
-    for start in (found.start() for found in label.finditer(text)):
+    covered = (0, 0)
+    for start in hints:
+        # Reading a long value again from each label inside it would take quadratic time.
+        if covered[0] <= start < covered[1] - _REACH or not label.match(text, start):
+            continue
         is_option = _BEFORE_SPACED.search(text, max(0, start - 80), start)
         for rule in [*rules, spaced] if is_option else rules:
             if found := rule.match(text, start):
-                yield _secret_of(found)
+                yield (covered := _secret_of(found))
 
 
-def _by_neighbourhood(text: str) -> Iterator[Span]:
-    """Odd words on a label's line and the next, and in the rows of a table whose header has the label."""
+def _by_neighbourhood(text: str, hints: Sequence[int]) -> Iterator[Span]:
+    """Odd words on the lines around a label, and in the rows of a table whose header has it."""
     (cue,), searched = _compiled((_CUE,), re.IGNORECASE), 0
-    for found in cue.finditer(text):
-        start = max(searched, found.start() - _REACH, text.rfind("\n", searched, found.start()) + 1)
-        if start > found.end() + _REACH // 2:
-            continue
-        searched = max(searched, _end_of_reach(text, start, found.end()))
-        for piece in _PIECE.finditer(text, start):
-            if piece.start() >= searched:
+    for at in (hint for hint in hints if cue.match(text, hint)):
+        above = text[max(0, at - _REACH) : at].split("\n")[-2:]
+        start, end = max(searched, at - len("\n".join(above))), _end_of_reach(text, at, above[-1])
+        for piece in _PIECE.finditer(text, start, end + _REACH):
+            if piece.start() >= end:
                 break
+            searched = piece.end()
             if piece[1] and not _ORDINARY.fullmatch(piece[1][:100]):
                 yield piece.start(), piece.start() + len(piece[1].rstrip("."))
 
 
-def _end_of_reach(text: str, line_start: int, label_end: int) -> int:
-    line, *below = text[label_end : label_end + 20 * _REACH].split("\n")
-    if len(line) > _REACH:
-        return label_end + _REACH
-    header = text[line_start:label_end] + line
-    columns = {mark: header.count(mark) for mark in _DELIMITERS if mark in header}
+def _end_of_reach(text: str, at: int, line_so_far: str) -> int:
+    line, *below = text[at : at + 20 * _REACH].split("\n")
+    near = "\n".join([line, *below[:_LINES_BELOW]])
+    if len(near) > 2 * _REACH:
+        return at + 2 * _REACH
+    columns = {mark: (line_so_far + line).count(mark) for mark in _DELIMITERS if mark in line_so_far + line}
     rows = itertools.takewhile(lambda row: any(row.count(m) == n for m, n in columns.items()), below[1:])
-    return label_end + len("\n".join([line, *(row[:_REACH] for row in below[:1]), *rows]))
+    return at + max(len(near), len("\n".join([line, *below[:1], *rows])))

@@ -125,7 +125,7 @@ class TrackedFile:
         if version.parent_id is not None:
             return self.parent(version)
         used = [activation.version for activation in self.activations]
-        if version in used[1:] and version != used[0]:
+        if version in used and version != used[0]:
             return used[used.index(version) - 1]
         began = version.committed_at or version.created_at
         older = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
@@ -16,7 +17,7 @@ from attrs import evolve, frozen
 
 from ess import agent, git
 from ess.errors import EssError, FileError
-from ess.files import MEGABYTE, decode, naming, read_text
+from ess.files import MEGABYTE, decode, naming, read_bytes, read_text
 from ess.revise import schema
 from ess.revise.answers import STARTED_BY_US, find_object
 from ess.revise.content import clip, sha256
@@ -30,7 +31,7 @@ from ess.revise.scoring import score
 MOST_TASKS = 150
 SCRATCH_PREFIX = "ess-revise-trial-"
 """By this, `import` knows the sessions that ran in a scratch copy."""
-_TASKS_LIMIT = 16 * MEGABYTE
+_FILE_LIMIT = 16 * MEGABYTE
 _NO_PERSONAL_SETTINGS = (
     "user.name=ess",
     "user.email=",
@@ -56,9 +57,9 @@ def read_tasks(path: Path) -> list[str]:
             files = sorted(
                 file for file in path.iterdir() if file.is_file() and not file.name.startswith(".")
             )
-            texts = [read_text(file, limit=_TASKS_LIMIT).replace("\r\n", "\n") for file in files]
+            texts = [read_text(file, limit=_FILE_LIMIT).replace("\r\n", "\n") for file in files]
         else:
-            texts = read_text(path, limit=_TASKS_LIMIT).replace("\r", "\n").split("\n")
+            texts = read_text(path, limit=_FILE_LIMIT).replace("\r", "\n").split("\n")
     if tasks := [text.strip() for text in texts if text.strip()]:
         return tasks
     raise ReviseError(f"{path}: there is no task in it")
@@ -71,7 +72,6 @@ def run_trial(
 
     The same plan carries on where it stopped. Starting afresh until the verdict pleases would void the test.
     """
-    agent.split_command(plan.command)
     trial = _open_trial(project, file, rewrite, plan)
     if trial.pairs and _is_over(result := judge_trial(file, trial), plan):
         return result, set()
@@ -111,12 +111,21 @@ def _scored(guards: Sequence[str], *troubles: Sequence[Trouble]) -> Pair:
 
 
 def _open_trial(project: Project, file: TrackedFile, rewrite: Version, plan: Plan) -> Trial:
-    setup = sha256(json.dumps([plan.command, sorted(plan.tasks), file.guards]).encode())
+    # Mending the script that the command names makes it another trial.
+    named = [project.root / word for word in agent.split_command(plan.command)]
+    scripts = [sha256(read_bytes(path, limit=_FILE_LIMIT)) for path in named if _is_script(project, path)]
+    setup = sha256(json.dumps([plan.command, scripts, sorted(plan.tasks), file.guards]).encode())
     key = {"rewrite_id": rewrite.id, "setup": setup}
     with project.database.writing() as connection:
         connection.execute(project.database.insert_new(schema.trials).values(key))
         trial_id: int = connection.execute(sa.select(schema.trials.c.id).filter_by(**key)).scalar_one()
     return next((trial for trial in file.trials if trial.id == trial_id), Trial(trial_id, rewrite, ()))
+
+
+def _is_script(project: Project, path: Path) -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        return path.is_relative_to(project.root) and path.is_file() and path.stat().st_size <= _FILE_LIMIT
+    return False
 
 
 def _save_pair(project: Project, trial: Trial, pair: Pair) -> None:

@@ -1,7 +1,5 @@
 import json
 import random
-import shlex
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from tests.support import ess, git
 
 TEXT = "# Rules\n\nRun the tests.\n"
 REWRITE = "# Rules\n\nRun `make test`.\n"
+SCRIPTED = "sh -c 'cat > prompt.txt; cat answer.txt'"
 PAST, FUTURE = datetime(2020, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 
 
@@ -66,12 +65,11 @@ def counts(path="AGENTS.md"):
     return [version["runs"] for version in revise_json("status", path)["files"][0]["versions"]]
 
 
-def scripted(answer=None, *, waits=False):
+def scripted(answer=None):
     """The command of an agent that saves its prompt, then prints `answer`."""
     answer = {"rewrite": REWRITE} if answer is None else answer
     Path("answer.txt").write_text(answer if isinstance(answer, str) else json.dumps(answer))
-    script = Path(__file__).with_name("scripted_agent.py")
-    return shlex.join([sys.executable, "-IS", str(script), *(["waits"] if waits else [])])
+    return SCRIPTED
 
 
 def propose(rewrite=REWRITE, path="AGENTS.md"):

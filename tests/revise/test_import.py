@@ -335,3 +335,9 @@ def test_what_a_shell_command_means(tmp_path, written):
     assert meaning("cat a/SKILL.md", 1, "No such file") == ["failed-command"]
     for other in ["cat > a/SKILL.md <<END", "sed -i s/a/b/ a/SKILL.md", "wc a/SKILL.md", "head README.md"]:
         assert meaning(other, 0, "1") == []
+
+
+def test_codex_writes_a_commands_folder_as_a_url(tmp_path):
+    lines = by_codex_event("cat SKILL.md", 0, "Text.")
+    lines[-1]["payload"]["item"]["cwd"] = "file:///home/dev/shop/caf%C3%A9%201"
+    assert shown(read_session(write_lines(tmp_path / "a.jsonl", lines), pytest.fail)) == ["café 1/SKILL.md"]

@@ -48,20 +48,18 @@ def started_agents():
 
 
 @pytest.fixture
-def start(project):
-    """Starts `ess revise run` as a process of its own, with an agent that waits for the file `go`."""
-    command, processes = [sys.executable, "-m", "ess", "revise", "run", "--agent", scripted(waits=True)], []
-
-    def start(*words):
-        pipe = subprocess.PIPE
-        processes.append(subprocess.Popen([*command, *words], stdout=pipe, stderr=pipe, text=True))
-        return processes[-1]
-
-    yield start
-    (project / "go").touch()
-    for process in processes:
-        process.kill()
-        process.communicate()
+def worker(project):
+    """`ess revise run` as a process of its own, whose agent has started and waits for the file `go`."""
+    waiting = "sh -c 'touch $$.started; while [ ! -e go ]; do sleep 0.02; done'"
+    with subprocess.Popen(
+        [sys.executable, "-m", "ess", "revise", "run", "AGENTS.md", "--agent", waiting]
+    ) as process:
+        try:
+            wait_until(started_agents)
+            yield process
+        finally:
+            (project / "go").touch()
+            process.kill()
 
 
 def track_a_second_slipping_file():
@@ -126,12 +124,10 @@ def test_a_job_outlives_the_servers_patience_with_idle_sessions(project, db):
     assert (seen, states()) == ([["running"]], ["succeeded"])
 
 
-def test_a_killed_job_shows_as_failed_and_frees_its_file(start):
-    process = start("AGENTS.md")
-    wait_until(started_agents)
+def test_a_killed_job_shows_as_failed_and_frees_its_file(worker):
     assert states() == ["running"]
-    process.kill()
-    process.wait()
+    worker.kill()
+    worker.wait()
     wait_until(lambda: states() == ["failed"])
     assert "killed" in revise_json("status")["jobs"][0]["error"]
     propose()
@@ -139,11 +135,9 @@ def test_a_killed_job_shows_as_failed_and_frees_its_file(start):
     assert not list(Path().rglob("*.lock"))
 
 
-def test_a_polite_kill_stops_the_agent_too(start):
-    process = start("AGENTS.md")
-    wait_until(started_agents)
-    process.send_signal(signal.SIGTERM)
-    assert process.wait() == 130
+def test_a_polite_kill_stops_the_agent_too(worker):
+    worker.send_signal(signal.SIGTERM)
+    assert worker.wait() == 130
     assert revise_json("status")["jobs"][0]["error"] == "interrupted"
     with pytest.raises(ProcessLookupError):
         os.kill(started_agents()[0], 0)

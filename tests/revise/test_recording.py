@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ess.revise import run_format
+from ess.revise import recording, run_format
 from ess.revise.model import ReviseError
 from ess.revise.run_format import read_run
 from tests.revise.support import (
@@ -150,9 +150,10 @@ def test_a_score_comes_from_the_severity_of_guarded_trouble(project):
     assert "which are: mess, other, slip" in revise("scan").stderr
 
 
-def test_every_run_counts_however_many(project):
-    record(runs_of([1] * 2100, transcript=[]))
-    assert counts() == [2100]
+def test_every_run_counts_however_many_batches_they_take(project, monkeypatch):
+    monkeypatch.setattr(recording, "_BATCH_RUNS", 4)
+    assert record(runs_of([1] * 9) * 2).stdout == "Recorded 9 runs, 9 already known.\n"
+    assert counts() == [9]
 
 
 def test_a_turn_without_text_does_not_cost_the_run(project):

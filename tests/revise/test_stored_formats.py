@@ -28,11 +28,12 @@ def restore(url, stored_format):
 def cells(url):
     """Every value in the database, with its table, row and column."""
     with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+        select = connection.exec_driver_sql
         return {
             (table, position, column, repr(value))
             for table in set(sa.inspect(connection).get_table_names()) - {schema.FORMAT_TABLE}
-            for position, row in enumerate(connection.exec_driver_sql(f"SELECT * FROM {table} ORDER BY 1"))
-            for column, value in row._mapping.items()
+            for position, row in enumerate(select(f"SELECT * FROM {table} ORDER BY 1").mappings())
+            for column, value in row.items()
         }
 
 

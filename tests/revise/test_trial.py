@@ -68,6 +68,10 @@ def test_a_failure_stops_the_trial_and_it_carries_on_from_there(calls):
     assert "could not tell v2 from v1.\n  Of 4 tasks" in result.stdout
     assert "does not guard against typo" in result.stderr
     assert (len(calls), calls[6:8]) == (10, calls[4:6])
+    assert "already over" in revise(*words).stderr
+    Path("flaky").write_text("The script, mended.")
+    revise(*words)
+    assert len(calls) == 18
 
 
 RUNNER = """

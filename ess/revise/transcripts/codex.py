@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ess.revise.transcripts.session import Mechanical, Session, Shown, found_nothing, text_of
 
@@ -110,7 +111,7 @@ class CodexSession(Session):
             case {"status": "failed"}:
                 trouble = _FAILED.get(kind, Mechanical.TOOL_ERROR)
             case {"exit_code": 0} if output:
-                self.printed(command, str(item.get("cwd") or "").removeprefix("file://"), output)
+                self.printed(command, _folder(str(item.get("cwd") or "")), output)
                 return
             case _:
                 return
@@ -138,6 +139,10 @@ class CodexSession(Session):
         folder = folder if isinstance(folder, str) else self.folder or "."
         of_project = text.split(_AFTER_PERSONAL_INSTRUCTIONS, 1)[-1]
         self.shown.append(Shown(f"{folder.strip()}/AGENTS.md", of_project, joined=True))
+
+
+def _folder(written: str) -> str:
+    return unquote(written.removeprefix("file://")) if written.startswith("file://") else written
 
 
 def _as_object(value: object) -> dict[str, Any]:
