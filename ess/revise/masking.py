@@ -69,12 +69,27 @@ _SHAPES = (
 _HINT = re.compile(
     "secret|token|pass|cred|pw|psk|pin|auth|key|pat|salt|log|bearer|sig|sess|secur|contra|kennw|senha"
 )
+_BEFORE_PASS = ("db", "pg", "key", "user", "store")
+_BEFORE_KEY = (
+    "api",
+    "api ",
+    "app",
+    "auth",
+    "access",
+    "account",
+    "client",
+    "master",
+    "private",
+    "signing",
+    "encryption",
+    "license",
+)
 _SUBJECT = (
     r"(?:secret|token|pass(?:wor[dt]|wd|phrase|code)|credential|creds|contraseña|kennwort|senha"
     r"|(?<![a-z])(?:pwd|pw|psk|pin)(?![a-z])"
     r"|(?<=[_.-])(?:pass|auth|keys?|pat|salt)(?![a-z])"
-    r"|(?:(?<=db|pg)|(?<=key)|(?<=user)|(?<=store))pass(?![a-z])"
-    r"|(?:(?<=api|app)|(?<=api |auth)|(?<=access|client|master)|(?<=account|private|signing|license)|(?<=ption))key)"
+    rf"|(?:{'|'.join(f'(?<={word})' for word in _BEFORE_PASS)})pass(?![a-z])"
+    rf"|(?:{'|'.join(f'(?<={word})' for word in _BEFORE_KEY)})key)"
 )
 # `DB_PASSWORD_PROD` and `SecretString` name a secret. `max_tokens` and `password_file` do not.
 _HARMLESS_ENDING = (

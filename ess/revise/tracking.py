@@ -129,6 +129,8 @@ def is_edited(project: Project, file: TrackedFile) -> bool:
 
 
 def _trials(connection: sa.Connection, versions: dict[int, Version]) -> tuple[Trial, ...]:
+    if not any(version.parent_id for version in versions.values()):
+        return ()
     query = sa.select(schema.pairs, schema.trials.c.rewrite_id).join(schema.trials)
     in_order = query.where(schema.trials.c.rewrite_id.in_(versions)).order_by("trial_id", "position")
     pairs = defaultdict(list)

@@ -5,17 +5,20 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from ess.revise.database import Database, parse_url
+from ess.revise.database import parse_url
 from ess.revise.project import HOME
 from tests.revise.support import TEXT, revise
 
+GUARDS = ("--guards", "slip", "mess")
+
 
 @pytest.fixture(scope="session")
-def empty_database(tmp_path_factory):
-    """Migrated once, since a copy is much quicker."""
-    path = tmp_path_factory.mktemp("revise") / "history.db"
-    Database(parse_url(str(path)), create=True).close()
-    return path
+def tracked_once(tmp_path_factory):
+    """The folder of a database in which AGENTS.md is tracked, since a copy is much quicker."""
+    root = tmp_path_factory.mktemp("revise")
+    (root / "AGENTS.md").write_text(TEXT)
+    revise("track", root / "AGENTS.md", "--root", root, *GUARDS)
+    return root / HOME
 
 
 @pytest.fixture
@@ -56,11 +59,11 @@ def db(request, folder):
 
 
 @pytest.fixture
-def project(db, folder, empty_database, monkeypatch):
+def project(db, folder, tracked_once, monkeypatch):
     """AGENTS.md is tracked, in a database of each kind."""
-    if db.startswith("sqlite"):
-        (folder / HOME).mkdir(parents=True)
-        shutil.copy(empty_database, folder / HOME)
     monkeypatch.setenv("ESS_REVISE_DB", db)
-    revise("track", "AGENTS.md", "--guards", "slip", "mess")
+    if db.startswith("sqlite"):
+        shutil.copytree(tracked_once, folder / HOME)
+    else:
+        revise("track", "AGENTS.md", *GUARDS)
     return folder

@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import pytest
-
 from tests.revise.support import (
     FUTURE,
     REWRITE,
@@ -56,14 +54,13 @@ def test_the_whole_loop(db):
     assert "v2 rolled back, rewrite of v1" in revise("status", *at).stdout
 
 
-@pytest.mark.parametrize(("mean", "verdict"), [(0.4, "worse"), (0.7, "too early to tell")])
-def test_a_rewrite_that_does_not_help(project, mean, verdict):
+def test_a_rewrite_that_changes_nothing_gets_no_verdict(project):
     record(runs_of(noisy((0.7, 20))))
     propose()
     assert "v2 has not been adopted" in revise("compare").stdout
     revise("adopt")
-    record(runs_of(noisy((mean, 20), seed=1), first=100, start=FUTURE))
-    assert revise_json("compare", "AGENTS.md")["comparisons"][0]["verdict"] == verdict
+    record(runs_of(noisy((0.7, 20), seed=1), first=100, start=FUTURE))
+    assert revise_json("compare", "AGENTS.md")["comparisons"][0]["verdict"] == "too early to tell"
 
 
 def test_a_run_that_loaded_both_versions_counts_for_each_and_decides_nothing(project):

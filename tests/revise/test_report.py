@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from ess.report import revise_html
 from tests.revise.support import FUTURE, noisy, record, revise, runs_of, scripted, slipping_runs
 
 MARKUP = '</pre></title><script>document.title="ran"</script><img src=x.png>'
@@ -52,11 +53,12 @@ def test_the_page_has_the_plot_the_lineage_and_the_jobs_and_text_stays_text(repo
     assert revise("report", "-o", "-").stdout == report.read_text()
 
 
-def test_a_page_with_no_runs_and_one_with_very_many(project):
+def test_a_page_with_no_runs_and_one_with_very_many(project, monkeypatch):
     assert "No run has loaded this file." in revise("report", "-o", "-").stdout
-    record(runs_of([1] * 1300, transcript=[]))
+    monkeypatch.setattr(revise_html, "_MOST_DOTS", 12)
+    record(runs_of([1] * 14, transcript=[]))
     revise("report", "-o", "out/page.html")
-    assert len(Page(Path("out/page.html").read_text()).all("circle")) == 650
+    assert len(Page(Path("out/page.html").read_text()).all("circle")) == 7
 
 
 @pytest.mark.browser
