@@ -1,4 +1,4 @@
-"""A run of calls from empty state whose inputs are yet to be chosen, on one revision or on several at once."""
+"""A run of calls from empty state whose inputs are yet to be chosen, on one revision or on several."""
 
 from __future__ import annotations
 

@@ -154,10 +154,10 @@ class System:
 
     def _run(self, component: str, level: Step, now: Value) -> bool:
         """Whether it changed anything, or emitted an event that a binding has yet to see."""
-        self.reading.touch(Kind.COMPONENT, component)
         before, page = self.rows, self.query(Call(level.view or "", now=now, is_trusted=True))
         inputs = [each.name for each in self.model.commands[level.command].input]
         for row in page.rows if isinstance(page, Page) else ():
+            self.reading.touch(Kind.COMPONENT, component)
             self._send(component, level.command, {name: row[name] for name in inputs if name in row}, now)
         return self.rows != before or bool(self._pending)
 

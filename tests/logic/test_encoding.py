@@ -144,7 +144,7 @@ def as_truth(value):
 
 
 def test_the_expressions_that_are_drawn_skip_no_operation():
-    nodes = [node for seed in range(4) for _, test in drawn(seed, 60) for node in walk(test)]
+    nodes = [node for seed in range(4) for _, test in drawn(seed, 70) for node in walk(test)]
     assert {node.operation for node in nodes if isinstance(node, Apply)} == {*Operation, *Op}
 
 
@@ -152,7 +152,7 @@ def test_the_expressions_that_are_drawn_skip_no_operation():
 def test_both_readings_and_the_solver_agree(seed, monkeypatch):
     monkeypatch.setattr(search, "nearby", lambda question: None)
     decided = asked = 0
-    for names, test in drawn(seed, 60):
+    for names, test in drawn(seed, 70):
         reading = Symbolic(MODEL)
         term = as_term(
             reading.value(test, {name: reading.variable(name, finite.PLACES[name][0]) for name in names})

@@ -1,7 +1,6 @@
 import pytest
 
-from ess.model.calls import Call
-from ess.model.precedence import NoAnswer, precedence
+from ess.semantics import Call, NoAnswer, Program, Reading, answering
 from tests.support import kiln
 
 OUTCOMES = """\
@@ -18,9 +17,8 @@ def answer(number, heat=0, shelf="top", pot="p", forced=None, **row):
       {name: shelf, type: String}]"""
     model = kiln("ess/37", f"ess/{number}", "input: *one-pot", inputs, "      - name: fired", OUTCOMES)
     rows = {"k.s.Pot": {"p": {"state": "Dry", "glaze": "Matte", **row}}, "k.s.Shelf": {"top": {}}}
-    found = precedence(model, model.commands["k.s.Fire"]).decide(
-        Call({"pot": pot, "heat": heat, "shelf": shelf}, rows, forced=forced)
-    )
+    call = Call("k.s.Fire", {"pot": pot, "heat": heat, "shelf": shelf}, forced=forced, is_trusted=True)
+    found = answering(Program(model).command("k.s.Fire"), call, rows, Reading()).answer
     return found if isinstance(found, NoAnswer) else found.name
 
 
