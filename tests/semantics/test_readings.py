@@ -25,7 +25,12 @@ from tests.semantics import cellar
 def random_call(program, sampler, rows, dice):
     """Half its values are ones that a row holds, so that it names rows and meets filters."""
     model = program.model
-    name = dice.pick([*model.commands, *model.commands, *model.views])
+    creators = [
+        name
+        for name, each in model.commands.items()
+        if any(o.effect and not o.effect.addresses_row for o in each.outcomes)
+    ]
+    name = dice.pick([*model.commands, *model.commands, *model.views] if rows or not creators else creators)
     fields = model.commands[name].input if name in model.commands else model.views[name].params
     given = sampler.value(dice, Struct(fields))
     for each in fields:
