@@ -143,9 +143,8 @@ def _over_http(wanted: Wanted, obliged: Obliged, service: Any) -> Target:
             "a service's routes and wire names come from the specification, so give --path"
         )
     target = HttpTarget(obliged.model, service, wanted.binding, timeout=wanted.timeout)
-    if not target.is_reset and any(
-        each.effect for command in obliged.model.commands.values() for each in command.outcomes
-    ):
+    effects = (each.effect for command in obliged.model.commands.values() for each in command.outcomes)
+    if not target.is_reset and any(each and not each.addresses_row for each in effects):
         warn("the binding has no `target.reset`, so a scenario may fail on what another left behind")
     return target
 

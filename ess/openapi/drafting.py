@@ -18,7 +18,7 @@ from ess.exact_json import pointed_at
 from ess.logic import NoValueError, valid_value
 from ess.model.data import Value
 from ess.model.system import Model
-from ess.model.types import ListOf, Named, Newtype, OptionalOf, Struct, TypeRef
+from ess.model.types import Field, ListOf, Named, Newtype, OptionalOf, Struct, TypeRef
 from ess.model.values import misfit
 from ess.openapi.document import Document, LeftOut, Operation
 from ess.openapi.operations import Operations
@@ -59,7 +59,7 @@ def draft(path: Path, system: str | None = None) -> Draft:
     domain = _domain(system, types, operations, actor, skipped)
     files = {HEADER: header, DOMAIN: as_yaml(domain)}
     model = load_texts(files)
-    if _add_examples(model, operations.commands, types.samples):
+    if _add_examples(model, operations, types.samples):
         files[DOMAIN] = as_yaml(domain)
         model = load_texts(files)
     files[BINDING] = as_yaml(_binding(system, operations, actor))
@@ -133,22 +133,25 @@ def _base_path(document: Document) -> str:
     return ""
 
 
-def _add_examples(model: Model, commands: list[Noted], samples: Mapping[str, Value]) -> bool:
-    """A suite starts from an input's `example`, which here meets the patterns that its type cannot say."""
+def _add_examples(model: Model, operations: Operations, samples: Mapping[str, Value]) -> bool:
+    """A suite starts from an input's `example`, which here meets what its type cannot say."""
     added = False
-    for command in commands if samples else ():
-        for written, field in zip(
-            command.get("input", ()), model.commands[command["name"]].input, strict=True
-        ):
-            if samples.keys().isdisjoint(model.types_reached([field.type])):
-                continue
-            with suppress(NoValueError, LimitError):
-                example = _with_samples(
-                    model, field.type, valid_value(model, field.type, field.name), samples
-                )
+    for command in operations.commands:
+        name = command["name"]
+        for written, field in zip(command.get("input", ()), model.commands[name].input, strict=True):
+            stated = operations.examples.get((name, field.name))
+            for example in (stated, _sampled(model, field, samples)):
                 if example is not None and not misfit(model, field.type, example):
                     written["example"], added = example, True
+                    break
     return added
+
+
+def _sampled(model: Model, field: Field, samples: Mapping[str, Value]) -> Value:
+    if not samples.keys().isdisjoint(model.types_reached([field.type])):
+        with suppress(NoValueError, LimitError):
+            return _with_samples(model, field.type, valid_value(model, field.type, field.name), samples)
+    return None
 
 
 def _with_samples(model: Model, type_ref: TypeRef, value: Value, samples: Mapping[str, Value]) -> Value:

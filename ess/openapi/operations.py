@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from attrs import field, frozen
@@ -12,7 +13,7 @@ from attrs import field, frozen
 from ess.conform.http.routes import VARIABLE, is_path
 from ess.model.refs import local_name
 from ess.openapi.document import Data, Document, LeftOut, Operation, Schema, listing, mapping
-from ess.openapi.schemas import JSON, Member, Types, Way
+from ess.openapi.schemas import JSON, Member, Types, Way, stated_example
 from ess.openapi.writing import Noted, flow, pascal, singular, snake, unused, words
 
 _JSON_MEDIA = re.compile(r"(application/([\w.-]+\+)?json|\*/\*)\s*(;.*)?", re.IGNORECASE)
@@ -54,6 +55,8 @@ class Operations:
         self.secured: list[str] = []
         self.credentials: Data = {}
         self.required_headers: Data = {}
+        self.examples: dict[tuple[str, str], Any] = {}
+        """The document's own, by command and input. They may not fit their types."""
         self._collections: dict[str, Noted] = {}
 
     def add_view(self, operation: Operation, siblings: Sequence[Operation]) -> bool:
@@ -98,6 +101,8 @@ class Operations:
             raise LeftOut("one name in both the query and the body")
         name = self._name(operation)
         inputs, request, variables = self._inputs(operation, local_name(name), parameters, request, in_body)
+        for member, each in zip([*in_body, *parameters.query], inputs[len(variables) :], strict=True):
+            self.examples[name, each["name"]] = self._example(member)
         response, body = self._response(success, local_name(name), notes)
         outcomes, answers = self._outcomes(operation, inputs, variables, bool(response))
         if success.status is not None or body is not None:
@@ -108,6 +113,11 @@ class Operations:
         filled = {wire: f"input.{each['name']}" for wire, each in variables.items()}
         route_keys = {"parameters": filled or None, "request": request or None, "outcomes": answers or None}
         self._add_route({**route, **route_keys}, parameters, credentials)
+
+    def _example(self, member: Member) -> Any:
+        with suppress(LeftOut):
+            return member.example or stated_example(self._types.schema(member.node, Way.REQUEST).keys)
+        return None
 
     def _add_route(self, route: Data, parameters: _Parameters, credentials: Data) -> None:
         self.routes.append(Noted(route))
@@ -165,7 +175,9 @@ class Operations:
             node = by_place.get(("path", name), {}).get("schema")
             found.path.append(Member(name, node if self._is_text(node) else {"type": "string"}, True))
         for (place, name), parameter in by_place.items():
-            member = Member(name, parameter.get("schema"), parameter.get("required") is True)
+            member = Member(
+                name, parameter.get("schema"), parameter.get("required") is True, stated_example(parameter)
+            )
             repeats = parameter.get("style", "form") == "form" and parameter.get("explode") is not False
             if place == "query" and (as_text := self._as_text(member, repeats)):
                 found.query.append(as_text)

@@ -15,7 +15,7 @@ from attrs import frozen
 from rstr.xeger import Xeger
 
 from ess.compiler.nodes import number
-from ess.model.data import Value, shortest
+from ess.model.data import Value, is_number, shortest
 from ess.openapi.document import Data, Document, LeftOut, Schema
 from ess.openapi.writing import Noted, flow, pascal, singular, snake, unused, words
 
@@ -70,6 +70,8 @@ class Member:
     wire: str
     node: Any
     is_required: bool
+    example: Value = None
+    """A parameter's own, which stands beside its schema."""
 
 
 class Types:
@@ -258,16 +260,20 @@ def _number(written: Any) -> int | Decimal | None:
     return found if found is not None and -_LARGEST_BOUND < found < _LARGEST_BOUND else None
 
 
+def stated_example(keys: Data) -> Value:
+    """A text or a number that a schema or a parameter gives as an example, or else as its default."""
+    examples = keys.get("examples")
+    if isinstance(examples, dict):
+        examples = [each.get("value") for each in examples.values() if isinstance(each, dict)]
+    stated = (keys.get("example"), *(examples if isinstance(examples, list) else ()), keys.get("default"))
+    return next((each for each in stated if isinstance(each, str) or is_number(each)), None)
+
+
 def _matching_text(keys: Data, usual: str | None) -> str | None:
     """The document's own example or, failing that, a text made from the pattern."""
-    pattern, examples = keys["pattern"], keys.get("examples")
-    for example in (
-        keys.get("example"),
-        *(examples if isinstance(examples, list) else ()),
-        keys.get("default"),
-    ):
-        if isinstance(example, str):
-            return example
+    pattern = keys["pattern"]
+    if isinstance(example := stated_example(keys), str):
+        return example
     if len(pattern) > _LONGEST_PATTERN or _COSTLY_PATTERN.search(pattern):
         return usual
     least, most = _number(keys.get("minLength")) or 1, _number(keys.get("maxLength")) or _LONGEST_COUNT

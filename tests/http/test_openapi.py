@@ -40,7 +40,10 @@ def garage(*, answers_wrongly=False):
     app, cars = FastAPI(title="Garage Nº 1"), {}
 
     @app.post("/cars", status_code=201, dependencies=[Depends(HTTPBearer())])
-    def add_car(car: NewCar, x_tenant: Annotated[str, Header()], dry_run: bool = False) -> Car:
+    def add_car(
+        car: NewCar, x_tenant: Annotated[str, Header()], lang: Annotated[str, Query(examples=["en"])]
+    ) -> Car:
+        assert lang == "en"
         made = Car(id=uuid.uuid4(), **car.model_dump(by_alias=True))
         cars[made.id] = made
         return JSONResponse(made.model_dump(mode="json"), 201) if answers_wrongly else made
