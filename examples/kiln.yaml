@@ -53,7 +53,7 @@ commands:
         instance: pot
         sets: {size: input.size, glaze: input.glaze, firings: 0}
         emits: [k.s.Thrown]
-        payload: {k.s.Thrown: {glaze: input.glaze}}
+        payload: {k.s.Thrown: {pot: {generated: true}, glaze: input.glaze}}
   - name: k.s.Air
     input: &one-pot [{name: pot, type: k.s.PotId}]
     outcomes:

@@ -15,6 +15,9 @@ EXAMPLES = ROOT / "examples"
 LIBRARY = EXAMPLES / "library"
 PAIR = ("--from", EXAMPLES / "revision-pair/before", "--to", EXAMPLES / "revision-pair/after")
 KILN = (EXAMPLES / "kiln.yaml").read_text(encoding="utf-8")
+DEPOT = (EXAMPLES / "depot.yaml").read_text(encoding="utf-8")
+FUTURE = ("ess/37", "ess/99")
+"""The swap after which the kiln may hold keys that are only carried."""
 
 
 def ess(*words, stdin=None):
@@ -41,6 +44,12 @@ def replaced(text, *swaps):
 def kiln(*swaps, lenient=False):
     """The model of `examples/kiln.yaml`, after the swaps."""
     return load_texts({"kiln.yaml": replaced(KILN, *swaps)}, lenient=lenient)
+
+
+@cache
+def depot(*swaps):
+    """The model of `examples/depot.yaml`, after the swaps."""
+    return load_texts({"depot.yaml": replaced(DEPOT, *swaps)})
 
 
 def kiln_file(path, *swaps):

@@ -42,7 +42,9 @@ def gather(tree: Tree, parse: Callable[[str], SourceFile], findings: Findings) -
         _read(tree, [MANIFEST], parse, findings)
         listed = _listed(tree, findings)
         findings.raise_errors()
-        return _read(tree, listed, parse, findings)
+        names = _read(tree, listed, parse, findings)
+        _mention_unlisted(tree, parse, findings)
+        return names
     if not tree.holds(HEADER):
         message = f"{tree.label('')}: holds neither `{HEADER}` nor `{MANIFEST}`"
         raise refusal(
@@ -120,6 +122,21 @@ def _declares_more(tree: Tree, name: str, parse: Callable[[str], SourceFile], kn
     except SpecificationError:
         return False
     return file.get("system") is None and not known.issuperset(_declared(file))
+
+
+def _mention_unlisted(tree: Tree, parse: Callable[[str], SourceFile], findings: Findings) -> None:
+    """A file that the manifest leaves out means nothing, though its author may think that it does."""
+    files = findings.files.values()
+    prefixes = tuple(f"{system}." for file in files if (system := file.get("system")))
+    known = {each for file in files for each in _declared(file)}
+    with contextlib.suppress(EssError):
+        for name in sorted(set(islice(tree.yaml_files(), limits.FILES)) - findings.files.keys()):
+            with contextlib.suppress(SpecificationError):
+                file = parse(_texts(tree, [name])[0])
+                more = set(_declared(file)) - known
+                if file.get("system") is None and any(each.startswith(prefixes) for each in more):
+                    message = f"`{name}` declares a part of this system, and is not listed"
+                    findings.top_of(MANIFEST).warn(Code.NO_EFFECT, message, "specification")
 
 
 def _is_foreign(name: str, findings: Findings) -> bool:

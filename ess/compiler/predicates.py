@@ -67,7 +67,7 @@ COMPARISONS = {
 }
 _MEMBERSHIPS = {"any_of": False, "in": False, "one_of": False, "none_of": True, "not_in": True}
 _PRESENCE = ("exists", "defined", "truthy")
-_CONNECTIVES: dict[str, Callable[[Iterable[Predicate]], Predicate]] = {
+CONNECTIVES: dict[str, Callable[[Iterable[Predicate]], Predicate]] = {
     **dict.fromkeys(("all", "and", "all_of"), all_of),
     **dict.fromkeys(("any", "or"), any_of),
     **dict.fromkeys(("none", "none_of_these"), lambda parts: negate(any_of(parts))),
@@ -257,8 +257,8 @@ class PredicateReader:
         return self.words.fact(tuple(text.strip().split(".")))
 
     def _entry(self, key: str, node: Node, depth: int) -> Predicate:
-        if key in _CONNECTIVES:
-            return _CONNECTIVES[key](self._each(node, depth))
+        if key in CONNECTIVES:
+            return CONNECTIVES[key](self._each(node, depth))
         if key == "not":
             return negate(self.read(node, depth + 1))
         if key in ("forall", "exists") and isinstance(node, dict) and "that" in node:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from tests.support import PAIR, answer, ess, kiln_file
 
 MARKUP = "<img src=x onerror=alert(1)> `|@team\\e[31m\\n::error::%0A"
+ODD = ("reading: hex", "reading: hex, odd: 1")
 GRANT = ("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Air]")
 
 
@@ -30,9 +31,10 @@ def pair(tmp_path):
         (("height > 50", "height > 60"), ["widening"], 4),
         (("- {name: too-tall, when: size.height > 50, error: k.s.TooTall}", ""), ["widening"], 4),
         (("event: k.s.Thrown", "event: k.s.Aired"), ["widening"], 4),
-        (("reading: hex", "reading: octal"), ["breaking"], 0),
-        (("reading: hex", "reading: octal"), ["breaking-or-unknown"], 4),
-        (("reading: hex", "reading: octal"), ["widening"], 4),
+        (ODD, ["breaking", "--lenient"], 0),
+        (ODD, ["breaking-or-unknown", "--lenient"], 4),
+        (ODD, ["widening", "--lenient"], 4),
+        (ODD, ["widening"], 1),
         (GRANT, ["breaking"], 0),
         (GRANT, ["breaking", "--fail-on", "widening"], 4),
         (GRANT, ["actor/*"], 4),

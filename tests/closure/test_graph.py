@@ -16,7 +16,9 @@ PING_REFUSES = ("accepts: nothing", "error: k.s.Done")
 
 
 def edges(construct, *swaps, verb=None):
-    found = (each for each in edges_of(dependency_graph(kiln(*swaps))) if verb in (None, each.verb))
+    found = (
+        each for each in edges_of(dependency_graph(kiln(*swaps, lenient=True))) if verb in (None, each.verb)
+    )
     lines = (str(each).replace("k.s.", "") for each in found if each.verb != "declared-in")
     return sorted(line.removeprefix(f"{construct} ") for line in lines if line.startswith(f"{construct} "))
 
@@ -115,8 +117,8 @@ def test_every_member_depends_on_its_domain():
 @pytest.mark.parametrize(
     ("holder", "swap", "named"),
     [
-        ("type Spare", ("reading: hex", "reading: see k.s.Pot.fire"), ["entity Pot"]),
-        ("type Spare", ("reading: hex", "reading: {k.s.Done: [porch]}"), ["component porch", "error Done"]),
+        ("type Spare", ("reading: hex", "odd: see k.s.Pot.fire"), ["entity Pot"]),
+        ("type Spare", ("reading: hex", "odd: {k.s.Done: [porch]}"), ["component porch", "error Done"]),
         ("type Spare", ("reading: hex", "payload.k.s.Aired.heat: 1"), ["event Aired"]),
         ("outcome Fire/cracked", ("{name: cracked,", "{name: cracked, odd: tell,"), ["binding tell"]),
         ("command Fire", ("external: the pot cracks", "when_subject: {odd: tell}"), ["binding tell"]),
@@ -130,7 +132,8 @@ def test_a_key_that_is_not_modelled_may_use_what_it_names_and_its_whole_domain(h
 
 
 def test_a_whole_domain_includes_each_of_its_members():
-    path = paths_from(dependency_graph(kiln()), Ref(Kind.ERROR, "k.s.Done"))[Ref(Kind.TYPE, "k.s.Spare")]
+    model = kiln("reading: hex", "odd: 1", lenient=True)
+    path = paths_from(dependency_graph(model), Ref(Kind.ERROR, "k.s.Done"))[Ref(Kind.TYPE, "k.s.Spare")]
     assert [each.verb for each in path] == ["includes", "may-use"]
 
 
@@ -138,7 +141,8 @@ def test_a_timer_drives_what_the_bindings_behind_it_write():
     chain = """bindings:
   - {id: plain, when: {event: k.s.Aired}, invoke: {command: k.s.Ping}, mapping: {level: 1},
      delivery: at_least_once, on_failure: drop}
-  - {id: timer, when: {periodic: 1d}, invoke: {command: k.s.Ping}, mapping: {level: 1},
+  - {id: timer, when: {periodic: {every: PT1H, host: {owner: studio, authority: clock}}},
+     invoke: {command: k.s.Ping}, mapping: {level: 1},
      delivery: at_least_once, on_failure: {escalate: {emits: k.s.Thrown}}}
   - {id: behind, when: {event: k.s.Thrown}, invoke: {command: k.s.Fire}, mapping: {pot: event.pot},
      delivery: at_least_once, on_failure: drop}"""
@@ -181,7 +185,7 @@ def test_around_goes_both_ways_and_names_the_nearest():
 
 def test_each_holder_of_such_a_key_depends_on_its_own_domains_and_on_those_that_it_names():
     files = {
-        "system.yaml": """{format: ess/37, system: k, bindings: [{id: link, odd: 1, when: {event: k.a.Rang},
+        "system.yaml": """{format: ess/99, system: k, bindings: [{id: link, odd: 1, when: {event: k.a.Rang},
             invoke: {command: k.b.Nod}, delivery: at_least_once, on_failure: drop}]}""",
         "a.yaml": "{domain: k.a, events: [{name: k.a.Rang}]}",
         "b.yaml": "{domain: k.b, commands: [{name: k.b.Nod, outcomes: [{name: ok, accepts: nothing}]}]}",

@@ -5,13 +5,13 @@ import ess
 from ess.closure import MovedStep, StaleSuiteError, dependency_graph, due, paths_from
 from ess.closure.rewrites import Rewrite, explained
 from ess.model.refs import Kind, Ref
-from tests.support import EXAMPLES, kiln
+from tests.support import EXAMPLES, FUTURE, kiln
 
 FIRED = "k.s.Fire/outcome/fired"
 
 
 def impact(*swaps, suite=None):
-    return ess.impact(kiln(), kiln(*swaps), suite=suite, prove=False)
+    return ess.impact(kiln(), kiln(*swaps, lenient=True), suite=suite, prove=False)
 
 
 def classes(found, scenario):
@@ -119,7 +119,9 @@ def test_a_binding_reaches_through_those_that_set_it_off():
 
 def test_a_binding_on_a_timer_may_change_its_entity_at_any_time():
     timer = """bindings:
-  - {id: nightly, when: {periodic: 1d}, invoke: {command: k.s.Fire}, mapping: {pot: host.pot},
+  - {id: nightly, when: {periodic: {every: PT24H, host: {owner: studio, authority: clock,
+       read_fields: [{name: pot, type: k.s.PotId}]}}},
+     invoke: {command: k.s.Fire}, mapping: {pot: host_read.pot},
      delivery: at_least_once, on_failure: %s}"""
     found = ess.impact(kiln("bindings:", timer % "drop"), kiln("bindings:", timer % "retry"), prove=False)
     assert [edge.verb for edge in found.owed["k.s.Air/outcome/dried"][0].path] == ["driven-by"]
@@ -150,7 +152,7 @@ def test_a_command_depends_on_the_rows_that_a_sibling_guard_reads():
         (("ess/37", "ess/36"), "system-changed"),
         (("A tag is text.", "Tags print."), "conversion-changed"),
         (("min: 1", "min: 2"), "topology-changed"),
-        (("reading: hex", "reading: octal"), "unmodelled-changed"),
+        (("reading: hex", "reading: hex, odd: 1"), "unmodelled-changed"),
     ],
 )
 def test_what_no_graph_can_follow_owes_everything(swap, ground):
@@ -163,7 +165,7 @@ def test_what_no_graph_can_follow_owes_everything(swap, ground):
 
 
 def test_a_system_wide_key_that_names_what_changed_owes_everything():
-    holder = ("version: v1", "version: v1\nwatch: k.s.Spare")
+    holder = (*FUTURE, "version: v1", "version: v1\nwatch: k.s.Spare")
     found = ess.impact(kiln(*holder), kiln(*holder, "of: Bytes", "of: Uuid"))
     assert [cause.ground for cause in found.answer.because] == ["unmodelled-dependency"]
 

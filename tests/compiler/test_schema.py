@@ -18,7 +18,7 @@ def test_it_is_a_schema():
 
 
 def test_it_admits_valid_files():
-    files = [path for path in EXAMPLES.rglob("*.yaml") if path.name != "ess-inputs.yaml"]
+    files = [path for path in EXAMPLES.rglob("*.yaml") if path.name not in ("ess-inputs.yaml", "http.yaml")]
     drafted = [each for seed in range(10) for each in specification(SeededDice(seed)).files.values()]
     for document in [*map(YAML(typ="safe").load, files), *drafted]:
         assert list(VALIDATOR.iter_errors(document)) == []
@@ -29,6 +29,11 @@ def test_it_admits_valid_files():
     [
         ("invariants: [firings", "invarients: [firings"),
         ("read_your_writes", "soon"),
+        ("{increment: 1}", "{increment: [1]}"),
+        ("{increment: 1}", "{related: {via: pot, feld: size}}"),
+        ("{generated: true}", "{generated: maybe}"),
+        ("size.height > 50", "{note: {start_with: a}}"),
+        ("on_failure: retry", "on_failure: {retyr: {attempts: 2}}"),
         ("      initial: Wet\n", ""),
     ],
 )

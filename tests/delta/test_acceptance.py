@@ -13,7 +13,7 @@ def refusing(*conditions):
     refusals = "".join(
         f"- {{name: no-{n}, {each}, error: k.s.Done}}\n      " for n, each in enumerate(conditions) if each
     )
-    return kiln(*SHELVED, CRACKED, refusals + CRACKED)
+    return kiln(*SHELVED, CRACKED, refusals + CRACKED, lenient=True)
 
 
 def query(where, test="exists: true"):

@@ -1,4 +1,4 @@
-"""Each entry of `docs/changes.md` is an edit to the kiln example, with the verdicts that it gets."""
+"""Each entry of `docs/changes.md` is an edit to an example, with the verdicts that it gets."""
 
 import re
 
@@ -6,41 +6,40 @@ import pytest
 
 import ess
 from ess.delta.families import kinds_by_family
-from tests.support import KILN, ROOT, kiln
+from tests.support import DEPOT, KILN, ROOT, depot, kiln
 
 VERDICTS = {"": "compatible", "breaks": "breaking", "unknown": "unknown"}
 LINES = (ROOT / "docs/changes.md").read_text(encoding="utf-8").splitlines()
+FIRST_OF_DEPOT = LINES.index("## Rarer constructs")
 ROWS = [
-    cells
-    for line in LINES
+    (*cells, (kiln, KILN) if number < FIRST_OF_DEPOT else (depot, DEPOT))
+    for number, line in enumerate(LINES)
     if line.startswith("| `") and len(cells := [each.strip() for each in line.split("|")[1:-1]]) == 6
 ]
 # The page words these in a sentence. Only inputs can have an example.
 IN_PROSE = {
     "domain-changed",
-    "outcome-unmodelled-changed",
-    "outcome-unmodelled-removed",
+    "transition-removed",
+    *(f"{part}unmodelled-{event}" for part in ("", "outcome-") for event in ("added", "changed", "removed")),
     "field-example-changed",
     "identity-example-changed",
 }
 
 
-def swap(before, after):
+def swap(text, before, after):
     """The edit, with the indentation that the page leaves out."""
     old, new = ([line.strip("`") for line in cell.split("<br>")] for cell in (before, after))
-    found = re.search(r"\n *".join(map(re.escape, old)), KILN)
-    line = KILN[KILN.rfind("\n", 0, found.start()) + 1 :]
+    found = re.search(r"\n *".join(map(re.escape, old)), text)
+    line = text[text.rfind("\n", 0, found.start()) + 1 :]
     indent = re.match(" *" if new[-1].startswith("- ") else "[ -]*", line).end()
     return found[0], f"\n{' ' * indent}".join(new)
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row[0].strip("`"))
 def test_entry(row):
-    kind, before, after, *verdicts = row
-    forward, backward = (
-        ess.diff(kiln(), kiln(*swap(before, after))),
-        ess.diff(kiln(*swap(before, after)), kiln()),
-    )
+    kind, before, after, *verdicts, (model, text) = row
+    edited = model(*swap(text, before, after))
+    forward, backward = ess.diff(model(), edited), ess.diff(edited, model())
     change = next(each for each in forward if each.kind == kind.strip("`"))
     assert list(change.compatibility[:3]) == [VERDICTS[each] for each in verdicts]
     assert len(forward) == len(backward)

@@ -15,12 +15,15 @@ from ess.model.data import Carried
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES
 from ess.model.types import Naming
-from tests.support import LIBRARY, kiln
+from tests.support import FUTURE, LIBRARY, depot, kiln
 
 MODELS = [
     ess.load(LIBRARY),
+    depot(),
     kiln("size.height > 50", "{all: [always, {note: {equals_ignore_case: a}}]}"),
+    kiln(*FUTURE, "size.height > 50", "{note: {sounds_like: a}}"),
     kiln("size.height > 50", "{any: [never, note]}"),
+    kiln("{level: 1}", "{level: {fixture: usual}}"),
 ]
 MODULES = ("commands", "data", "members", "predicates", "system", "types", "wiring")
 # These key a declaration in its family, so another value is another declaration.
@@ -103,7 +106,7 @@ def another(value, seen):
     return next((each for each in seen if each != value), fallback)
 
 
-@pytest.mark.parametrize("model", MODELS[:2], ids=["library", "kiln"])
+@pytest.mark.parametrize("model", MODELS[:3], ids=["library", "depot", "kiln"])
 def test_every_name_that_a_declaration_holds_is_a_dependency(model):
     graph = dependency_graph(model)
     declared = {
@@ -147,7 +150,7 @@ def test_a_view_reports_its_fields_only_when_its_shape_does_not():
 
 def test_a_command_that_comes_or_goes_reports_the_keys_that_its_outcomes_carry():
     nod = "  - {name: k.s.Nod, outcomes: [{name: ok, accepts: nothing, odd: 1}]}\n  - name: k.s.Ping\n"
-    without, with_it = kiln(), kiln("  - name: k.s.Ping\n", nod)
+    without, with_it = kiln(*FUTURE), kiln(*FUTURE, "  - name: k.s.Ping\n", nod)
     for sides, aspect in (((without, with_it), "added"), ((with_it, without), "removed")):
         assert f"command/k.s.Nod/outcome-unmodelled-{aspect}/ok/odd" in [each.id for each in ess.diff(*sides)]
 
@@ -159,7 +162,9 @@ def test_a_renamed_identity_is_spelt_otherwise_on_the_wire():
 
 def test_the_first_of_two_members_with_one_name_is_compared_too():
     def twice(first):
-        return kiln("{name: note, type:", f"{{name: note, type: {first}}}\n      - {{name: note, type:")
+        return kiln(
+            "{name: note, type:", f"{{name: note, type: {first}}}\n      - {{name: note, type:", lenient=True
+        )
 
     assert "input-type-changed" in [each.kind for each in ess.diff(twice("Integer"), twice("Boolean"))]
 

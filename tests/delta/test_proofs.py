@@ -105,7 +105,7 @@ def test_a_guard_on_the_subject():
 def test_what_is_not_modelled_has_no_proof_and_says_why():
     change = next(
         each
-        for each in ess.diff(kiln(), kiln("height >= 1", "{distinct: height}"))
+        for each in ess.diff(kiln(), kiln("height >= 1", "{odd: height}", lenient=True))
         if each.kind == "invariants-changed"
     )
     assert change.proof is None

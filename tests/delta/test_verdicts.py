@@ -4,7 +4,7 @@ import pytest
 
 import ess
 from ess.delta.authority import widening
-from tests.support import kiln
+from tests.support import FUTURE, kiln
 
 THROWN = "      - name: thrown\n"
 TOO_TALL = "- {name: too-tall, when: size.height > 50, error: k.s.TooTall}"
@@ -21,7 +21,10 @@ def harm(change):
 
 
 def harms(swaps, base=()):
-    return {each.kind: harm(each) for each in ess.diff(kiln(*base), kiln(*base, *swaps))}
+    return {
+        each.kind: harm(each)
+        for each in ess.diff(kiln(*base, lenient=True), kiln(*base, *swaps, lenient=True))
+    }
 
 
 def test_an_outcome_that_swallows_calls_breaks_those_who_read_their_results():
@@ -116,13 +119,13 @@ def test_a_command_that_nobody_holds_is_closed_once_a_network_serves_it(base, sw
         (("emits: [k.s.PotFired]", "emits: [k.s.PotFired, k.s.Thrown]"), "sets off the binding `tell`"),
         (("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Air]"), "widens"),
         (("height >= 1", "height >= 0"), "is proved to admit more"),
-        (("reading: hex", "reading: octal"), "is not proved to admit nothing more"),
+        (("reading: hex", "reading: hex, odd: 1"), "is not proved to admit nothing more"),
         (("height >= 1", "height >= 2"), None),
         (("emits: [k.s.PotFired]", "emits: [k.s.PotFired, k.s.Aired]"), None),
     ],
 )
 def test_what_counts_as_widening(swap, expected):
-    delta = ess.diff(kiln(), kiln(*swap))
+    delta = ess.diff(kiln(), kiln(*swap, lenient=True))
     assert {widening(delta, each) for each in delta} - {None} == {expected} - {None}
 
 
@@ -212,7 +215,7 @@ SHELF_RULE = "    lifecycle: {initial: Up"
         ),
         (("state == Dry", "firings > 0"), ("firings > 0", "firings >= 1"), ""),
         (("state == Dry", "firings > 0"), ("firings > 0", "firings != 0"), ""),
-        ((), ("state == Dry", "{distinct: firings}"), "unknown readers"),
+        (FUTURE, ("state == Dry", "{firings: {odd: 1}}"), "unknown readers"),
         ((), ("shape: k.s.Row}", "shape: k.s.Row, consistency: read_your_writes}"), ""),
         ((), ("order_by: [firings]", "order_by: [firings, pot]"), ""),
         (
@@ -227,7 +230,7 @@ SHELF_RULE = "    lifecycle: {initial: Up"
             ("glaze: Raw", "glaze: Raw, firings: 3"),
             "breaking readers",
         ),
-        (("firings: 0}", "firings: {generated: true}}"), ("{generated: true}", "0"), ""),
+        (("firings: 0}", "firings: {generated: true}}"), ("firings: {generated: true}", "firings: 0"), ""),
     ],
 )
 def test_one_change(base, swap, expected):

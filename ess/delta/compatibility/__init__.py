@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ess.delta.access import closed_by
 from ess.delta.changes import Change
-from ess.delta.compatibility import commands, members, values, wiring
+from ess.delta.compatibility import commands, members, rarer, values, wiring
 from ess.delta.compatibility.uses import PUBLISHED, SENT, SHOWN, Revisions
 from ess.delta.compatibility.verdicts import CALLERS, HISTORY, READERS, breaks, combined, fine, unknown
 from ess.delta.findings import Compatibility, Dimension
@@ -52,7 +52,7 @@ def _judged(revisions: Revisions, change: Change) -> Compatibility | None:
         return fine("Nothing that exists today uses it.")
     if change.kind == "removed" and kind in _REMOVALS:
         return _REMOVALS[kind]
-    return _RULES[kind](revisions, change)
+    return rarer.judge(change) or _RULES[kind](revisions, change)
 
 
 def _type(revisions: Revisions, change: Change) -> Compatibility | None:
