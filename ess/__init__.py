@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ess.lazy import exports
 
 if TYPE_CHECKING:
-    from ess.closure import Everything, Impact, Narrowed, Reason, impact
+    from ess.closure import Everything, Exercise, Impact, Narrowed, Reason, impact, run_from
     from ess.compiler import Diagnostic, SpecificationError, load
     from ess.conform.runner import Result, Run, run
     from ess.conform.suite import Scenario, Suite
@@ -37,7 +37,7 @@ else:
     __getattr__ = exports(
         __name__,
         {
-            "ess.closure": "Everything Impact Narrowed Reason impact",
+            "ess.closure": "Everything Exercise Impact Narrowed Reason impact run_from",
             "ess.compiler": "Diagnostic SpecificationError load",
             "ess.conform.runner": "Result Run run",
             "ess.conform.suite": "Scenario Suite",
@@ -59,6 +59,7 @@ __all__ = [
     "Diagnostic",
     "EssError",
     "Everything",
+    "Exercise",
     "Impact",
     "Model",
     "Narrowed",
@@ -83,6 +84,7 @@ __all__ = [
     "load",
     "read_suite",
     "run",
+    "run_from",
     "synthesize",
     "write_suite",
 ]

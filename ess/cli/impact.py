@@ -9,11 +9,11 @@ import click
 from ess.cli.conventions import echo_json, echo_lines, format_option, progress, prove_option
 from ess.cli.gating import Gating, conclude, gate_options
 from ess.cli.loading import Revisions, revision_options
-from ess.closure import Impact, Reach, impact
+from ess.closure import Impact, Reach, changed_code, impact
 from ess.conform.suite_file import read_suite, suite_path
 from ess.delta.gate import Ruling
 from ess.errors import EssError, did_you_mean
-from ess.report import impact_github, impact_json, impact_markdown, impact_text
+from ess.report import impact_json, impact_text
 from ess.report.terminal import painter
 
 
@@ -26,6 +26,8 @@ from ess.report.terminal import painter
     type=click.Path(path_type=Path),
     help="The old revision's suite, or its folder.  [default: synthesized]",
 )
+@click.option("--thorough", is_flag=True, help="Compare the thorough suites.")
+@click.option("--all", "in_full", is_flag=True, help="List all that is owed, with the paths that explain it.")
 @click.option("--why", "scenario", metavar="SCENARIO", help="Print this one in full, as text or JSON.")
 @prove_option
 @format_option("markdown", "github", "html")
@@ -33,19 +35,25 @@ def command(
     revisions: Revisions,
     gating: Gating,
     suite_file: Path | None,
+    thorough: bool,
+    in_full: bool,
     scenario: str | None,
     prove: bool,
     output_format: str,
 ) -> None:
-    """List the scenarios that a revision puts back to owed, each with the path that explains it."""
+    """List the scenarios that a revision exercises, and count all that it puts back to owed."""
     if scenario is not None and output_format not in ("text", "json"):
         raise click.UsageError("--why prints text or JSON")
+    if thorough and suite_file is not None:
+        raise click.UsageError("--thorough synthesizes a suite, so it cannot go with --suite")
     gating.guard(revisions, *([suite_path(suite_file)] if suite_file else []))
     suite = None if suite_file is None else read_suite(suite_file)
-    found = impact(revisions.before, revisions.after, suite=suite, prove=prove, progress=progress)
+    models = revisions.before, revisions.after
+    code = changed_code(*revisions.trees, models) if revisions.trees else ()
+    found = impact(*models, suite=suite, thorough=thorough, code=code, prove=prove, progress=progress)
     ruling = gating.rule(revisions, found.delta, {name: _behind(found, name) for name in found.dropped})
     if scenario is None:
-        _print(found, ruling, output_format, revisions)
+        _print(found, ruling, output_format, revisions, in_full)
     else:
         _explain(found, scenario, output_format)
     conclude(found.delta, ruling)
@@ -57,20 +65,22 @@ def _behind(found: Impact, dropped: str) -> list[str]:
     ]
 
 
-def _print(found: Impact, ruling: Ruling | None, output_format: str, revisions: Revisions) -> None:
+def _print(
+    found: Impact, ruling: Ruling | None, output_format: str, revisions: Revisions, in_full: bool
+) -> None:
     match output_format:
         case "json":
             echo_json(impact_json.document(found, ruling))
         case "markdown":
-            click.echo(impact_markdown.markdown(found, ruling))
+            click.echo(impact_text.markdown(found, ruling, in_full=in_full))
         case "github":
-            echo_lines(impact_github.commands(found, ruling, revisions.root()))
+            echo_lines(impact_text.github_commands(found, ruling, revisions.root()))
         case "html":
             from ess.report.html import page
 
-            click.echo(page(found.delta, found, ruling=ruling))
+            click.echo(page(found.delta, found, ruling=ruling, in_full=in_full))
         case _:
-            echo_lines(impact_text.lines(found, painter()))
+            echo_lines(impact_text.lines(found, painter(), in_full=in_full))
 
 
 def _explain(found: Impact, scenario: str, output_format: str) -> None:

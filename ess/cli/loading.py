@@ -12,10 +12,10 @@ import click
 from attrs import frozen
 
 from ess.cli.conventions import LENIENT, STRICT_REQUIRES, tell, warn
-from ess.compiler import Compiled, Compiler, Severity, SpecificationError, earlier_tree, tree_at
+from ess.compiler import Compiled, Compiler, Severity, SpecificationError, tree_at
 from ess.compiler.diagnostics import Code, Diagnostic, Tolerance
 from ess.compiler.inputs import possible_files
-from ess.compiler.trees import Folder
+from ess.compiler.trees import Folder, Tree
 from ess.model.system import Model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -32,6 +32,8 @@ class Revisions:
     """The new revision's, from the current directory."""
     is_new: bool = False
     """There is no old revision, so `before` is a system that declares nothing."""
+    trees: tuple[Tree, Tree] | None = None
+    """What each was compiled from, unless `is_new`."""
 
     def files(self) -> list[Path]:
         return files_of(*self.places)
@@ -94,15 +96,15 @@ def revision_options(verb: Callable[..., None]) -> Callable[..., None]:
 
 def _between(old: str, new: str) -> Revisions:
     compiler = Compiler()
-    before, after = compiler.compile(tree_at(old), Tolerance.EARLIER), _current(new, compiler)
-    return Revisions(before.model, after.model, (old, new), after.tree.root)
+    before, after = compiler.compile(tree_at(old), Tolerance.EARLIER), compile_current(new, compiler)
+    return Revisions(before.model, after.model, (old, new), after.tree.root, trees=(before.tree, after.tree))
 
 
 def _against(ref: str, path: str, allow_new: bool) -> Revisions:
     from ess.compiler.git import MERGE_BASE, Revision, predecessor
 
     compiler = Compiler()
-    after = _current(path, compiler)
+    after = compile_current(path, compiler)
     model, folder = after.model, after.tree.root
     tree = predecessor(ref, Path(path), model.system) if allow_new else Revision.of(ref, Path(path))
     if tree is None:
@@ -115,7 +117,9 @@ def _against(ref: str, path: str, allow_new: bool) -> Revisions:
             f"`{ref}` has changes to the specification that HEAD lacks, and they show here reversed; "
             f"for this branch's own, use --against {ref}{MERGE_BASE}"
         )
-    return Revisions(compiler.compile(tree, Tolerance.EARLIER).model, model, (path,), folder)
+    return Revisions(
+        compiler.compile(tree, Tolerance.EARLIER).model, model, (path,), folder, trees=(tree, after.tree)
+    )
 
 
 def compile_at(path: str, compiler: Compiler | None = None) -> Compiled:
@@ -130,7 +134,7 @@ def compile_at(path: str, compiler: Compiler | None = None) -> Compiled:
     return compiled
 
 
-def _current(path: str, compiler: Compiler | None = None) -> Compiled:
+def compile_current(path: str, compiler: Compiler | None = None) -> Compiled:
     compiled = compile_at(path, compiler)
     if count := compiled.findings.warning_count:
         warn(f"the specification has {count} warning(s), which `ess validate` shows")
@@ -138,12 +142,7 @@ def _current(path: str, compiler: Compiler | None = None) -> Compiled:
 
 
 def load_model(path: str) -> Model:
-    return _current(path).model
-
-
-def load_earlier(old: str, path: str) -> Model:
-    """`old` is a path, `REF:PATH`, or a git ref at which to read `path`."""
-    return Compiler().compile(earlier_tree(old, path), Tolerance.EARLIER).model
+    return compile_current(path).model
 
 
 def files_of(*places: str | None) -> list[Path]:

@@ -12,7 +12,8 @@ import click
 from attrs import evolve, frozen
 
 from ess.cli.conventions import progress
-from ess.cli.loading import PLACE, files_of, load_earlier, load_model, one_path
+from ess.cli.loading import PLACE, compile_current, files_of, one_path
+from ess.compiler import Compiler
 from ess.compiler.inputs import HEADER, MANIFEST
 from ess.conform.suite import Suite, SuiteError
 from ess.conform.suite_file import read_suite, suite_path
@@ -26,7 +27,7 @@ class Obliged:
     suite: Suite
     model: Model | None
     reached: frozenset[str] | None = None
-    """With `--from`: the scenarios that are owed or new."""
+    """With `--from`: the scenarios that are in the scope."""
 
     @property
     def is_stale(self) -> bool:
@@ -46,6 +47,7 @@ class SuiteOptions:
     suite_file: Path | None
     thorough: bool
     old: str | None
+    scope: str | None = None
 
     def files(self) -> list[Path]:
         return [*files_of(self.path, self.old), *([suite_path(self.suite_file)] if self.suite_file else [])]
@@ -60,7 +62,9 @@ class SuiteOptions:
         if self.path is None:
             assert self.suite_file is not None
             return Obliged(read_suite(self.suite_file), None)
-        model = load_model(self.path)
+        compiler = Compiler()
+        compiled = compile_current(self.path, compiler)
+        model = compiled.model
         found = Obliged(read_suite(self.suite_file) if self.suite_file else self._synthesized(model), model)
         if (system := found.suite.provenance.system) != model.system:
             raise SuiteError(f"the suite is for the system `{system}`, not `{model.system}`")
@@ -68,15 +72,20 @@ class SuiteOptions:
             return found
         if found.is_stale:
             raise SuiteError(f"{found.staleness}; --from needs the new revision's suite, or no --suite")
-        from ess.closure import due
+        from ess.closure import Scope, due_since
 
-        return evolve(found, reached=due(load_earlier(self.old, self.path), model, found.suite))
+        due = due_since(
+            self.old, compiled.tree, model, found.suite, Scope(self.scope or Scope.OWED), compiler
+        )
+        return Obliged(due.suite, model, due.names)
 
     def _check(self) -> None:
         if self.path is None and self.suite_file is None:
             raise click.UsageError("name a specification, or a suite with --suite")
         if self.path is None and self.old is not None:
             raise click.UsageError("--from needs --path, the revision to compare it with")
+        if self.scope is not None and self.old is None:
+            raise click.UsageError("--scope needs --from, the revision that the changes are since")
         if self.thorough and self.suite_file is not None:
             raise click.UsageError("--thorough synthesizes a suite, so it cannot go with --suite")
 
@@ -104,6 +113,11 @@ def suite_options(verb: Callable[..., None]) -> Callable[..., None]:
         metavar="OLD",
         help="An earlier revision, as a path, REF:PATH or a git ref: what did the changes since reach?",
     )
+    @click.option(
+        "--scope",
+        type=click.Choice(["exercised", "owed"], case_sensitive=False),
+        help="With --from: the scenarios that evaluate what changed, or all that depend on it.",
+    )
     @click.argument("bare", metavar="[PATH]", required=False, type=click.Path())
     @functools.wraps(verb)
     def with_source(
@@ -112,9 +126,10 @@ def suite_options(verb: Callable[..., None]) -> Callable[..., None]:
         suite_file: Path | None,
         thorough: bool,
         old: str | None,
+        scope: str | None,
         **rest: Any,
     ) -> None:
-        source = SuiteOptions(one_path(named, bare), suite_file, thorough, old)
+        source = SuiteOptions(one_path(named, bare), suite_file, thorough, old, scope)
         verb(source=source if suite_file else source.or_here(), **rest)
 
     return with_source

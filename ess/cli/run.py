@@ -115,7 +115,7 @@ def command(
     report_format: str | None,
     program: tuple[str, ...],
 ) -> None:
-    """Run scenarios against a target. With --from, only those that are owed or new.
+    """Run scenarios against a target. With --from, only those that are in --scope, by default owed.
 
     Exit status: 0 all that ran passed, 1 one failed or was unsupported, 2 the target did not start,
     3 one ended in an error.
@@ -145,7 +145,7 @@ def command(
             record = stack.enter_context(recorder).add if recorder else None
             names = progress(selection.names, "Running scenarios")
             ran = run(suite, system, only=names, model=model, deadline=deadline, on_result=record)
-    account = Account(suite, ran, selection, shard, source.path)
+    account = Account(suite, ran, selection, shard, source.path, source.scope)
     # The files come first: standard output may be a pipe that has closed.
     for kind, file in reports.items():
         write_atomically(file, f"{_rendered(account, kind)}\n")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+from attrs import evolve
 
 from ess.cli.conventions import GATE_FAILED, echo_json, format_option, warn
 from ess.cli.obliged import SuiteOptions, now_option, suite_options
@@ -67,7 +68,8 @@ def command(
 ) -> None:
     """Say where each scenario stands, given the evidence.
 
-    Exit status: 0 every scenario passed on this digest and inside its horizon, 4 otherwise.
+    Exit status: 0 every scenario, or every one in --scope, passed on this digest and inside its horizon;
+    4 otherwise.
     """
     found = source.obliged()
     if found.is_stale:
@@ -80,6 +82,7 @@ def command(
         found.suite, evidence.records, now, builds=builds, horizons=horizons, reached=found.reached
     )
     evidence.warn()
+    judged = evolve(judged, scope=found.reached if source.scope else None)
     if output_format == "json":
         echo_json(report.document(judged, found.suite))
     else:

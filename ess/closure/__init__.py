@@ -1,28 +1,43 @@
-"""What a delta puts back to owed: the dependency graph, paths through it, and the lattice of answers."""
+"""What a delta puts back to owed, and what of that it exercises. Read `owing` first; it calls the rest.
 
-from ess.closure.edges import Edge, Path, Verb
-from ess.closure.graph import dependency_graph, edges_of, paths_from
+`edges` and `graph` say how far a change can spread, and `lattice` and `rewrites` which scenarios it owes.
+`members` and `code` say what moved, and `exercised` which scenarios evaluate that. `scope` says what to run.
+"""
+
+from ess.closure.code import ChangedFile, changed_code
+from ess.closure.edges import Edge, Verb
+from ess.closure.exercised import Exercise, Involvement
+from ess.closure.graph import Path, dependency_graph, edges_of, paths_from
 from ess.closure.lattice import Cause, Everything, Ground, MovedStep, Narrowed, Owed, Reach, Reason, join
-from ess.closure.owing import Impact, StaleSuiteError, due, impact
+from ess.closure.owing import Impact, StaleSuiteError, impact
+from ess.closure.scope import Due, Scope, due, due_since, run_from
 
 __all__ = [
     "Cause",
+    "ChangedFile",
+    "Due",
     "Edge",
     "Everything",
+    "Exercise",
     "Ground",
     "Impact",
+    "Involvement",
     "MovedStep",
     "Narrowed",
     "Owed",
     "Path",
     "Reach",
     "Reason",
+    "Scope",
     "StaleSuiteError",
     "Verb",
+    "changed_code",
     "dependency_graph",
     "due",
+    "due_since",
     "edges_of",
     "impact",
     "join",
     "paths_from",
+    "run_from",
 ]

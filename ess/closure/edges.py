@@ -1,12 +1,46 @@
-"""An edge of the graph, and a path of them."""
+"""What depends on what in one revision: the edges of the graph."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
-from typing import NamedTuple, overload
+from itertools import accumulate, chain
+from typing import Any
 
+import networkx as nx
+from attrs import frozen
+
+from ess.model.commands import (
+    Command,
+    FirstMissing,
+    Origin,
+    Outcome,
+    QueriedField,
+    Read,
+    RelatedField,
+    sources_in,
+)
+from ess.model.data import Carried, leaves
+from ess.model.members import Actor, Entity, ReferencedField, View
+from ess.model.predicates import entities_read
 from ess.model.refs import Kind, Ref
+from ess.model.system import FAMILIES, Model
+from ess.model.types import (
+    Enumeration,
+    Field,
+    Newtype,
+    TaggedUnion,
+    TypeDeclaration,
+    TypeRef,
+    names_in,
+    parts_of,
+)
+from ess.model.wiring import Binding, Component
+
+MEMBER_KINDS = (Kind.TYPE, Kind.ENTITY, Kind.COMMAND, Kind.EVENT, Kind.ERROR, Kind.VIEW, Kind.ACTOR)
+_NAME = re.compile(r"[A-Za-z][\w.-]*")
+_MOST_SEGMENTS = 32
 
 
 class Verb(StrEnum):
@@ -63,7 +97,8 @@ def describe(ref: Ref) -> str:
     return f"all of domain {ref.name}" if ref.member == _WHOLE else str(ref)
 
 
-class Edge(NamedTuple):
+@frozen(order=True)
+class Edge:
     dependent: Ref
     verb: Verb
     dependency: Ref
@@ -72,51 +107,289 @@ class Edge(NamedTuple):
         return f"{describe(self.dependent)} {self.verb.wording} {describe(self.dependency)}"
 
 
-class Path(Sequence[Edge]):
-    """The edges from a changed construct out to one that depends on it.
+def edges_in(model: Model) -> Iterator[Edge]:
+    return chain(_declared_edges(model), _reaction_edges(model), _carried_edges(model))
 
-    Paths share their beginnings, so a chain of n types costs n and not n squared.
-    """
 
-    __slots__ = ("_last", "_length", "_start")
+def _declared_edges(model: Model) -> Iterator[Edge]:
+    """Those that a declaration states by naming another."""
+    for kind in MEMBER_KINDS:
+        for name, member in model.family(kind).items():
+            if member.domain is not None:
+                yield Edge(Ref(kind, name), Verb.DECLARED_IN, Ref(Kind.DOMAIN, member.domain))
+    for declaration in model.types.values():
+        yield from _type(declaration)
+    for entity in model.entities.values():
+        yield from _entity(entity)
+    for command in model.commands.values():
+        yield from _command(command)
+    for kind in (Kind.EVENT, Kind.ERROR):
+        for name, message in model.family(kind).items():
+            yield from _fields(Ref(kind, name), message.fields)
+    for view in model.views.values():
+        yield from _view(view)
+    for actor in model.actors.values():
+        yield from _actor(model, actor)
+    for binding in model.bindings.values():
+        yield from _binding(model, binding)
+    for component in model.components.values():
+        yield from _component(component)
 
-    def __init__(self, start: Path | None = None, last: Edge | None = None) -> None:
-        self._start, self._last = start, last
-        self._length: int = 0 if start is None else len(start) + 1
 
-    def then(self, edge: Edge) -> Path:
-        return Path(self, edge)
+def _to(dependent: Ref, verb: Verb, kind: Kind, names: Iterable[str | None]) -> list[Edge]:
+    return [Edge(dependent, verb, Ref(kind, name)) for name in names if name is not None]
 
-    def __len__(self) -> int:
-        return self._length
 
-    def __reversed__(self) -> Iterator[Edge]:
-        path = self
-        while path._start is not None and path._last is not None:
-            yield path._last
-            path = path._start
+def _types(dependent: Ref, verb: Verb, type_refs: Iterable[TypeRef]) -> list[Edge]:
+    return _to(dependent, verb, Kind.TYPE, (name for each in type_refs for name in names_in(each)))
 
-    def __iter__(self) -> Iterator[Edge]:
-        return reversed(list(reversed(self)))
 
-    @overload
-    def __getitem__(self, index: int) -> Edge: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Edge]: ...
-    def __getitem__(self, index: int | slice) -> Edge | Sequence[Edge]:
-        return tuple(self)[index]
+def _fields(dependent: Ref, fields: Iterable[Field]) -> list[Edge]:
+    return _types(dependent, Verb.FIELD_TYPE, (field.type for field in fields))
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Path) and tuple(self) == tuple(other))
 
-    def __lt__(self, other: Path) -> bool:
-        return tuple(self) < tuple(other)
+def _type(declaration: TypeDeclaration) -> list[Edge]:
+    verbs = {Newtype: Verb.WRAPS, TaggedUnion: Verb.VARIANT_TYPE}
+    verb = verbs.get(type(declaration.body), Verb.FIELD_TYPE)
+    this, body = Ref(Kind.TYPE, declaration.name), declaration.body
+    return _types(this, verb, parts_of(body)) + _fields(
+        this, body.attributes if isinstance(body, Enumeration) else ()
+    )
 
-    def __hash__(self) -> int:
-        return hash((self._length, self._last))
 
-    def __repr__(self) -> str:
-        return f"Path({'; '.join(map(str, self))})"
+def _entity(entity: Entity) -> Iterator[Edge]:
+    this = Ref(Kind.ENTITY, entity.name)
+    yield Edge(this, Verb.STATE_TYPE, Ref(Kind.TYPE, entity.state_type))
+    yield from _fields(this, (entity.identity, *entity.fields))
+    for name in entity.transitions:
+        yield Edge(Ref(Kind.TRANSITION, entity.name, name), Verb.MOVES, this)
+    for relation in entity.relations:
+        other = Ref(Kind.ENTITY, relation.target)
+        yield Edge(this, Verb.RELATES_TO, other)
+        yield Edge(other, Verb.RELATES_TO, this)
 
-    def __str__(self) -> str:
-        return "; ".join(map(str, self)) or "directly changed"
+
+def _command(command: Command) -> Iterator[Edge]:
+    this = Ref(Kind.COMMAND, command.name)
+    yield from _fields(this, (*command.input, *command.response))
+    for outcome in command.outcomes:
+        # What one guard reads decides whether its siblings are reached, so the edge is the command's.
+        yield from _to(this, Verb.READS, Kind.ENTITY, _rows_guarded_by(command, outcome))
+        branch = Ref(Kind.OUTCOME, command.name, outcome.name)
+        yield Edge(branch, Verb.BRANCH_OF, this)
+        yield from _outcome(branch, outcome)
+
+
+def _rows_guarded_by(command: Command, outcome: Outcome) -> Iterator[str]:
+    yield from (guard.entity for guard in outcome.condition.related)
+    yield from (name for test in outcome.condition.predicates for name in entities_read(test))
+    if outcome.condition.reads_subject:
+        yield from (
+            each.effect.entity for each in command.outcomes if each.effect and each.effect.addresses_row
+        )
+
+
+def _outcome(this: Ref, outcome: Outcome) -> Iterator[Edge]:
+    # The event that carries a new identity is among these, so it needs no edge of its own.
+    yield from _to(this, Verb.EMITS, Kind.EVENT, outcome.emits)
+    yield from _to(this, Verb.REFUSES_WITH, Kind.ERROR, [outcome.error])
+    for effect in filter(None, (outcome.effect, *outcome.rows_effects)):
+        yield Edge(this, Verb.ACTS_ON, Ref(Kind.ENTITY, effect.entity))
+        if effect.transition is not None:
+            yield Edge(this, Verb.TAKES, Ref(Kind.TRANSITION, effect.entity, effect.transition))
+    for source in sources_in(outcome):
+        if isinstance(source, RelatedField | QueriedField | FirstMissing):
+            yield Edge(this, Verb.READS, Ref(Kind.ENTITY, source.entity))
+        if isinstance(source, QueriedField):
+            yield from _to(this, Verb.READS, Kind.ENTITY, entities_read(source.where))
+
+
+def _view(view: View) -> Iterator[Edge]:
+    this = Ref(Kind.VIEW, view.name)
+    yield Edge(this, Verb.PROJECTS, Ref(Kind.ENTITY, view.source))
+    yield from _to(this, Verb.SHAPED_BY, Kind.TYPE, [view.shape])
+    yield from _fields(this, (*view.fields, *view.params))
+    referenced = [each.entity for each in view.computed.values() if isinstance(each, ReferencedField)]
+    yield from _to(this, Verb.READS, Kind.ENTITY, (*view.references.values(), *referenced))
+
+
+def _actor(model: Model, actor: Actor) -> Iterator[Edge]:
+    this = Ref(Kind.ACTOR, actor.name)
+    yield from _to(this, Verb.MAY_READ, Kind.VIEW, (name for name in actor.may if name in model.views))
+    yield from _to(
+        this, Verb.MAY_INVOKE, Kind.COMMAND, (name for name in actor.may if name not in model.views)
+    )
+    yield from _fields(this, actor.attributes)
+
+
+def _binding(model: Model, binding: Binding) -> Iterator[Edge]:
+    this = Ref(Kind.BINDING, binding.name)
+    yield from _to(this, Verb.REACTS_TO, Kind.EVENT, [binding.event])
+    yield from _to(this, Verb.INVOKES, Kind.COMMAND, [binding.command])
+    for failure in filter(None, (binding.failure, *binding.refusal_policies.values())):
+        yield from _to(this, Verb.ESCALATES_TO, Kind.EVENT, [failure.escalation])
+        yield from _to(
+            this, Verb.STOPS_AT, Kind.ERROR, (name for name in failure.final if name in model.errors)
+        )
+    filled = model.commands[binding.command].input if binding.command else ()
+    reads = (*binding.mapping.values(), *(each.over for each in binding.selections))
+    copied = {
+        source.path[0] for source in reads if isinstance(source, Read) and source.origin is Origin.EVENT
+    }
+    tick = binding.periodic
+    yield from _fields(
+        this, (*binding.context_fields, *(tick.context_fields + tick.read_fields if tick else ()))
+    )
+    offered = model.events[binding.event].fields if binding.event else ()
+    yield from _types(this, Verb.MAPS, (field.type for field in filled if field.name in binding.mapping))
+    yield from _types(this, Verb.MAPS, (field.type for field in offered if field.name in copied))
+
+
+def _component(component: Component) -> Iterator[Edge]:
+    this = Ref(Kind.COMPONENT, component.name)
+    yield from _to(this, Verb.OWNS, Kind.DOMAIN, component.owns)
+    yield from _to(this, Verb.ACCEPTS, Kind.COMMAND, component.accepts)
+    yield from _to(this, Verb.PUBLISHES, Kind.EVENT, component.publishes)
+    yield from _types(this, Verb.FIELD_TYPE, (each.type for each in component.settings))
+    groups = (component.cli, *component.cli.groups) if component.cli else ()
+    yield from _to(this, Verb.MAY_READ, Kind.VIEW, (name for each in groups for name in each.views))
+    for step in component.steps:
+        yield Edge(this, Verb.INVOKES, Ref(Kind.COMMAND, step.command))
+        yield from _to(this, Verb.MAY_READ, Kind.VIEW, [step.view])
+        yield from _to(this, Verb.ACTS_AS, Kind.ACTOR, [step.actor])
+
+
+def _reaction_edges(model: Model) -> Iterator[Edge]:
+    """To the bindings that change stored state behind a scenario's back."""
+    chains = _chains(model)
+    writers = [binding.name for binding in model.bindings.values() if _may_write(model, binding)]
+    effectful = {name for layer in nx.bfs_layers(chains.reverse(copy=False), writers) for name in layer}
+    for first, second in chains.edges:
+        if second in effectful:
+            yield Edge(Ref(Kind.BINDING, first), Verb.SETS_OFF, Ref(Kind.BINDING, second))
+    for command in model.commands.values():
+        for outcome in command.outcomes:
+            for binding in _reacting(model, outcome.emits):
+                if binding.name in effectful:
+                    branch = Ref(Kind.OUTCOME, command.name, outcome.name)
+                    yield Edge(branch, Verb.SETS_OFF, Ref(Kind.BINDING, binding.name))
+    yield from _unprompted(model, chains)
+
+
+def _chains(model: Model) -> nx.DiGraph[str]:
+    """From each binding to those that its command, or its escalation, sets off."""
+    chains: nx.DiGraph[str] = nx.DiGraph()
+    chains.add_nodes_from(model.bindings)
+    for binding in model.bindings.values():
+        events = [event for outcome in _outcomes(model, binding) for event in outcome.emits]
+        policies = (binding.failure, *binding.refusal_policies.values())
+        events += [each.escalation for each in policies if each and each.escalation]
+        chains.add_edges_from((binding.name, each.name) for each in _reacting(model, tuple(events)))
+    return chains
+
+
+def _unprompted(model: Model, chains: nx.DiGraph[str]) -> Iterator[Edge]:
+    """A component's step, a timer, or a trigger that is not modelled needs no outcome to set it off."""
+    for component in model.components.values():
+        for step in component.steps:
+            outcomes = model.commands[step.command].outcomes
+            yield from _driven(outcomes, Ref(Kind.COMPONENT, component.name))
+            for binding in _reacting(model, tuple(event for each in outcomes for event in each.emits)):
+                yield Edge(
+                    Ref(Kind.COMPONENT, component.name), Verb.SETS_OFF, Ref(Kind.BINDING, binding.name)
+                )
+                for name in nx.dfs_preorder_nodes(chains, binding.name):
+                    yield from _driven(
+                        _outcomes(model, model.bindings[name]), Ref(Kind.COMPONENT, component.name)
+                    )
+    for binding in model.bindings.values():
+        if binding.event is not None:
+            continue
+        for name in nx.dfs_preorder_nodes(chains, binding.name):
+            yield from _driven(_outcomes(model, model.bindings[name]), Ref(Kind.BINDING, binding.name))
+
+
+def _driven(outcomes: tuple[Outcome, ...], driver: Ref) -> Iterator[Edge]:
+    for outcome in outcomes:
+        for effect in filter(None, (outcome.effect, *outcome.rows_effects)):
+            yield Edge(Ref(Kind.ENTITY, effect.entity), Verb.DRIVEN_BY, driver)
+
+
+def _may_write(model: Model, binding: Binding) -> bool:
+    """What is not modelled may be an effect too."""
+    return binding.command is None or any(
+        each.effect or each.rows_effects or each.carried for each in _outcomes(model, binding)
+    )
+
+
+def _outcomes(model: Model, binding: Binding) -> tuple[Outcome, ...]:
+    return model.commands[binding.command].outcomes if binding.command else ()
+
+
+def _reacting(model: Model, events: tuple[str, ...]) -> list[Binding]:
+    return [binding for event in events for binding in model.reactions.get(event, ())]
+
+
+def _carried_edges(model: Model) -> Iterator[Edge]:
+    """From keys that are not modelled, to all that they name and to all of their own domain."""
+    holders = list(carriers(model))
+    if not holders:
+        return
+    declared = _declarations(model)
+    used: set[Ref] = set()
+    for holder, carried, domains in holders:
+        dependencies = {*_named(carried, declared), *map(whole_domain, domains)} - {holder}
+        used |= dependencies
+        yield from (Edge(holder, Verb.MAY_USE, each) for each in sorted(dependencies))
+    for kind in MEMBER_KINDS:
+        for name, member in model.family(kind).items():
+            if member.domain is not None and whole_domain(member.domain) in used:
+                yield Edge(whole_domain(member.domain), Verb.INCLUDES, Ref(kind, name))
+
+
+def carriers(model: Model) -> Iterator[tuple[Ref, tuple[Carried, ...], list[str]]]:
+    """Each construct that holds keys which are not modelled, with those keys and its own domains."""
+    if model.carried:
+        yield Ref(Kind.SYSTEM, model.system), model.carried, []
+    for kind in FAMILIES:
+        for name, declaration in model.family(kind).items():
+            if declaration.carried:
+                yield Ref(kind, name), declaration.carried, _own_domains(model, kind, declaration)
+    for command in model.commands.values():
+        for outcome in command.outcomes:
+            if outcome.carried:
+                # A condition that is not understood may win over any sibling.
+                kind, member = (
+                    (Kind.OUTCOME, outcome.name) if outcome.condition.understood else (Kind.COMMAND, "")
+                )
+                yield Ref(kind, command.name, member), outcome.carried, [command.domain]
+
+
+def _own_domains(model: Model, kind: Kind, declaration: Any) -> list[str]:
+    if isinstance(declaration, Component):
+        return list(declaration.owns)
+    if isinstance(declaration, Binding):
+        ends = (model.events.get(declaration.event or ""), model.commands.get(declaration.command or ""))
+        return [end.domain for end in ends if end is not None]
+    if kind is Kind.DOMAIN:
+        return [declaration.name]
+    return [declaration.domain] if kind in MEMBER_KINDS and declaration.domain else []
+
+
+def _declarations(model: Model) -> Mapping[str, list[Ref]]:
+    by_name = {name: [whole_domain(name)] for name in model.domains}
+    for kind in (*MEMBER_KINDS, Kind.COMPONENT, Kind.BINDING):
+        for name in model.family(kind):
+            by_name.setdefault(name, []).append(Ref(kind, name))
+    return by_name
+
+
+def _named(carried: tuple[Carried, ...], declared: Mapping[str, list[Ref]]) -> Iterator[Ref]:
+    """A word names the longest declaration that it begins with: `k.Pot.fire` names the entity `k.Pot`."""
+    texts = [leaf for entry in carried for leaf in (entry.key, *leaves(entry.value)) if isinstance(leaf, str)]
+    for word in {word for text in texts for word in _NAME.findall(text)}:
+        segments = word.split(".", _MOST_SEGMENTS)
+        # A key leads with its position, as in `payload.k.Fired.heat`, so a name may start anywhere.
+        for start in range(len(segments)):
+            prefixes = accumulate(segments[start:], lambda head, segment: f"{head}.{segment}")
+            yield from next((declared[name] for name in reversed(list(prefixes)) if name in declared), ())

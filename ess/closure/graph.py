@@ -1,17 +1,16 @@
-"""The dependency graph of one or more revisions, and the shortest paths through it."""
+"""The dependency graph of one or more revisions, and how far along it each change spreads."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, TypeAlias, overload
 
 import networkx as nx
+from attrs import frozen
 
-from ess.closure.carried import carried_edges
-from ess.closure.declared import declared_edges
-from ess.closure.edges import Edge, Path, Verb
-from ess.closure.reactions import reaction_edges
+from ess.closure.edges import Edge, Verb, edges_in
+from ess.delta import Change
 from ess.errors import EssError, did_you_mean
 from ess.model.refs import Kind, Ref, name_order
 from ess.model.system import FAMILIES, Model
@@ -22,13 +21,63 @@ if TYPE_CHECKING:
 _KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
 
 
+class Path(Sequence[Edge]):
+    """The edges from a changed construct out to one that depends on it.
+
+    Paths share their beginnings, so a chain of n types costs n and not n squared.
+    """
+
+    __slots__ = ("_last", "_length", "_start")
+
+    def __init__(self, start: Path | None = None, last: Edge | None = None) -> None:
+        self._start, self._last = start, last
+        self._length: int = 0 if start is None else len(start) + 1
+
+    def then(self, edge: Edge) -> Path:
+        return Path(self, edge)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __reversed__(self) -> Iterator[Edge]:
+        path = self
+        while path._start is not None and path._last is not None:
+            yield path._last
+            path = path._start
+
+    def __iter__(self) -> Iterator[Edge]:
+        return reversed(list(reversed(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Edge: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Edge]: ...
+    def __getitem__(self, index: int | slice) -> Edge | Sequence[Edge]:
+        return tuple(self)[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Path) and tuple(self) == tuple(other))
+
+    def __lt__(self, other: Path) -> bool:
+        return tuple(self) < tuple(other)
+
+    def __hash__(self) -> int:
+        return hash((self._length, self._last))
+
+    def __repr__(self) -> str:
+        return f"Path({'; '.join(map(str, self))})"
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self)) or "directly changed"
+
+
 def dependency_graph(*revisions: Model) -> Graph:
     """The union of the revisions' graphs. An edge runs from a dependent to its dependency, with a `verb`."""
     graph: Graph = nx.DiGraph()
     verbs: dict[tuple[Ref, Ref], Verb] = {}
     for model in revisions:
         graph.add_nodes_from(Ref(kind, name) for kind in FAMILIES for name in model.family(kind))
-        for edge in chain(declared_edges(model), reaction_edges(model), carried_edges(model)):
+        for edge in edges_in(model):
             verbs.setdefault((edge.dependent, edge.dependency), edge.verb)
     graph.add_edges_from((*ends, {"verb": verb}) for ends, verb in verbs.items())
     return graph
@@ -64,3 +113,22 @@ def paths_from(graph: Graph, changed: Ref) -> dict[Ref, Path]:
             verb = graph[dependent][dependency]["verb"]
             paths[dependent] = paths[dependency].then(Edge(dependent, verb, dependency))
     return paths
+
+
+@frozen
+class Spread:
+    """The changes to one subject, each with its place in the delta, and the constructs that they reach."""
+
+    changes: list[tuple[int, Change]]
+    paths: Mapping[Ref, Path]
+    """Nearest first, then by name."""
+
+
+def spreads(graph: Graph, changes: Iterable[Change], wanted: Collection[Ref]) -> list[Spread]:
+    """One for each changed subject. Only paths that end at a `wanted` construct are kept."""
+    found = []
+    for subject, its_changes in groupby(enumerate(changes), key=lambda placed: placed[1].subject):
+        paths = [(ref, path) for ref, path in paths_from(graph, subject).items() if ref in wanted]
+        paths.sort(key=lambda reached: (len(reached[1]), ref_order(reached[0])))
+        found.append(Spread(list(its_changes), dict(paths)))
+    return found

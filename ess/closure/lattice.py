@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from attrs import field, frozen
 
-from ess.closure.edges import Path
-from ess.model.refs import Ref
+from ess.closure.graph import Path, Spread
+from ess.model.refs import Kind, Ref
+
+if TYPE_CHECKING:
+    from ess.closure.graph import Graph
 
 
 class Reach(StrEnum):
@@ -28,7 +31,8 @@ class Reach(StrEnum):
         ]
 
 
-class MovedStep(NamedTuple):
+@frozen(order=True)
+class MovedStep:
     """The first step that differs, counted from 1, in words. A side that has no such step is empty."""
 
     number: int
@@ -47,7 +51,7 @@ class Reason:
     reach: Reach
     target: Ref
     path: Path = field(factory=Path)
-    step: MovedStep | None = field(default=None, order=lambda step: step or ())
+    step: MovedStep | None = field(default=None, order=lambda step: (step,) if step else ())
     """For a `rewritten` scenario, unless it is gone."""
 
 
@@ -60,7 +64,8 @@ class Ground(StrEnum):
     UNGRAPHED_DEPENDENCY = "ungraphed-dependency"
 
 
-class Cause(NamedTuple):
+@frozen(order=True)
+class Cause:
     """One ground for owing everything, with the change or the scenario that gives it."""
 
     ground: Ground
@@ -95,3 +100,50 @@ def join(*answers: Owed) -> Owed:
             for scenario, reasons in answer.scenarios.items():
                 merged.setdefault(scenario, set()).update(reasons)
     return Narrowed({scenario: tuple(sorted(merged[scenario])) for scenario in sorted(merged)})
+
+
+def dependents_of(dependencies: Mapping[str, Iterable[Ref]]) -> dict[Ref, list[str]]:
+    """From what each scenario depends on, the scenarios that depend on each construct."""
+    dependents: dict[Ref, list[str]] = {}
+    for scenario, refs in dependencies.items():
+        for ref in refs:
+            dependents.setdefault(ref, []).append(scenario)
+    return dependents
+
+
+def reached(spread: Spread, dependents: Mapping[Ref, list[str]]) -> Narrowed:
+    """Each scenario that the spread touches, with one reason a change: the shortest path."""
+    scenarios: dict[str, tuple[Reason, ...]] = {}
+    for target, path in spread.paths.items():
+        if unexplained := [name for name in dependents.get(target, ()) if name not in scenarios]:
+            reach = Reach.over(path)
+            reasons = tuple(Reason(place, change.id, reach, target, path) for place, change in spread.changes)
+            scenarios.update(dict.fromkeys(unexplained, reasons))
+    return Narrowed(scenarios)
+
+
+SYSTEM_WIDE = {
+    Kind.SYSTEM: Ground.SYSTEM_CHANGED,
+    Kind.CONVERSION: Ground.CONVERSION_CHANGED,
+    Kind.TOPOLOGY: Ground.TOPOLOGY_CHANGED,
+}
+"""Kinds of construct that no scenario names, though any may depend on them."""
+
+
+def changed_beyond_the_graph(spreads: Iterable[Spread]) -> Iterator[Cause]:
+    for spread in spreads:
+        # Only a key that is not modelled gives one of these a dependency.
+        holders = [ref for ref, path in spread.paths.items() if path and ref.kind in SYSTEM_WIDE]
+        for _, change in spread.changes:
+            if change.is_unmodelled:
+                yield Cause(Ground.UNMODELLED_CHANGED, change.subject, change.id)
+            elif change.subject.kind in SYSTEM_WIDE:
+                yield Cause(SYSTEM_WIDE[change.subject.kind], change.subject, change.id)
+            elif holders:
+                yield Cause(Ground.UNMODELLED_DEPENDENCY, holders[0], change.id)
+
+
+def ungraphed(graph: Graph, dependents: Mapping[Ref, list[str]]) -> Iterator[Cause]:
+    for ref, scenarios in dependents.items():
+        if ref not in graph:
+            yield Cause(Ground.UNGRAPHED_DEPENDENCY, ref, scenario=min(scenarios))

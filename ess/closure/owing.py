@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
 
-from ess.closure import tops
-from ess.closure.graph import dependency_graph
-from ess.closure.lattice import Everything, Narrowed, Owed, Reach, Reason, join
+from ess.closure.code import ChangedFile
+from ess.closure.edges import carriers
+from ess.closure.exercised import Exercise, exercised
+from ess.closure.graph import Spread, dependency_graph, spreads
+from ess.closure.lattice import (
+    SYSTEM_WIDE,
+    Cause,
+    Everything,
+    Narrowed,
+    Owed,
+    Reach,
+    Reason,
+    changed_beyond_the_graph,
+    dependents_of,
+    join,
+    reached,
+    ungraphed,
+)
+from ess.closure.members import moved_members
 from ess.closure.rewrites import explained, named_by, rewrites
-from ess.closure.spread import Spread, dependents_of, reached, spreads
 from ess.conform.suite import Refusal, Suite, SuiteError
 from ess.conform.synthesis import synthesize
 from ess.delta import Delta, diff
@@ -33,6 +48,8 @@ class Impact:
     answer: Owed
     owed: Mapping[str, tuple[Reason, ...]]
     """By scenario id. When `answer` is `Everything`, these are all of the suite's."""
+    exercised: Mapping[str, tuple[Exercise, ...]]
+    """Those of `owed` that evaluate a changed member, and any that evaluate what `code` implements."""
     new: tuple[str, ...]
     """Scenarios that only the new revision obliges."""
     dropped: Mapping[str, Refusal | None]
@@ -41,6 +58,7 @@ class Impact:
     """Ids of the changes that reach no scenario, old or new."""
     missing: tuple[str, ...]
     """Scenarios that both revisions oblige, and that the given suite lacks."""
+    code: tuple[ChangedFile, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Impact: {len(self.owed)} of {len(self.suite.scenarios)} scenario(s) owed again>"
@@ -51,6 +69,8 @@ def impact(
     after: Model,
     *,
     suite: Suite | None = None,
+    thorough: bool = False,
+    code: Sequence[ChangedFile] = (),
     prove: bool = True,
     progress: Progress | None = None,
 ) -> Impact:
@@ -58,7 +78,7 @@ def impact(
     delta = diff(before, after, prove=prove, progress=progress)
     if suite is not None:
         _check_provenance(suite, before, after)
-    thorough = suite is not None and suite.provenance.thorough
+        thorough = suite.provenance.thorough
     old = synthesize(before, thorough=thorough, progress=progress)
     new = synthesize(after, thorough=thorough, progress=progress) if delta.changes else old
     suite = suite or old
@@ -70,16 +90,14 @@ def impact(
     written_anew = [*added, *(name for name in rewritten if name in new.scenarios)]
     newly_needed = {ref for name in written_anew for ref in new.scenarios[name].source}
     suspects = {ref for rewrite in rewritten.values() for ref in rewrite.suspects[-1]}
-    system_wide = {ref for ref in graph if ref.kind in tops.SYSTEM_WIDE}
-    spread = spreads(graph, delta, {*dependents, *newly_needed, *suspects, *system_wide})
+    system_wide = {ref for ref in graph if ref.kind in SYSTEM_WIDE}
+    carrying = {holder for model in (before, after) for holder, _, _ in carriers(model)}
+    spread = spreads(graph, delta, {*dependents, *newly_needed, *suspects, *system_wide, *carrying})
 
-    answers: list[Owed] = [explained(rewritten, spread), *(reached(each, dependents) for each in spread)]
-    causes = (*tops.changed_beyond_the_graph(spread), *tops.ungraphed(graph, dependents))
-    if causes:
-        blanket = Reason(len(delta), causes[0].change, Reach.EVERYTHING, causes[0].construct)
-        answers.append(Narrowed(dict.fromkeys(suite.scenarios, (blanket,))))
-    listed = join(*answers)
-    assert isinstance(listed, Narrowed)
+    causes = (*changed_beyond_the_graph(spread), *ungraphed(graph, dependents))
+    answers = [explained(rewritten, spread), *(reached(each, dependents) for each in spread)]
+    listed = _listed(answers, causes, delta, suite)
+    moves = moved_members(delta, graph, spread, carrying, code)
     covered = {reason.change for reasons in listed.scenarios.values() for reason in reasons}
     refusals = {refusal.scenario: refusal for refusal in new.refusals}
     return Impact(
@@ -87,22 +105,25 @@ def impact(
         suite,
         answer=join(listed, Everything(causes)) if causes else listed,
         owed=listed.scenarios,
+        exercised=exercised(delta, suite, listed.scenarios, causes, moves, code, progress),
         new=tuple(added),
         dropped={name: refusals.get(name) for name in old.scenarios if name not in new.scenarios},
         uncovered=_uncovered(spread, covered | {cause.change for cause in causes}, newly_needed),
         missing=tuple(
             name for name in old.scenarios if name in new.scenarios and name not in suite.scenarios
         ),
+        code=tuple(code),
     )
 
 
-def due(before: Model, after: Model, suite: Suite) -> frozenset[str]:
-    """The scenarios of `after`'s own `suite` that are owed again, or that `before` did not oblige."""
-    old = synthesize(before, thorough=True) if suite.provenance.thorough else None
-    found = impact(before, after, suite=old, prove=False)
-    return frozenset(
-        name for name in suite.scenarios if name in found.owed or name not in found.suite.scenarios
-    )
+def _listed(answers: list[Narrowed], causes: Sequence[Cause], delta: Delta, suite: Suite) -> Narrowed:
+    """With a ground for owing everything, every scenario has that among its reasons."""
+    if causes:
+        blanket = Reason(len(delta), causes[0].change, Reach.EVERYTHING, causes[0].construct)
+        answers = [*answers, Narrowed(dict.fromkeys(suite.scenarios, (blanket,)))]
+    listed = join(*answers)
+    assert isinstance(listed, Narrowed)
+    return listed
 
 
 def _check_provenance(suite: Suite, before: Model, after: Model) -> None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from itertools import zip_longest
-from typing import NamedTuple
 
-from ess.closure.edges import Path
+import msgspec
+from attrs import frozen
+
+from ess import exact_json
+from ess.closure.graph import Path, Spread
 from ess.closure.lattice import MovedStep, Narrowed, Reach, Reason
-from ess.closure.spread import Spread
 from ess.conform.steps import ExecuteCommand, Step
 from ess.conform.suite import Scenario, Suite
 from ess.conform.terms import Given
@@ -22,7 +25,8 @@ from ess.semantics.values import misfit
 _AFTER_EVERY_CHANGE = sys.maxsize
 
 
-class Rewrite(NamedTuple):
+@frozen
+class Rewrite:
     step: MovedStep | None
     suspects: tuple[Mapping[Ref, None], ...]
     """Constructs whose change may be behind it, in ranks from the likeliest down."""
@@ -51,9 +55,28 @@ def _first_difference(before: Scenario, after: Scenario, models: tuple[Model, Mo
     number, (was, now) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
     named = {**_refs(was), **_refs(now)}
     on_one_side = {ref: None for ref in named if ref not in _refs(was) or ref not in _refs(now)}
-    step = MovedStep(number, str(was or ""), str(now or ""))
+    step = MovedStep(number, *_worded(was, now))
     likeliest = on_one_side | dict.fromkeys([*_outgrown(was, models[1]), *_outgrown(now, models[0])])
     return Rewrite(step, (likeliest, named, named_by(before) | named_by(after) | likeliest))
+
+
+def _worded(was: Step | None, now: Step | None) -> tuple[str, str]:
+    """A step's wording leaves out shapes, so where nothing else differs they are spelled out."""
+    words = str(was or ""), str(now or "")
+    if words[0] != words[1]:
+        return words
+    old, new = (dict(_leaves(msgspec.to_builtins(step, builtin_types=[Decimal]))) for step in (was, now))
+    paths = [path for path in old | new if old.get(path) != new.get(path)]
+    told = (", ".join(f"{path}: {side.get(path, 'none')}" for path in paths) for side in (old, new))
+    return f"{words[0]} ({next(told)})", f"{words[1]} ({next(told)})"
+
+
+def _leaves(data: object, path: str = "") -> Iterator[tuple[str, str]]:
+    if not isinstance(data, dict):
+        yield path, exact_json.one_line(data)
+        return
+    for key, inner in data.items():
+        yield from _leaves(inner, f"{path}.{key}" if path else key)
 
 
 def _outgrown(step: Step | None, other: Model) -> Iterator[Ref]:
@@ -77,7 +100,8 @@ def explained(found: Mapping[str, Rewrite], spreads: Iterable[Spread]) -> Narrow
     return Narrowed({name: (_blame(rewrite, reaching),) for name, rewrite in found.items()})
 
 
-class _Lead(NamedTuple):
+@frozen(order=True)
+class _Lead:
     """The least of these is the best explanation."""
 
     is_documentation: bool

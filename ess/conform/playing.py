@@ -48,8 +48,8 @@ _Expected = TypeVar("_Expected")
 
 
 class Play:
-    def __init__(self, target: Target, deadline: float) -> None:
-        self._target, self._deadline, self._began = target, deadline, int(time.time())
+    def __init__(self, target: Target, deadline: float, *, began: int | None = None) -> None:
+        self._target, self._deadline, self._began = target, deadline, began or int(time.time())
         self.sent: CommandRequest | None = None
         self._result: CommandResult | None = None
         self._written: CommandResult | None = None

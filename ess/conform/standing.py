@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import heapq
 import re
-import tomllib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from attrs import frozen
 
 from ess.conform.evidence import Record
 from ess.conform.interpreter import INTERPRETER
 from ess.conform.runner import is_match
+from ess.conform.settings import Settings, SettingsError, settings_at
 from ess.conform.suite import Provenance, Suite
 from ess.conform.target import Implementation
 from ess.errors import EssError
-from ess.files import MEGABYTE, read_text
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_PROJECT_FILE = "pyproject.toml"
 _RECENT_BUILDS = 10
 
 _Key = TypeVar("_Key")
@@ -48,13 +45,6 @@ class Horizon:
         return Horizon(pattern, timedelta(seconds=int(parts[1]) * _UNITS[parts[2]]), written.strip(), origin)
 
 
-class _Settings(msgspec.Struct, forbid_unknown_fields=True):
-    """A misspelt key must not quietly lift a horizon."""
-
-    horizon: str | None = None
-    horizons: dict[str, str] = {}
-
-
 def horizon_of(scenario: str, horizons: Iterable[Horizon]) -> Horizon | None:
     """The shortest that applies, so that no declaration can loosen another."""
     applying = (each for each in horizons if is_match(scenario, each.pattern))
@@ -63,27 +53,15 @@ def horizon_of(scenario: str, horizons: Iterable[Horizon]) -> Horizon | None:
 
 def declared_horizons(*places: Path) -> list[Horizon]:
     """Those of the nearest `pyproject.toml` with a `[tool.ess]`, at or above each place."""
-    nearest = dict(found for place in places if (found := next(_tables(place.resolve()), None)))
-    return [horizon for file, table in nearest.items() for horizon in _read(file, table)]
+    return [horizon for file, settings in settings_at(*places).items() for horizon in _read(file, settings)]
 
 
-def _tables(place: Path) -> Iterator[tuple[Path, object]]:
-    for file in (folder / _PROJECT_FILE for folder in (place, *place.parents)):
-        try:
-            tools = tomllib.loads(read_text(file, limit=MEGABYTE)).get("tool") if file.is_file() else None
-        except (tomllib.TOMLDecodeError, RecursionError) as problem:
-            raise HorizonError(f"{file}: {problem}") from problem
-        if isinstance(tools, dict) and "ess" in tools:
-            yield file, tools["ess"]
-
-
-def _read(file: Path, table: object) -> list[Horizon]:
+def _read(file: Path, settings: Settings) -> list[Horizon]:
+    general = [] if settings.horizon is None else [("*", settings.horizon)]
     try:
-        settings = msgspec.convert(table, _Settings)
-        general = [] if settings.horizon is None else [("*", settings.horizon)]
         return [Horizon.parse(*pair, str(file)) for pair in (*general, *settings.horizons.items())]
-    except (msgspec.ValidationError, HorizonError) as problem:
-        raise HorizonError(f"{file}: in [tool.ess]: {problem}") from problem
+    except HorizonError as problem:
+        raise SettingsError(file, problem) from problem
 
 
 class Standing(StrEnum):
@@ -120,6 +98,8 @@ class Standings:
     """The builds that were judged."""
     not_counted: tuple[Implementation, ...]
     """The others among the last builds to run, from the latest to the earliest."""
+    scope: Collection[str] | None = None
+    """The scenarios that must pass, when that is not all of them."""
 
     @property
     def counts(self) -> Mapping[Standing, int]:
@@ -134,6 +114,8 @@ class Standings:
 
     @property
     def passed(self) -> bool:
+        if self.scope is not None:
+            return all(self.scenarios[name].standing is Standing.PASSED for name in self.scope)
         return 0 < self.counts[Standing.PASSED] == len(self.scenarios)
 
 

@@ -1,4 +1,4 @@
-"""One self-contained page: the changes, the owed scenarios, and a picture of the paths between them."""
+"""One self-contained page: the changes, what they exercise and, in full, a picture of all that they owe."""
 
 from __future__ import annotations
 
@@ -18,10 +18,12 @@ from ess.report.templating import TEMPLATES
 
 if TYPE_CHECKING:
     from ess.closure import Edge, Impact
-    from ess.report.triage import Trail
+    from ess.report.impact_summary import Trail
 
 
-def page(delta: Delta, impact: Impact | None = None, *, ruling: Ruling | None = None) -> str:
+def page(
+    delta: Delta, impact: Impact | None = None, *, ruling: Ruling | None = None, in_full: bool = False
+) -> str:
     renames = likely_renames(delta)
     grouped = {change for rename in renames for change in rename.changes}
     script = resources.files("ess.report").joinpath("templates/paths.js").read_text(encoding="utf-8")
@@ -36,24 +38,22 @@ def page(delta: Delta, impact: Impact | None = None, *, ruling: Ruling | None = 
         warnings=list(last_grants(delta)),
         ruling=ruling,
         failed={offence.id for offence in ruling.failed} if ruling else set(),
-        owed=impact and _owed(impact),
+        owed=impact and _owed(impact, in_full),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _owed(impact: Impact) -> dict[str, Any]:
+def _owed(impact: Impact, in_full: bool) -> dict[str, Any]:
     # A page of changes alone need not pay for the graph library.
     from ess.report import impact_summary
-    from ess.report.triage import count, triage
 
-    tiers = triage(impact)
+    tiers = impact_summary.triage(impact) if in_full else {}
     trails = [trail for groups in tiers.values() for group in groups for trail in group.fresh]
     return {
         "impact": impact,
         "words": impact_summary,
         "tiers": tiers,
-        "count": count,
         "trails": trails,
         "picture": _picture(trails),
     }

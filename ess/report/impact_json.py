@@ -5,9 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 
-from ess.closure import Cause, Edge, Everything, Impact, Reach, Reason
+from attrs import asdict
+
+from ess.closure import Cause, Edge, Everything, Exercise, Impact, Reach, Reason
 from ess.conform.suite_file import note_document, ref_document
 from ess.delta.gate import Ruling
+from ess.model.refs import Ref
 from ess.report import delta_json
 from ess.report.delta_json import Document
 
@@ -20,6 +23,12 @@ def document(impact: Impact, ruling: Ruling | None = None) -> Document:
         "delta": delta_json.document(impact.delta),
         "suite": impact.suite.provenance,
         "invalidation": _invalidation(impact),
+        "exercised": {
+            name: {"reasons": list(map(_exercise, each))} for name, each in impact.exercised.items()
+        },
+        "code": [
+            {"file": each.name, "implements": list(map(_member, each.implements))} for each in impact.code
+        ],
         "new": impact.new,
         "dropped": list(impact.dropped),
         "refusals": [note_document(refusal) for refusal in impact.dropped.values() if refusal],
@@ -34,8 +43,23 @@ def why(impact: Impact, scenario: str) -> Document:
     return {
         "scenario": scenario,
         "new": scenario in impact.new,
+        "exercised": list(map(_exercise, impact.exercised.get(scenario, ()))),
         **_scenarios({scenario: impact.owed.get(scenario, ())})[scenario],
     }
+
+
+def _exercise(exercise: Exercise) -> Document:
+    return {
+        "class": exercise.how,
+        "step": exercise.step,
+        "member": exercise.member and _member(exercise.member),
+        **({"file": exercise.file} if exercise.file else {"change": exercise.change or None}),
+        **({"rewrite": asdict(exercise.rewrite)} if exercise.rewrite else {}),
+    }
+
+
+def _member(ref: Ref) -> Document:
+    return {"kind": ref.kind, "name": ref.name, **({"member": ref.member} if ref.member else {})}
 
 
 def _invalidation(impact: Impact) -> Document:
@@ -57,7 +81,7 @@ def _scenarios(owed: Mapping[str, Sequence[Reason]]) -> dict[str, Document]:
 
 
 def _reason(reason: Reason, edge: Callable[[Edge], Document]) -> Document:
-    step = {"step": reason.step and reason.step._asdict()} if reason.reach is Reach.REWRITTEN else {}
+    step = {"step": reason.step and asdict(reason.step)} if reason.reach is Reach.REWRITTEN else {}
     return {
         "change": reason.change or None,
         "target": ref_document(reason.target),

@@ -19,6 +19,7 @@ from ess.model.refs import Location
 from ess.report.terminal import Paint, harmless, unpainted
 
 NOT_REACHED = "not reached by any change, which is not a pass"
+NOT_EXERCISED = "not exercised by any change, which is not a pass"
 _COLOURS = {
     Status.PASSED: "green",
     Status.FAILED: "red",
@@ -37,6 +38,7 @@ class Account:
     shard: Shard | None
     specification: str | None
     """Its path, as it was given."""
+    scope: str | None = None
 
 
 def place(location: Location, specification: str | Path | None) -> Location:
@@ -68,7 +70,7 @@ def left_out(account: Account) -> Iterator[str]:
     selection = account.selection
     reasons = {
         "not matched by --scenario": selection.not_matched,
-        NOT_REACHED: selection.not_reached,
+        NOT_EXERCISED if account.scope == "exercised" else NOT_REACHED: selection.not_reached,
         f"outside shard {account.shard}": selection.in_other_shards,
     }
     yield from (f"{count} not run: {reason}" for reason, count in reasons.items() if count)

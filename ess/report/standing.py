@@ -28,14 +28,31 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
     yield ""
     order = list(counts)
     for name, entry in sorted(judged.scenarios.items(), key=lambda pair: order.index(pair[1].standing)):
+        if judged.scope is not None and entry.standing is Standing.NOT_REACHED:
+            continue
         label = paint(entry.standing.ljust(_WIDTH), fg=_COLOURS.get(entry.standing, "yellow"))
         yield f"{label} {harmless(name)}  {paint(harmless(f'({_grounds(entry, judged)})'), dim=True)}"
     counted = ", ".join(f"{count} {standing}" for standing, count in counts.items() if count)
     yield from ("", paint(f"{len(judged.scenarios)} scenario(s): {counted or 'nothing can pass'}", bold=True))
-    if counts[Standing.NOT_REACHED]:
+    if scope := _scope(judged):
+        yield "{passed} of {inside} in the scope passed; {outside} lie outside it, and are not judged".format(
+            **scope
+        )
+    elif counts[Standing.NOT_REACHED]:
         yield "not reached is not a pass: those have no result on this digest"
     yield from gaps(suite)
     yield from not_shown(judged.unchecked)
+
+
+def _scope(judged: Standings) -> dict[str, int] | None:
+    if judged.scope is None:
+        return None
+    passed = sum(judged.scenarios[name].standing is Standing.PASSED for name in judged.scope)
+    return {
+        "inside": len(judged.scope),
+        "passed": passed,
+        "outside": len(judged.scenarios) - len(judged.scope),
+    }
 
 
 def _not_counted(judged: Standings) -> Iterator[str]:
@@ -73,6 +90,7 @@ def document(judged: Standings, suite: Suite) -> dict[str, Any]:
         "not_counted": judged.not_counted,
         "passed": judged.passed,
         "counts": judged.counts,
+        "scope": _scope(judged),
         "refusals": len(suite.refusals),
         "unchecked": judged.unchecked,
         "scenarios": {name: _entry(entry) for name, entry in judged.scenarios.items()},

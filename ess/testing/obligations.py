@@ -6,9 +6,10 @@ import os
 import traceback
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from ess.compiler import Compiler, Tolerance, earlier_tree, tree_at
+from attrs import frozen
+
+from ess.compiler import Compiler, tree_at
 from ess.conform.evidence import Recorder
 from ess.conform.runner import Result, run, select
 from ess.conform.suite import Suite
@@ -18,7 +19,8 @@ from ess.model.system import Model
 from ess.report.run import explanation
 
 
-class Obligation(NamedTuple):
+@frozen(repr=False, eq=False)
+class Obligation:
     name: str
     is_due: bool
     suite: Suite
@@ -47,21 +49,21 @@ class Obligation(NamedTuple):
 
 
 class Obligations:
-    """With `old`, only the scenarios that a change since then reached are due."""
+    """With `old`, only the scenarios that the changes since then put in `scope` are due."""
 
-    def __init__(self, old: str | None) -> None:
-        self.old, self.of = old, cache(self._synthesized)
+    def __init__(self, old: str | None, scope: str | None) -> None:
+        self.old, self.scope, self.of = old, scope, cache(self._synthesized)
 
     def _synthesized(self, path: Path, thorough: bool) -> list[Obligation]:
         compiler = Compiler()
-        model = compiler.compile(tree_at(path)).model
+        tree = tree_at(path)
+        model = compiler.compile(tree).model
         suite, reached = synthesize(model, thorough=thorough), None
         if self.old is not None:
-            from ess.closure import due
+            from ess.closure import Scope, due_since
 
-            reached = due(
-                compiler.compile(earlier_tree(self.old, path), Tolerance.EARLIER).model, model, suite
-            )
+            due = due_since(self.old, tree, model, suite, Scope(self.scope or Scope.OWED), compiler)
+            suite, reached = due.suite, due.names
         return [
             Obligation(name, reached is None or name in reached, suite, model, path)
             for name in select(suite).names

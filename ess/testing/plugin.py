@@ -55,6 +55,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Deselect the scenarios that no change since OLD reached: a git ref, REF:PATH or a path.",
     )
     group.addoption(
+        "--ess-scope",
+        choices=("exercised", "owed"),
+        help="With --ess-from: the scenarios that evaluate what changed, or all that depend on it (default).",
+    )
+    group.addoption(
         "--ess-evidence",
         metavar="FILE",
         type=lambda text: Path(text).absolute(),
@@ -65,6 +70,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{_MARK}: a scenario of a specification")
     config.stash[_DESELECTED] = 0
+    if config.getoption("ess_scope") and config.getoption("ess_from") is None:
+        raise pytest.UsageError("--ess-scope needs --ess-from, the revision that the changes are since")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -74,7 +81,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     from ess.report.diagnostics import refusal_lines
     from ess.testing.obligations import Obligations
 
-    known = metafunc.config.stash.setdefault(_OBLIGATIONS, Obligations(metafunc.config.getoption("ess_from")))
+    old, scope = map(metafunc.config.getoption, ("ess_from", "ess_scope"))
+    known = metafunc.config.stash.setdefault(_OBLIGATIONS, Obligations(old, scope))
     path, thorough = mark.args
     try:
         found = known.of(metafunc.definition.path.parent / path, thorough)
@@ -120,6 +128,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
             terminalreporter.write_line(f"ess: {line}")
     if (old := config.getoption("ess_from")) is not None:
         count = config.stash[_DESELECTED]
+        verb = "exercised" if config.getoption("ess_scope") == "exercised" else "reached"
         terminalreporter.write_line(
-            f"ess: {count} scenario(s) deselected, as no change since {old} reached them; that is not a pass"
+            f"ess: {count} scenario(s) deselected, as no change since {old} {verb} them; that is not a pass"
         )

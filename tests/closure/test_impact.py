@@ -239,7 +239,7 @@ def test_everything_is_owed_in_the_name_of_its_first_cause():
 def test_due_is_what_is_owed_or_new(thorough):
     after = kiln("{name: cracked,", "{name: split,")
     suite = ess.synthesize(after, thorough=thorough)
-    names = due(kiln(), after, suite)
+    names = due(kiln(), after, suite).names
     assert {"k.s.Fire/outcome/split", FIRED} <= names
     assert not [name for name in names if name.startswith("k.s.Ping/")]
 

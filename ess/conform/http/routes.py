@@ -25,7 +25,7 @@ from ess.model.types import Field
 VARIABLE = re.compile(r"\{([^{}/]+)\}")
 _SEGMENT = re.compile(r"(?!\.\.?$)(\{[^{}]+\}|[^{}?#%\x00-\x20\x7f])+")
 _POINTER = re.compile(r"(/([^~]|~[01])*)?")
-_RETURNS_AT_200 = 22
+RETURNS_AT_200 = 22
 """The format from which an outcome that returns is answered with 200."""
 _SUCCESSES, _FAILURES = range(200, 300), range(400, 600)
 _MARKED_STATUSES = {Marker.UNKNOWN_INSTANCE: 404, Marker.WRONG_STATE: 409, Marker.EXISTING_INSTANCE: 409}
@@ -157,7 +157,7 @@ def _usual_form(outcome: Outcome, binding: Binding) -> Form:
 
 def _derived_statuses(model: Model, command: Command, outcome: Outcome) -> Sequence[int]:
     if outcome.error is None:
-        return (200,) if outcome.returns and model.format >= _RETURNS_AT_200 else (202,)
+        return (200,) if outcome.returns and model.format >= RETURNS_AT_200 else (202,)
     if not outcome.condition.understood:
         return _FAILURES
     # A default branch may also count as decided by the guards that it is the rest of.
