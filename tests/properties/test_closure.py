@@ -67,10 +67,13 @@ def test_the_closure_is_reachability_and_each_path_is_a_shortest_one_of_real_edg
 def test_a_suite_passes_on_its_own_model(specification):
     suite = ess.synthesize(specification.model)
     assert not ess.run(suite, Interpreter(specification.model)).not_passed
-    assert suite.scenarios or suite.refusals
+    # Generated guards often leave an outcome out of reach, yet a command always has some answer to test.
+    assert len(suite.scenarios) > len(suite.refusals)
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
-def test_whatever_an_edit_breaks_is_owed_or_new(seed):
+def test_whatever_an_edit_breaks_is_exercised_or_new(seed):
     counts = soundness.tally(seed)
     assert (counts["pairs"], counts["misses"]) == (5, 0)
+    assert counts["exercised with no member named"] == 0
+    assert counts["that fail"] > 0
