@@ -163,7 +163,7 @@ def accept(name: str, root: Path) -> None:
 def run(names: tuple[str, ...], root: Path, output_format: str, **settings: Any) -> None:
     """Regenerate what is stale or missing, rank by rank: everything, or the NAMEs given.
 
-    `claude` and `codex` see the prompt alone. Any other command runs in the project root, without a shell,
+    `claude` and `codex` run with no tools. Any other command runs in the project root, without a shell,
     with ESS_ARTIFACT and ESS_OUTPUT set.
 
     Exits 0 when all is up to date afterwards, 1 for format errors, and otherwise 4.

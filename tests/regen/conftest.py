@@ -1,9 +1,16 @@
+import os
 import shutil
 
 import pytest
 
 from tests.regen.support import Folder
 from tests.support import EXAMPLES
+
+
+@pytest.fixture(autouse=True)
+def unsynced(monkeypatch):
+    """Only a loss of power could tell, and waiting for the disk is a good part of these tests' time."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture
