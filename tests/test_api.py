@@ -10,9 +10,10 @@ import ess.testing
 from tests.support import ROOT
 
 NAMES = {
-    ess: "Added Change Compatibility Delta Diagnostic EssError Everything Impact Model Narrowed Proof Reason "
-    "Reconstrained Redocumented Ref Removed Reordered Replaced Respelled Result Retyped Run Scenario "
-    "SpecificationError Suite Unclassified diff impact load read_suite run synthesize write_suite",
+    ess: "Added Change Compatibility Delta Diagnostic EssError Everything Exercise Impact Model Narrowed "
+    "Proof Reason Reconstrained Redocumented Ref Removed Reordered Replaced Respelled Result Retyped "
+    "Run Scenario SpecificationError Suite Unclassified diff impact load read_suite run run_from "
+    "synthesize write_suite",
     ess.target: "CommandRequest CommandResult Event HttpTarget Implementation Interpreter "
     "NotGranted Rejected Target Unavailable Unsupported ViewRequest ViewResult serve",
     ess.testing: "Revision Specification conformance inputs revisions specifications state_machine values",
@@ -21,7 +22,8 @@ SIGNATURES = {
     ess.load: "path * revision",
     ess.diff: "before after * prove progress",
     ess.synthesize: "model * thorough progress",
-    ess.impact: "before after * suite prove progress",
+    ess.impact: "before after * suite thorough code prove progress",
+    ess.run_from: "old path target * scope thorough deadline on_result",
     ess.run: "suite target * only model deadline on_result",
     ess.read_suite: "path",
     ess.write_suite: "suite path",

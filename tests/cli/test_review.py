@@ -111,7 +111,7 @@ def test_json_has_locations_proofs_and_paths():
 
 
 def test_documentation_comes_last_and_says_so(pair):
-    printed = ess("impact", *pair("name: pong,", "name: pong, summary: Alive.,")).stdout
+    printed = ess("impact", *pair("name: pong,", "name: pong, summary: Alive.,"), "--all").stdout
     assert "Reached only by a change of documentation" in printed
 
 

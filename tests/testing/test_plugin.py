@@ -47,6 +47,15 @@ def test_only_what_a_change_reached_is_run(workers, project):
     assert f"ess: {22 - ran} scenario(s) deselected" in done.stdout
 
 
+def test_the_exercised_scope_leaves_out_what_is_only_owed(project):
+    kiln_file(project / "kiln.yaml", "error: k.s.Cracked", "error: k.s.Done")
+    done = run(project, "--ess-from", "main", "--ess-scope", "exercised", "--collect-only")
+    assert ("k.s.Fire/outcome/cracked" in done.stdout, "k.s.Fire/outcome/fired" in done.stdout) == (
+        True,
+        False,
+    )
+
+
 def test_nothing_reached_is_no_failure_and_no_pass(project):
     done = run(project, "--ess-from", "main")
     assert (done.returncode, "22 deselected" in done.stdout, "not a pass" in done.stdout) == (0, True, True)
