@@ -42,9 +42,8 @@ _LONG_WORD = re.compile(r"[\w+/=:.@-]{19,}+")
 _LONGEST_WORD = 1000
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
 _CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z])")
-_WORD = r"""\\?["']?((?<=["'])[^"'\n]{1,200}?(?=\\?["'])|[^\s"'-][^\s"']*+)"""
 
-# Tokens that are newer than its rules, or that those would mask only in part.
+# Tokens that are newer than those rules, or that they would mask only in part.
 _PREFIXED = re.compile(
     r"(?:(?<![\w-])|(?<=\\[nt]))(?:"
     r"(?:[sr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|xapp-|whsec_|AIza|ya29\.|hv[sb]\.)[\w-]{16,}+"
@@ -69,39 +68,34 @@ _SHAPES = (
 _HINT = re.compile(
     "secret|token|pass|cred|pw|psk|pin|auth|key|pat|salt|log|bearer|sig|sess|secur|contra|kennw|senha"
 )
-_BEFORE_PASS = ("db", "pg", "key", "user", "store")
-_BEFORE_KEY = (
-    "api",
-    "api ",
-    "app",
-    "auth",
-    "access",
-    "account",
-    "client",
-    "master",
-    "private",
-    "signing",
-    "encryption",
-    "license",
-)
+_KINDS_OF_PASS = "db|pg|key|user|store"
+_KINDS_OF_KEY = "api|app|auth|access|account|client|master|private|secret|signing|encryption|license"
+
+
+def _after(words: str, gaps: Sequence[str] = ("",)) -> str:
+    """A look-behind for each, since one can have only a single width."""
+    return "(?:" + "|".join(f"(?<={word}{gap})" for word in words.split("|") for gap in gaps) + ")"
+
+
 _SUBJECT = (
     r"(?:secret|token|pass(?:wor[dt]|wd|phrase|code)|credential|creds|contraseña|kennwort|senha"
     r"|(?<![a-z])(?:pwd|pw|psk|pin)(?![a-z])"
     r"|(?<=[_.-])(?:pass|auth|keys?|pat|salt)(?![a-z])"
-    rf"|(?:{'|'.join(f'(?<={word})' for word in _BEFORE_PASS)})pass(?![a-z])"
-    rf"|(?:{'|'.join(f'(?<={word})' for word in _BEFORE_KEY)})key)"
+    rf"|{_after(_KINDS_OF_PASS)}pass(?![a-z])|{_after(_KINDS_OF_KEY, ('', ' '))}key)"
 )
 # `DB_PASSWORD_PROD` and `SecretString` name a secret. `max_tokens` and `password_file` do not.
 _HARMLESS_ENDING = (
-    r"(?<=token)(?:s|i[sz])|(?<=keys)|ar[yi]|[_-]?(?:file|path|dir|name|type|len|count|limit|ref|expir|ttl)"
+    r"(?<=token)(?:s|i[sz])|(?<=keys)|ar[yi]"
+    r"|[_-]?(?:file|path|dir|name|type|length|count|limit|ref|expiry|expires|ttl)(?![a-z])"
 )
 _LABEL = rf"{_SUBJECT}(?!{_HARMLESS_ENDING})[\w-]{{0,40}}+"
 # Quotes are escaped where the text is itself JSON, as the arguments of a tool call are.
 _QUOTE = r"""\\{0,3}["']"""
 _GAP = r"(?:\s|\\[nrt]){0,80}+"
 _QUOTED = r"""(?:\\*"((?:[^"\n\\]|\\+[^"\n\\]){1,1000})\\*"|'([^'\n]{1,1000})'|`([^`\n]{1,1000})`)"""
-_BARE = r"""(?!(?:true|false|none|null|str|string)\b)([^\s"'`=|>{][^\s"'`]*+)"""
+_BARE = r"""(?!(?:true|false|none|null|str|string)\b|\{\W)([^\s"'`=|>][^\s"'`]*+)"""
 _VALUE = rf"""(?:(?:[\w.]{{1,40}}\(|[brf@])?{_QUOTED}|\\?["']?{_BARE})"""
+_WORD = r"""\\?["']?((?<=["'])[^"'\n]{1,200}?(?=\\?["'])|[^\s"'-][^\s"']*+)"""
 _TYPE = r"(?:: ?[&\w.\[\]|' ]{1,40}?| \w{1,20})"
 _ASSIGN = r"[ \t]{0,40}+(?::=|=>|\?=|[:=])[* \t]{0,40}+"
 _CLOSED = rf"{_LABEL}(?:{_QUOTE})?"
@@ -115,6 +109,8 @@ _AFTER_LABEL = (
     # setenv("PASSWORD", "x"), setPassword("x"), env.PASSWORD || "x", WITH PASSWORD 'x'
     rf"{_LABEL}(?:{_QUOTE}, ?|\(| is | to | (?!`)){_QUOTED}",
     rf"{_CLOSED}[\])]? ?(?:or|\|\||\?\?|[=!]==?) ?{_QUOTED}",
+    # the password is 12345678
+    rf"{_SUBJECT} (?:is )?(?=\S{{0,200}}\d)(\S{{8,}}+)",
     # {name: PASSWORD, value: x}, key="password" value="x", --name password --value x
     rf"{_CLOSED},?{_GAP}(?:--|{_QUOTE})?(?:parameter)?value(?:{_QUOTE})?(?:{_ASSIGN}| (?=\W)){_VALUE}",
     # <password>x</password>, <key>password</key><string>x</string>
@@ -161,7 +157,7 @@ _ORDINARY = re.compile(
     r"""(?ix)
       [\d.+TZ_-]+ | v?\d+(?:\.[\d.]+)?[a-z%]{0,4}\.?           # a number, a date, a version
     | .*\.[a-z]{1,5}\.? | \$.*                                 # a file, a host, a variable
-    | [\W_]*+(?:[^\W\d]|[.-]|(?<=[_.-])v?\d{1,3}(?![^\W_]))++\W*  # words, and names made of words
+    | [\W_]*+(?:[^\W\d]|[.-]|(?<=[_.])v?\d{1,3}(?![^\W_]))++\W*  # words, and names made of words
     | [a-z_-]*?(?:sha|md|base|utf|oauth|python|int|float|argon|pbkdf|ed|\b[hre]s)-?\d+[a-z_.-]*
     """
 )

@@ -193,7 +193,7 @@ def _how_it_failed(history: History, version: Version) -> Iterator[str]:
         yield from (f"It lost {count} with {kind}." for kind, count in lost.most_common(3))
     if standing is Standing.ROLLED_BACK:
         yield "It was rolled back."
-    elif standing is Standing.PROPOSED:
+    elif standing is Standing.PROPOSED and not (trial and trial.verdict is Verdict.BETTER):
         yield "It was not adopted."
 
 

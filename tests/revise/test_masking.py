@@ -66,6 +66,9 @@ TIED = [
     "smbclient -U me%@ //host/share",
     "sqlplus scott/@@orcl",
     "Passwort: @",
+    "Secret key: @",
+    "Pwd={@}",
+    "TOKEN_REFRESH=@",
     "sqlcmd -U sa -P @",
     "ldapsearch -D cn=me -w @",
     "gh secret set DEPLOY --body @",
@@ -116,6 +119,7 @@ def test_an_odd_word_near_a_label_is_taken_for_a_secret(template):
 
 
 def test_what_surrounds_a_secret_is_kept():
+    assert mask("the password is 12345678 now") == "the password is [masked] now"
     assert mask("export A_TOKEN=abc && run -p 80") == "export A_TOKEN=[masked] && run -p 80"
     assert mask("cut short: -----BEGIN " + "PRIVATE KEY-----\nabc") == "cut short: [masked]"
 

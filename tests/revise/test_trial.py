@@ -47,6 +47,7 @@ def test_it_stops_as_soon_as_it_can_tell_and_adopt_shows_the_result(calls):
     assert {text for _, text in calls[::2]} == {TEXT, REWRITE}
     assert (trial("helps"), len(calls)) == (result, 18)
     assert (Path("AGENTS.md").read_text(), counts()) == (TEXT, [0, 0])
+    assert "# Earlier rewrites that failed\n\nNone." in revise("prompt", "AGENTS.md").stdout
     assert "In a trial, v2 did better than v1.\n  Of 9 tasks, v2 won 9 and lost 0." in revise("adopt").stdout
 
 
