@@ -34,10 +34,11 @@ _FOLDER = click.Path(file_okay=False)
 @click.option("--system", help="The system's name.  [default: shop, or the document's title]")
 @click.option(
     "--openapi",
-    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE|URL",
+    type=click.Path(dir_okay=False),
     help="Draft it, and its http.yaml, from this OpenAPI 3.0 or 3.1 document.",
 )
-def command(bare: str | None, named: str | None, system: str | None, openapi: Path | None) -> None:
+def command(bare: str | None, named: str | None, system: str | None, openapi: str | None) -> None:
     """Start a working specification in FOLDER, by default `spec`."""
     folder = Path(one_path(named, bare) or "spec")
     if system is not None and not NAME.pattern.fullmatch(system):
@@ -50,7 +51,9 @@ def command(bare: str | None, named: str | None, system: str | None, openapi: Pa
 
     drafted = draft(openapi, system)
     _write(folder, drafted.files)
-    url = f"http://localhost:8000{drafted.base_path}"
+    url = (
+        "/".join(openapi.split("/")[:3]) if "://" in openapi else "http://localhost:8000"
+    ) + drafted.base_path
     run = shlex.join(["--path", str(folder), "--target", url, "--binding", str(folder / BINDING)])
     echo_lines(map(harmless, [*_account(drafted), f"Next: ess conform run {run}"]))
 

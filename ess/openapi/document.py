@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,9 +15,11 @@ from attrs import frozen
 
 from ess.compiler import reader
 from ess.compiler.nodes import as_data
+from ess.conform.http.requests import Request
+from ess.conform.http.transport import TIMEOUT, Connection
 from ess.errors import FileError, LimitError
 from ess.exact_json import pointed_at
-from ess.files import MEGABYTE, read_text
+from ess.files import MEGABYTE, decode, read_text
 
 Data: TypeAlias = dict[str, Any]
 
@@ -95,8 +98,11 @@ def listing(node: Any) -> list[Any]:
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
-        root = _parsed(read_text(path, limit=MAX_DOCUMENT_BYTES), path)
+    def __init__(self, path: str) -> None:
+        """`path` may be a URL."""
+        root = _parsed(
+            _fetched(path) if "://" in path else read_text(Path(path), limit=MAX_DOCUMENT_BYTES), path
+        )
         if isinstance(root, dict) and "swagger" in root:
             raise FileError(f"{path}: this is Swagger 2.0; convert it to OpenAPI 3.0 or 3.1 first")
         if not isinstance(root, dict) or not re.match(r"3($|\.[01]($|\.))", str(root.get("openapi"))):
@@ -191,7 +197,15 @@ def _merged(one: Data, other: Data) -> Data:
     return both
 
 
-def _parsed(text: str, path: Path) -> Any:
+def _fetched(url: str) -> str:
+    with closing(Connection(url, TIMEOUT)) as connection:
+        response = connection.send(Request("get", ""))
+    if response.status != 200:
+        raise FileError(f"{url}: answered with status {response.status_line}")
+    return decode(response.content, url)
+
+
+def _parsed(text: str, path: str) -> Any:
     if not text.lstrip().startswith("{"):
         document = reader.read(text)
         for flaw in document.flaws:

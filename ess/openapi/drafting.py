@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from attrs import frozen
@@ -44,8 +43,8 @@ class Draft:
     """What the document's first server puts before each path."""
 
 
-def draft(path: Path, system: str | None = None) -> Draft:
-    """Without `system`, it is named after the document's title."""
+def draft(path: str, system: str | None = None) -> Draft:
+    """`path` is a file or a URL. Without `system`, it is named after the document's title."""
     document, left_out = Document(path), Counter[str]()
     system = system or snake(str(pointed_at(document.root, "/info/title") or ""), "service")
     types = Types(document, f"{system}.api", left_out)

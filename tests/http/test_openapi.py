@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 
 from ess import load, run, synthesize
 from ess.target import HttpTarget
+from tests.http.support import Service, served
 from tests.support import ess
 
 
@@ -174,6 +175,17 @@ def test_a_document_that_is_refused_writes_nothing(tmp_path, document, words):
     assert done.exit_code == 1
     assert words in done.stderr
     assert not (tmp_path / "spec").exists()
+
+
+def test_a_document_at_a_url(tmp_path):
+    with served(
+        Service(lambda request: (200, OLDER.encode()) if request.path == "/api.yaml" else (404, {}))
+    ) as url:
+        missing, found = (
+            ess("init", tmp_path, "--openapi", f"{url}/{name}.yaml") for name in ("other", "api")
+        )
+    assert "status 404" in missing.stderr
+    assert f"--target {url}/v2 " in found.stdout
 
 
 def test_a_draft_replaces_no_file(tmp_path):

@@ -18,7 +18,7 @@ from ess.conform.http.binding import Binding, Hook
 from ess.conform.http.credentials import Credentials, Header
 from ess.conform.http.requests import Request, Requests, plain_path
 from ess.conform.http.routes import Route, is_path, routes_of
-from ess.conform.http.transport import Application, Connection, Response
+from ess.conform.http.transport import TIMEOUT, Application, Connection, Response
 from ess.conform.http.wire import Wire
 from ess.conform.target import (
     BINDINGS,
@@ -40,7 +40,6 @@ from ess.model.system import Model
 from ess.model.wiring import Delivery
 from ess.processes import end_group, how_it_ended, start_group
 
-TIMEOUT = 30.0
 _SHOWN_CHARACTERS = 1000
 _MOST_PAGES = 1000
 _HOOKS = ("events", "invocations", "force", "redeliver")

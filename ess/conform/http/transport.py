@@ -26,6 +26,7 @@ from ess.model.data import OPEN, Value
 Application: TypeAlias = Callable[..., Any]
 _Message: TypeAlias = MutableMapping[str, Any]
 
+TIMEOUT = 30.0
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
 _IN_PROCESS = "http://localhost"
 _SECONDS_TO_COME_UP = 10.0
