@@ -65,19 +65,19 @@ class SuiteOptions:
         compiler = Compiler()
         compiled = compile_current(self.path, compiler)
         model = compiled.model
-        found = Obliged(read_suite(self.suite_file) if self.suite_file else self._synthesized(model), model)
-        if (system := found.suite.provenance.system) != model.system:
+        stored = Obliged(read_suite(self.suite_file), model) if self.suite_file else None
+        if stored and (system := stored.suite.provenance.system) != model.system:
             raise SuiteError(f"the suite is for the system `{system}`, not `{model.system}`")
         if self.old is None:
-            return found
-        if found.is_stale:
-            raise SuiteError(f"{found.staleness}; --from needs the new revision's suite, or no --suite")
-        from ess.closure import Scope, due_since
+            return stored or Obliged(self._synthesized(model), model)
+        if stored and stored.is_stale:
+            raise SuiteError(f"{stored.staleness}; --from needs the new revision's suite, or no --suite")
+        from ess.closure import Scope, due, impact_since
 
-        due = due_since(
-            self.old, compiled.tree, model, found.suite, Scope(self.scope or Scope.OWED), compiler
-        )
-        return Obliged(due.suite, model, due.names)
+        thorough = stored.suite.provenance.thorough if stored else self.thorough
+        since = impact_since(self.old, compiled, compiler, thorough=thorough, progress=progress)
+        found = due(since, Scope(self.scope or Scope.OWED), stored.suite if stored else None)
+        return Obliged(found.suite, model, found.names)
 
     def _check(self) -> None:
         if self.path is None and self.suite_file is None:

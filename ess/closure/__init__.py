@@ -7,10 +7,10 @@
 from ess.closure.code import ChangedFile, changed_code
 from ess.closure.edges import Edge, Verb
 from ess.closure.exercised import Exercise, Involvement
-from ess.closure.graph import Path, dependency_graph, edges_of, paths_from
+from ess.closure.graph import Path, dependency_graph, dependents_in, edges_of, paths_from
 from ess.closure.lattice import Cause, Everything, Ground, MovedStep, Narrowed, Owed, Reach, Reason, join
 from ess.closure.owing import Impact, StaleSuiteError, impact
-from ess.closure.scope import Due, Scope, due, due_since, run_from
+from ess.closure.scope import Due, Scope, due, impact_since, run_from
 
 __all__ = [
     "Cause",
@@ -33,10 +33,11 @@ __all__ = [
     "Verb",
     "changed_code",
     "dependency_graph",
+    "dependents_in",
     "due",
-    "due_since",
     "edges_of",
     "impact",
+    "impact_since",
     "join",
     "paths_from",
     "run_from",

@@ -107,33 +107,46 @@ class Edge:
         return f"{describe(self.dependent)} {self.verb.wording} {describe(self.dependency)}"
 
 
-def edges_in(model: Model) -> Iterator[Edge]:
-    return chain(_declared_edges(model), _reaction_edges(model), _carried_edges(model))
+def edges_in(model: Model, known: Model | None = None) -> Iterator[Edge]:
+    """With `known`, some that it has too are left out: those of the declarations that both have alike."""
+    return chain(_declared_edges(model, known), _reaction_edges(model), _carried_edges(model))
 
 
-def _declared_edges(model: Model) -> Iterator[Edge]:
+def _declared_edges(model: Model, known: Model | None) -> Iterator[Edge]:
     """Those that a declaration states by naming another."""
-    for kind in MEMBER_KINDS:
-        for name, member in model.family(kind).items():
+    fresh = {
+        kind: _unshared(model.family(kind), known.family(kind) if known else {}) for kind in MEMBER_KINDS
+    }
+    for kind, members in fresh.items():
+        for member in members:
             if member.domain is not None:
-                yield Edge(Ref(kind, name), Verb.DECLARED_IN, Ref(Kind.DOMAIN, member.domain))
-    for declaration in model.types.values():
+                yield Edge(Ref(kind, member.name), Verb.DECLARED_IN, Ref(Kind.DOMAIN, member.domain))
+    for declaration in fresh[Kind.TYPE]:
         yield from _type(declaration)
-    for entity in model.entities.values():
+    for entity in fresh[Kind.ENTITY]:
         yield from _entity(entity)
-    for command in model.commands.values():
+    for command in fresh[Kind.COMMAND]:
         yield from _command(command)
     for kind in (Kind.EVENT, Kind.ERROR):
-        for name, message in model.family(kind).items():
-            yield from _fields(Ref(kind, name), message.fields)
-    for view in model.views.values():
+        for message in fresh[kind]:
+            yield from _fields(Ref(kind, message.name), message.fields)
+    for view in fresh[Kind.VIEW]:
         yield from _view(view)
+    # The edges of these also depend on the declarations that they name.
     for actor in model.actors.values():
         yield from _actor(model, actor)
     for binding in model.bindings.values():
         yield from _binding(model, binding)
     for component in model.components.values():
         yield from _component(component)
+
+
+def _unshared(family: Mapping[str, Any], known: Mapping[str, Any]) -> list[Any]:
+    return [
+        each
+        for name, each in family.items()
+        if (other := known.get(name)) is not each and (other != each or other.domain != each.domain)
+    ]
 
 
 def _to(dependent: Ref, verb: Verb, kind: Kind, names: Iterable[str | None]) -> list[Edge]:

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, TypeAlias, overload
 
 import networkx as nx
 from attrs import frozen
 
 from ess.closure.edges import Edge, Verb, edges_in
-from ess.delta import Change
+from ess.delta import Change, Delta
 from ess.errors import EssError, did_you_mean
 from ess.model.refs import Kind, Ref, name_order
 from ess.model.system import FAMILIES, Model
+from ess.model.types import names_in
 
 if TYPE_CHECKING:
     Graph: TypeAlias = nx.DiGraph[Ref]
 
+Dependents: TypeAlias = dict[Ref, dict[Ref, Edge]]
+"""By construct, then by what depends on it: the graph, the way that a change travels it."""
+
 _KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
+_BEARING_ON_ALL = {Kind.SYSTEM, Kind.CONVERSION, Kind.TOPOLOGY, Kind.ACTOR, Kind.COMPONENT}
+_LISTING = {Verb.MAY_INVOKE, Verb.MAY_READ, Verb.OWNS, Verb.ACCEPTS, Verb.PUBLISHES}
+"""An actor or a component only lists what it names by these."""
 
 
 class Path(Sequence[Edge]):
@@ -71,15 +78,22 @@ class Path(Sequence[Edge]):
         return "; ".join(map(str, self)) or "directly changed"
 
 
+def dependents_in(*revisions: Model) -> Dependents:
+    """Of the union of the revisions. Where they join two constructs differently, the first says how."""
+    dependents: Dependents = {}
+    for known, model in zip((None, *revisions), revisions, strict=False):
+        for edge in edges_in(model, known):
+            dependents.setdefault(edge.dependency, {}).setdefault(edge.dependent, edge)
+    return dependents
+
+
 def dependency_graph(*revisions: Model) -> Graph:
-    """The union of the revisions' graphs. An edge runs from a dependent to its dependency, with a `verb`."""
+    """All of it, to draw or search. An edge runs from a dependent to its dependency, with a `verb`."""
     graph: Graph = nx.DiGraph()
-    verbs: dict[tuple[Ref, Ref], Verb] = {}
     for model in revisions:
         graph.add_nodes_from(Ref(kind, name) for kind in FAMILIES for name in model.family(kind))
-        for edge in edges_in(model):
-            verbs.setdefault((edge.dependent, edge.dependency), edge.verb)
-    graph.add_edges_from((*ends, {"verb": verb}) for ends, verb in verbs.items())
+    edges = (edge for users in dependents_in(*revisions).values() for edge in users.values())
+    graph.add_edges_from((edge.dependent, edge.dependency, {"verb": edge.verb}) for edge in edges)
     return graph
 
 
@@ -102,16 +116,19 @@ def ref_order(ref: Ref) -> tuple[int, list[str], str]:
     return _KIND_ORDER[ref.kind], name_order(ref.name), ref.member
 
 
-def paths_from(graph: Graph, changed: Ref) -> dict[Ref, Path]:
+def users_of(dependents: Dependents, ref: Ref) -> list[Edge]:
+    """The edges that end at `ref`, in the order of their dependents' names."""
+    return sorted(dependents.get(ref, {}).values(), key=lambda edge: ref_order(edge.dependent))
+
+
+def paths_from(dependents: Dependents, changed: Ref) -> dict[Ref, Path]:
     """`changed` and all that depends on it, nearest first, each with its shortest path. Names break ties."""
-    paths = {changed: Path()}
-    if changed in graph:
-        walk = nx.bfs_edges(
-            graph, changed, reverse=True, sort_neighbors=lambda refs: sorted(refs, key=ref_order)
-        )
-        for dependency, dependent in walk:
-            verb = graph[dependent][dependency]["verb"]
-            paths[dependent] = paths[dependency].then(Edge(dependent, verb, dependency))
+    paths, pending = {changed: Path()}, [changed]
+    for ref in pending:
+        for edge in users_of(dependents, ref):
+            if edge.dependent not in paths:
+                paths[edge.dependent] = paths[ref].then(edge)
+                pending.append(edge.dependent)
     return paths
 
 
@@ -124,11 +141,63 @@ class Spread:
     """Nearest first, then by name."""
 
 
-def spreads(graph: Graph, changes: Iterable[Change], wanted: Collection[Ref]) -> list[Spread]:
+def spreads(dependents: Dependents, changes: Iterable[Change], wanted: Collection[Ref]) -> list[Spread]:
     """One for each changed subject. Only paths that end at a `wanted` construct are kept."""
     found = []
     for subject, its_changes in groupby(enumerate(changes), key=lambda placed: placed[1].subject):
-        paths = [(ref, path) for ref, path in paths_from(graph, subject).items() if ref in wanted]
+        paths = [(ref, path) for ref, path in paths_from(dependents, subject).items() if ref in wanted]
         paths.sort(key=lambda reached: (len(reached[1]), ref_order(reached[0])))
         found.append(Spread(list(its_changes), dict(paths)))
     return found
+
+
+def surroundings(delta: Delta, dependents: Dependents) -> set[Ref] | None:
+    """All whose scenarios the changes can have a bearing on, or `None` if that may be anything.
+
+    It is more than what depends on them, since a scenario sets its rows up with other commands and reads them
+    through views. Yet it does not pass through an actor, whose grants each stand alone.
+    """
+    revisions, pending = (delta.before, delta.after), list[Ref]()
+    for change in delta:
+        if change.part == "grant":
+            pending += (Ref(kind, change.member) for kind in (Kind.COMMAND, Kind.VIEW))
+        else:
+            pending.append(change.subject)
+    found = set(pending)
+    for ref in pending:
+        if ref.kind in _BEARING_ON_ALL:
+            return None
+        users = [edge.dependent for edge in dependents.get(ref, {}).values() if edge.verb not in _LISTING]
+        for each in chain(users, *(_used_to_test(model, ref) for model in revisions)):
+            if each not in found:
+                found.add(each)
+                pending.append(each)
+    return found if all(found.isdisjoint(_in_every_scenario(model)) for model in revisions) else None
+
+
+def _in_every_scenario(model: Model) -> Iterator[Ref]:
+    yield from (Ref(Kind.COMMAND, each.command) for each in model.preconditions)
+    yield from (Ref(Kind.VIEW, step.view or "") for each in model.components.values() for step in each.steps)
+
+
+def _used_to_test(model: Model, ref: Ref) -> Iterator[Ref]:
+    """What, beside its dependents, has scenarios that may bring the construct into play."""
+    if ref.kind is Kind.OUTCOME:
+        yield Ref(Kind.COMMAND, ref.name)
+    elif ref.kind is Kind.COMMAND and ref.name in model.commands:
+        for outcome in model.commands[ref.name].outcomes:
+            yield from (
+                Ref(Kind.ENTITY, each.entity) for each in (outcome.effect, *outcome.rows_effects) if each
+            )
+            yield from (
+                Ref(Kind.BINDING, it.name) for name in outcome.emits for it in model.reactions.get(name, ())
+            )
+    elif ref.kind is Kind.VIEW and ref.name in model.views:
+        yield Ref(Kind.ENTITY, model.views[ref.name].source)
+    elif ref.kind is Kind.ENTITY and ref.name in model.entities:
+        yield from (Ref(Kind.TYPE, name) for name in names_in(model.entities[ref.name].identity.type))
+    elif ref.kind is Kind.BINDING and ref.name in model.bindings:
+        binding = model.bindings[ref.name]
+        yield from (Ref(Kind.EVENT, binding.event or ""), Ref(Kind.COMMAND, binding.command or ""))
+        policies = (binding.failure, *binding.refusal_policies.values())
+        yield from (Ref(Kind.EVENT, each.escalation) for each in policies if each and each.escalation)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from attrs import field, frozen
 
 from ess.closure.graph import Path, Spread
 from ess.model.refs import Kind, Ref
-
-if TYPE_CHECKING:
-    from ess.closure.graph import Graph
+from ess.model.system import FAMILIES, Model
 
 
 class Reach(StrEnum):
@@ -102,20 +100,20 @@ def join(*answers: Owed) -> Owed:
     return Narrowed({scenario: tuple(sorted(merged[scenario])) for scenario in sorted(merged)})
 
 
-def dependents_of(dependencies: Mapping[str, Iterable[Ref]]) -> dict[Ref, list[str]]:
+def scenarios_by_source(sources: Mapping[str, Iterable[Ref]]) -> dict[Ref, list[str]]:
     """From what each scenario depends on, the scenarios that depend on each construct."""
-    dependents: dict[Ref, list[str]] = {}
-    for scenario, refs in dependencies.items():
+    by_source: dict[Ref, list[str]] = {}
+    for scenario, refs in sources.items():
         for ref in refs:
-            dependents.setdefault(ref, []).append(scenario)
-    return dependents
+            by_source.setdefault(ref, []).append(scenario)
+    return by_source
 
 
-def reached(spread: Spread, dependents: Mapping[Ref, list[str]]) -> Narrowed:
+def reached(spread: Spread, by_source: Mapping[Ref, list[str]]) -> Narrowed:
     """Each scenario that the spread touches, with one reason a change: the shortest path."""
     scenarios: dict[str, tuple[Reason, ...]] = {}
     for target, path in spread.paths.items():
-        if unexplained := [name for name in dependents.get(target, ()) if name not in scenarios]:
+        if unexplained := [name for name in by_source.get(target, ()) if name not in scenarios]:
             reach = Reach.over(path)
             reasons = tuple(Reason(place, change.id, reach, target, path) for place, change in spread.changes)
             scenarios.update(dict.fromkeys(unexplained, reasons))
@@ -143,7 +141,15 @@ def changed_beyond_the_graph(spreads: Iterable[Spread]) -> Iterator[Cause]:
                 yield Cause(Ground.UNMODELLED_DEPENDENCY, holders[0], change.id)
 
 
-def ungraphed(graph: Graph, dependents: Mapping[Ref, list[str]]) -> Iterator[Cause]:
-    for ref, scenarios in dependents.items():
-        if ref not in graph:
+def ungraphed(revisions: Sequence[Model], by_source: Mapping[Ref, list[str]]) -> Iterator[Cause]:
+    for ref, scenarios in by_source.items():
+        if not any(_declares(model, ref) for model in revisions):
             yield Cause(Ground.UNGRAPHED_DEPENDENCY, ref, scenario=min(scenarios))
+
+
+def _declares(model: Model, ref: Ref) -> bool:
+    if ref.kind is Kind.OUTCOME:
+        return ref.name in model.commands and model.commands[ref.name].outcome(ref.member) is not None
+    if ref.kind is Kind.TRANSITION:
+        return ref.name in model.entities and ref.member in model.entities[ref.name].transitions
+    return ref.kind in FAMILIES and not ref.member and ref.name in model.family(ref.kind)

@@ -7,21 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
 
 from ess.closure.code import ChangedFile
-from ess.closure.edges import MEMBER_KINDS, Edge
-from ess.closure.graph import Path, Spread, ref_order
+from ess.closure.edges import MEMBER_KINDS
+from ess.closure.graph import Dependents, Path, Spread, users_of
 from ess.delta import Change, Delta, Reordered
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import Field, names_in
 from ess.semantics import Program, senders
-
-if TYPE_CHECKING:
-    from ess.closure.graph import Graph
 
 _PART_KINDS = {"field": Kind.FIELD, "transition": Kind.TRANSITION}
 _FIELD_LISTS: Mapping[Kind, Mapping[str, Kind]] = {
@@ -53,7 +49,11 @@ class Move:
 
 
 def moved_members(
-    delta: Delta, graph: Graph, spreads: Iterable[Spread], carriers: set[Ref], code: Iterable[ChangedFile]
+    delta: Delta,
+    graph: Dependents,
+    spreads: Iterable[Spread],
+    carriers: set[Ref],
+    code: Iterable[ChangedFile],
 ) -> dict[Ref, list[Move]]:
     """By what a scenario must touch."""
     revisions, changes = (delta.before, delta.after), [each for each in delta if not each.is_inert]
@@ -172,12 +172,12 @@ def _selection(program: Program, command: str) -> object:
     return senders(program.model, command), [(rule.guard, rule.answer.name) for rule in rules]
 
 
-def _values_of(moved: Move, graph: Graph, revisions: Sequence[Model]) -> Iterator[tuple[Ref, Move]]:
+def _values_of(moved: Move, graph: Dependents, revisions: Sequence[Model]) -> Iterator[tuple[Ref, Move]]:
     """The members that hold a value of the moved type, at any depth."""
     pending, seen = [moved], {moved.member}
     for move in pending:
-        for user in sorted(graph.predecessors(move.member), key=ref_order):
-            path = move.path.then(Edge(user, graph[user][move.member]["verb"], move.member))
+        for edge in users_of(graph, move.member):
+            user, path = edge.dependent, move.path.then(edge)
             if user.kind is not Kind.TYPE:
                 for touched, member in _holders(user, move.member.name, revisions):
                     yield touched, evolve(move, member=member, path=path)

@@ -9,9 +9,8 @@ from attrs import frozen
 from ess.closure.code import ChangedFile
 from ess.closure.edges import carriers
 from ess.closure.exercised import Exercise, exercised
-from ess.closure.graph import Spread, dependency_graph, spreads
+from ess.closure.graph import Spread, dependents_in, spreads, surroundings
 from ess.closure.lattice import (
-    SYSTEM_WIDE,
     Cause,
     Everything,
     Narrowed,
@@ -19,13 +18,13 @@ from ess.closure.lattice import (
     Reach,
     Reason,
     changed_beyond_the_graph,
-    dependents_of,
     join,
     reached,
+    scenarios_by_source,
     ungraphed,
 )
 from ess.closure.members import moved_members
-from ess.closure.rewrites import explained, named_by, rewrites
+from ess.closure.rewrites import explained, named_by, resynthesized, rewrites
 from ess.conform.suite import Refusal, Suite, SuiteError
 from ess.conform.synthesis import synthesize
 from ess.delta import Delta, diff
@@ -58,7 +57,8 @@ class Impact:
     """Ids of the changes that reach no scenario, old or new."""
     missing: tuple[str, ...]
     """Scenarios that both revisions oblige, and that the given suite lacks."""
-    code: tuple[ChangedFile, ...] = ()
+    new_suite: Suite
+    code: tuple[ChangedFile, ...]
 
     def __repr__(self) -> str:
         return f"<Impact: {len(self.owed)} of {len(self.suite.scenarios)} scenario(s) owed again>"
@@ -79,25 +79,31 @@ def impact(
     if suite is not None:
         _check_provenance(suite, before, after)
         thorough = suite.provenance.thorough
+    graph = dependents_in(before, after)
+    nearby = surroundings(delta, graph)
     old = synthesize(before, thorough=thorough, progress=progress)
-    new = synthesize(after, thorough=thorough, progress=progress) if delta.changes else old
+    new = resynthesized(old, delta, nearby, progress)
     suite = suite or old
 
-    graph = dependency_graph(before, after)
-    dependents = dependents_of(_dependencies(suite, old))
+    sources, rewritten = _sources(suite, old), rewrites(old, new, suite.scenarios, (before, after))
+    by_source = scenarios_by_source(sources)
     added = [name for name in new.scenarios if name not in old.scenarios]
-    rewritten = rewrites(old, new, suite.scenarios, (before, after))
     written_anew = [*added, *(name for name in rewritten if name in new.scenarios)]
     newly_needed = {ref for name in written_anew for ref in new.scenarios[name].source}
     suspects = {ref for rewrite in rewritten.values() for ref in rewrite.suspects[-1]}
-    system_wide = {ref for ref in graph if ref.kind in SYSTEM_WIDE}
     carrying = {holder for model in (before, after) for holder, _, _ in carriers(model)}
-    spread = spreads(graph, delta, {*dependents, *newly_needed, *suspects, *system_wide, *carrying})
+    spread = spreads(graph, delta, {*by_source, *newly_needed, *suspects, *carrying})
 
-    causes = (*changed_beyond_the_graph(spread), *ungraphed(graph, dependents))
-    answers = [explained(rewritten, spread), *(reached(each, dependents) for each in spread)]
+    causes = (*changed_beyond_the_graph(spread), *ungraphed((before, after), by_source))
+    answers = [explained(rewritten, spread), *(reached(each, by_source) for each in spread)]
     listed = _listed(answers, causes, delta, suite)
+    near = {
+        name: reasons
+        for name, reasons in listed.scenarios.items()
+        if nearby is None or name in rewritten or not nearby.isdisjoint(sources[name])
+    }
     moves = moved_members(delta, graph, spread, carrying, code)
+
     covered = {reason.change for reasons in listed.scenarios.values() for reason in reasons}
     refusals = {refusal.scenario: refusal for refusal in new.refusals}
     return Impact(
@@ -105,13 +111,14 @@ def impact(
         suite,
         answer=join(listed, Everything(causes)) if causes else listed,
         owed=listed.scenarios,
-        exercised=exercised(delta, suite, listed.scenarios, causes, moves, code, progress),
+        exercised=exercised(delta, suite, near, causes, moves, code, progress),
         new=tuple(added),
         dropped={name: refusals.get(name) for name in old.scenarios if name not in new.scenarios},
         uncovered=_uncovered(spread, covered | {cause.change for cause in causes}, newly_needed),
         missing=tuple(
             name for name in old.scenarios if name in new.scenarios and name not in suite.scenarios
         ),
+        new_suite=new,
         code=tuple(code),
     )
 
@@ -142,7 +149,7 @@ def _check_provenance(suite: Suite, before: Model, after: Model) -> None:
     )
 
 
-def _dependencies(suite: Suite, old: Suite) -> dict[str, Iterable[Ref]]:
+def _sources(suite: Suite, old: Suite) -> dict[str, Iterable[Ref]]:
     """A scenario that we do not write cannot show as rewritten, so it depends on all that it names."""
     return {
         name: scenario.source if name in old.scenarios else named_by(scenario)

@@ -15,8 +15,10 @@ from ess.closure.graph import Path, Spread
 from ess.closure.lattice import MovedStep, Narrowed, Reach, Reason
 from ess.conform.steps import ExecuteCommand, Step
 from ess.conform.suite import Scenario, Suite
+from ess.conform.synthesis import synthesize
 from ess.conform.terms import Given
-from ess.delta import Change
+from ess.delta import Change, Delta
+from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import names_in
@@ -32,6 +34,13 @@ class Rewrite:
     """Constructs whose change may be behind it, in ranks from the likeliest down."""
 
 
+def resynthesized(old: Suite, delta: Delta, nearby: set[Ref] | None, progress: Progress | None) -> Suite:
+    """The new revision's suite. Only the scenarios of what is `nearby` are written again."""
+    if not delta:
+        return old
+    return synthesize(delta.after, thorough=old.provenance.thorough, progress=progress)
+
+
 def named_by(scenario: Scenario) -> dict[Ref, None]:
     """Its source, and all that its steps name besides, in order."""
     return dict.fromkeys([*scenario.source, *(ref for step in scenario.steps for ref in step.refs)])
@@ -45,7 +54,7 @@ def rewrites(old: Suite, new: Suite, names: Iterable[str], models: tuple[Model, 
             continue
         if after is None:
             found[name] = Rewrite(None, (named_by(before),))
-        elif before.steps != after.steps:
+        elif before is not after and before.steps != after.steps:
             found[name] = _first_difference(before, after, models)
     return found
 

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 
 from attrs import frozen
 
-from ess.closure.code import ChangedFile, changed_code
-from ess.closure.owing import impact
-from ess.compiler import Compiler, Tolerance, earlier_tree, tree_at
-from ess.compiler.trees import Tree
+from ess.closure.code import changed_code
+from ess.closure.owing import Impact, impact
+from ess.compiler import Compiled, Compiler, Tolerance, earlier_tree, tree_at
 from ess.conform.runner import DEADLINE, Result, Run, run
 from ess.conform.suite import Suite
-from ess.conform.synthesis import synthesize
 from ess.conform.target import Target
-from ess.model.system import Model
+from ess.model.progress import Progress
 
 
 class Scope(StrEnum):
@@ -33,21 +31,22 @@ class Due:
     names: frozenset[str]
 
 
-def due(
-    before: Model, after: Model, suite: Suite, scope: Scope = Scope.OWED, code: Sequence[ChangedFile] = ()
-) -> Due:
-    """Of `after`'s own `suite`. A scenario that `before` did not oblige is in every scope."""
-    found = impact(before, after, thorough=suite.provenance.thorough, code=code, prove=False)
+def due(found: Impact, scope: Scope = Scope.OWED, stored: Suite | None = None) -> Due:
+    """Of the new revision's suite, or a `stored` one. What the old one did not oblige is in every scope."""
+    suite = stored or found.new_suite
     reached = {*found.exercised, *(found.owed if scope is Scope.OWED else ())}
     names = (name for name in suite.scenarios if name in reached or name not in found.suite.scenarios)
     return Due(suite, frozenset(names))
 
 
-def due_since(old: str, tree: Tree, after: Model, suite: Suite, scope: Scope, compiler: Compiler) -> Due:
-    """`old` is a path, `REF:PATH`, or a git ref at which to read `tree`, which `after` was compiled from."""
-    earlier = earlier_tree(old, Path(tree.root, tree.only_file or ""))
-    before = compiler.compile(earlier, Tolerance.EARLIER).model
-    return due(before, after, suite, scope, changed_code(earlier, tree, (before, after)))
+def impact_since(
+    old: str, new: Compiled, compiler: Compiler, *, thorough: bool = False, progress: Progress | None = None
+) -> Impact:
+    """`old` is a path, `REF:PATH`, or a git ref at which to read the files that `new` was compiled from."""
+    earlier = earlier_tree(old, Path(new.tree.root, new.tree.only_file or ""))
+    revisions = compiler.compile(earlier, Tolerance.EARLIER).model, new.model
+    code = changed_code(earlier, new.tree, revisions)
+    return impact(*revisions, thorough=thorough, code=code, prove=False, progress=progress)
 
 
 def run_from(
@@ -61,10 +60,8 @@ def run_from(
     on_result: Callable[[Result], object] | None = None,
 ) -> Run:
     """Run what `ess conform run PATH --from OLD` runs. `old` is a path, `REF:PATH` or a git ref."""
-    compiler, tree = Compiler(), tree_at(path)
-    model = compiler.compile(tree).model
-    found = due_since(
-        os.fspath(old), tree, model, synthesize(model, thorough=thorough), Scope(scope), compiler
-    )
+    compiler = Compiler()
+    new = compiler.compile(tree_at(path))
+    found = due(impact_since(os.fspath(old), new, compiler, thorough=thorough), Scope(scope))
     names = [name for name in found.suite.scenarios if name in found.names]
-    return run(found.suite, target, only=names, model=model, deadline=deadline, on_result=on_result)
+    return run(found.suite, target, only=names, model=new.model, deadline=deadline, on_result=on_result)

@@ -56,14 +56,16 @@ class Obligations:
 
     def _synthesized(self, path: Path, thorough: bool) -> list[Obligation]:
         compiler = Compiler()
-        tree = tree_at(path)
-        model = compiler.compile(tree).model
-        suite, reached = synthesize(model, thorough=thorough), None
-        if self.old is not None:
-            from ess.closure import Scope, due_since
+        compiled = compiler.compile(tree_at(path))
+        model = compiled.model
+        if self.old is None:
+            suite, reached = synthesize(model, thorough=thorough), None
+        else:
+            from ess.closure import Scope, due, impact_since
 
-            due = due_since(self.old, tree, model, suite, Scope(self.scope or Scope.OWED), compiler)
-            suite, reached = due.suite, due.names
+            since = impact_since(self.old, compiled, compiler, thorough=thorough)
+            found = due(since, Scope(self.scope or Scope.OWED))
+            suite, reached = found.suite, found.names
         return [
             Obligation(name, reached is None or name in reached, suite, model, path)
             for name in select(suite).names

@@ -3,7 +3,7 @@
 import pytest
 
 import ess
-from ess.closure import Edge, Path, Verb, dependency_graph, edges_of, paths_from
+from ess.closure import Edge, Path, Verb, dependency_graph, dependents_in, edges_of, paths_from
 from ess.closure.graph import around
 from ess.compiler import load_texts
 from ess.model.refs import Kind, Ref
@@ -109,7 +109,7 @@ def test_an_outcome_depends_on_the_rows_that_it_copies_from():
 
 
 def test_every_member_depends_on_its_domain():
-    members = paths_from(dependency_graph(kiln()), Ref(Kind.DOMAIN, "k.s"))
+    members = paths_from(dependents_in(kiln()), Ref(Kind.DOMAIN, "k.s"))
     kinds = {ref.kind for ref, path in members.items() if [each.verb for each in path] == ["declared-in"]}
     assert kinds == {"type", "entity", "command", "event", "error", "view", "actor"}
 
@@ -133,7 +133,7 @@ def test_a_key_that_is_not_modelled_may_use_what_it_names_and_its_whole_domain(h
 
 def test_a_whole_domain_includes_each_of_its_members():
     model = kiln("reading: hex", "odd: 1", lenient=True)
-    path = paths_from(dependency_graph(model), Ref(Kind.ERROR, "k.s.Done"))[Ref(Kind.TYPE, "k.s.Spare")]
+    path = paths_from(dependents_in(model), Ref(Kind.ERROR, "k.s.Done"))[Ref(Kind.TYPE, "k.s.Spare")]
     assert [each.verb for each in path] == ["includes", "may-use"]
 
 
@@ -159,12 +159,12 @@ def test_a_binding_whose_command_holds_a_key_that_is_not_modelled_may_write():
 
 def test_of_two_shortest_paths_the_first_by_name_is_given():
     stoker = ("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Air]")
-    path = paths_from(dependency_graph(kiln(*stoker)), POT_ID)[Ref(Kind.ACTOR, "k.s.Stoker")]
+    path = paths_from(dependents_in(kiln(*stoker)), POT_ID)[Ref(Kind.ACTOR, "k.s.Stoker")]
     assert path[0] == Edge(Ref(Kind.COMMAND, "k.s.Air"), Verb.FIELD_TYPE, POT_ID)
     # The second revision's edges come last, so only sorting puts its command first.
     add = "  - {name: k.s.Add, input: *one-pot, outcomes: [{name: ok, accepts: nothing}]}"
     later = kiln("\nevents:", f"{add}\n\nevents:", "may: [k.s.Fire]", "may: [k.s.Fire, k.s.Add]")
-    path = paths_from(dependency_graph(kiln(), later), POT_ID)[Ref(Kind.ACTOR, "k.s.Stoker")]
+    path = paths_from(dependents_in(kiln(), later), POT_ID)[Ref(Kind.ACTOR, "k.s.Stoker")]
     assert path[0].dependent == Ref(Kind.COMMAND, "k.s.Add")
 
 

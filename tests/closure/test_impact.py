@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 import ess
-from ess.closure import MovedStep, StaleSuiteError, dependency_graph, due, paths_from
+from ess.closure import MovedStep, StaleSuiteError, dependents_in, due, paths_from
 from ess.closure.rewrites import Rewrite, explained
 from ess.model.refs import Kind, Ref
 from tests.support import EXAMPLES, FUTURE, kiln
@@ -113,7 +113,7 @@ def test_a_binding_reaches_through_those_that_set_it_off():
      on_failure: {escalate: {emits: k.s.Thrown}}}
   - {id: second, when: {event: k.s.Thrown}, invoke: {command: k.s.Fire}, mapping: {pot: event.pot},
      delivery: at_least_once, on_failure: %s}"""
-    paths = paths_from(dependency_graph(kiln("bindings:", chain % "drop")), Ref(Kind.BINDING, "second"))
+    paths = paths_from(dependents_in(kiln("bindings:", chain % "drop")), Ref(Kind.BINDING, "second"))
     assert [edge.verb for edge in paths[Ref(Kind.OUTCOME, "k.s.Air", "dried")]] == ["sets-off", "sets-off"]
 
 
@@ -238,8 +238,9 @@ def test_everything_is_owed_in_the_name_of_its_first_cause():
 @pytest.mark.parametrize("thorough", [False, True])
 def test_due_is_what_is_owed_or_new(thorough):
     after = kiln("{name: cracked,", "{name: split,")
-    suite = ess.synthesize(after, thorough=thorough)
-    names = due(kiln(), after, suite).names
+    found = due(ess.impact(kiln(), after, thorough=thorough, prove=False))
+    names = found.names
+    assert found.suite.scenarios.items() >= ess.synthesize(after, thorough=thorough).scenarios.items()
     assert {"k.s.Fire/outcome/split", FIRED} <= names
     assert not [name for name in names if name.startswith("k.s.Ping/")]
 
