@@ -125,6 +125,12 @@ commands:
         error: d.p.Busy
         payload: {d.p.Busy: {load: {related: {entity: d.p.Van, where: load >= 0, order_by: [load desc], first: load}}}}
       - {name: idle, accepts: nothing}
+  - name: d.p.Relabel
+    input: [{name: door, type: String}, {name: renamed, type: String}]
+    outcomes:
+      - {name: unknown, unknown_instance: true, error: d.p.Invalid}
+      - {name: clash, when_related: {entity: d.p.Door, where: door == input.renamed, exists: true}, error: d.p.Taken}
+      - {name: relabelled, updates: d.p.Door, instance: door, sets: {door: input.renamed}}
   - name: d.p.Sweep
     await_within: PT30S
     outcomes: [{name: swept, accepts: nothing}]
@@ -174,7 +180,7 @@ views:
 
 actors:
   - {name: d.p.Sender, attributes: [{name: account, type: String}], may: [d.p.Accept, d.p.Mine]}
-  - {name: d.p.Clerk, may: [d.p.AddVan, d.p.Note, d.p.Lose, d.p.Reweigh, d.p.Leave, d.p.Check]}
+  - {name: d.p.Clerk, may: [d.p.AddVan, d.p.Note, d.p.Lose, d.p.Reweigh, d.p.Leave, d.p.Check, d.p.Relabel]}
   - {name: d.p.Janitor, system: true, may: [d.p.Sweep]}
 
 components:

@@ -189,7 +189,7 @@ class TypedWords(Words):
         try:
             return self.fact(tuple(word.split(".")))
         except Unreadable as problem:
-            if isinstance(problem.hint, Nearest):
+            if isinstance(problem.hint, Nearest) and word.partition(".")[0] not in self.scope:
                 problem.hint.otherwise = f'a word with a dot is a path; write `"{word}"` for the text'
             raise
 

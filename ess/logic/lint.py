@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ess.logic.questions import Impossible
+from ess.logic.questions import Impossible, Witness
 from ess.logic.rewriting import is_modelled
 from ess.logic.search import NoValueError, find
 from ess.logic.symbolic import Symbolic, any_call, any_read
-from ess.model.commands import Outcome
+from ess.model.commands import DEFAULT, Outcome, RowByIdentity
 from ess.model.data import OPEN, Value
 from ess.model.predicates import Predicate, facts_read
 from ess.model.refs import Kind, Ref
@@ -21,6 +21,8 @@ from ess.semantics.expressions import entities_read
 
 UNSATISFIABLE = "unsatisfiable"
 SHADOWED = "shadowed_outcome"
+WRITTEN_ORDER = "written_order"
+_ORDER_IS_A_RULE = 29
 
 
 class Lint(NamedTuple):
@@ -106,7 +108,39 @@ def _outcomes(rules: CommandRules) -> Iterator[Lint]:
             else:
                 winners = [each for each, test in tried if _cannot(reading, [own], [test])]
                 yield Lint(SHADOWED, _shadowed(outcome, winners), construct, "name")
+        elif winner := _written_later(reading, rules, outcome, own, tried):
+            message = (
+                f"`{winner.name}` is tried before `{outcome.name}` and can hold with it, so write it first"
+            )
+            yield Lint(WRITTEN_ORDER, message, Ref(Kind.OUTCOME, rules.command.name, winner.name), "name")
         tried.append((outcome, own))
+
+
+def _written_later(
+    reading: Symbolic,
+    rules: CommandRules,
+    outcome: Outcome,
+    own: Value,
+    tried: Sequence[tuple[Outcome, Value]],
+) -> Outcome | None:
+    """A guard that wins over this one and stands after it. Markers and the default may stand anywhere."""
+    if not _is_guard(outcome):
+        return None
+    outcomes = rules.command.outcomes
+    later = {each.name for each in outcomes[outcomes.index(outcome) + 1 :] if _is_guard(each)}
+    for each, test in tried:
+        is_ruled = rules.model.format >= _ORDER_IS_A_RULE or each.condition.reads_subject
+        if each.name in later and is_ruled and isinstance(reading.solve([own, test], ()), Witness):
+            return each
+    return None
+
+
+def _is_guard(outcome: Outcome) -> bool:
+    condition = outcome.condition
+    is_missing_row = any(
+        isinstance(each, RowByIdentity) and each.predicate is None for each in condition.related
+    )
+    return condition != DEFAULT and condition.marker is None and not is_missing_row
 
 
 def _cannot(reading: Symbolic, wanted: Sequence[Value], unwanted: Sequence[Value] = ()) -> bool:

@@ -28,6 +28,7 @@ commands:
         instance: order_id
         sets: {quantity: input.quantity}
         emits: [$system.orders.Placed]
+        payload: {$system.orders.Placed: {order_id: {generated: true}}}
       # The outcome without a condition answers when no other does.
       - {name: refused, error: $system.orders.BadQuantity}
 

@@ -1,4 +1,4 @@
-format: ess/1
+format: ess/37
 system: $system
 version: v1
 domains: [$system.orders]

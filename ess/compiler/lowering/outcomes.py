@@ -168,7 +168,10 @@ def _checked(call: Invocation, written: syntax.Outcome, found: Outcome, at: Plac
     subject = f"the outcome `{found.name}`"
     if problem := _refusal_conflict(written, found) or _conflict(call, found):
         at.mistake(Code.CONFLICTING_DECLARATION, f"{subject} {problem}")
-        return found
+        if found.compensates and not written.compensates:
+            # The model cannot tell this from a refusal that compensates, so what was written must.
+            at.carry("error")
+        return evolve(found, carried=at.all_carried())
     if at.carried:
         return effects.with_instance(call, found, at)
     if found.refuses and found.condition.marker and not (found.error or found.effect):

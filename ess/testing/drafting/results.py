@@ -103,7 +103,9 @@ def announce(draft: Draft, command: Document, outcome: Document, entity: Documen
     identity = [entity["identity"]] if entity else []
     others = [each for each in command["input"] if each not in identity]
     stored = (
-        [each for each in held.get("fields", ()) if each not in others] if held and draft.admits(14) else []
+        [each for each in held.get("fields", ()) if each["name"] not in names(others)]
+        if held and draft.admits(14)
+        else []
     )
     shown = [*identity, *draft.dice.some(others, 60), *draft.dice.some(stored, 20)]
     fields = [field(each["name"], each["type"]) for each in shown]
