@@ -19,7 +19,7 @@ from ess.model.types import Field, ListOf, Struct, TypeRef
 from ess.semantics import Call, Expr, Path, Program, Result, Rule, System, readers, senders
 from ess.semantics.expressions import ROWS, Let, Lookup, Operation, Part, Some, Variable, walk
 from ess.semantics.query import view_names
-from ess.semantics.step import call_names, command_names
+from ess.semantics.step import UNDECIDED, call_names, command_names
 from ess.semantics.views import PARAM
 
 _OTHER_ROWS = "the other revision's rows"
@@ -109,7 +109,9 @@ class Rehearsal:
                 if actor and actor in model.actors
                 else {}
             )
-            yield Draft(twin, Call(name, given, actor, caller, self.now, forced))
+            # Revisions may differ in what they let in, which is not what a run on several is about.
+            is_trusted = len(self.systems) > 1
+            yield Draft(twin, Call(name, given, actor, caller, self.now, forced, is_trusted))
 
     def sent(self, call: Call, aim: Rule | None = None) -> Rehearsal:
         """After the call, assuming what it takes for `aim`, and its like in the others, to answer.
@@ -118,6 +120,9 @@ class Rehearsal:
         """
         then, results, after = self.copy(), [], self.reading.identities
         for system in then.systems:
+            if call.name not in system.model.commands:
+                results.append(Result(UNDECIDED, system.rows))
+                continue
             # Each revision draws the same identities.
             then.reading.identities = {**self.reading.identities}
             rules = system.program.command(call.name).rules
@@ -204,6 +209,9 @@ class Draft:
 
     rehearsal: Rehearsal
     call: Call
+
+    def giving(self, values: Mapping[str, Value]) -> Draft:
+        return evolve(self, call=evolve(self.call, input={**(self.call.input or {}), **values}))
 
     @property
     def names(self) -> dict[str, Value]:

@@ -7,10 +7,10 @@ variables throughout, so a guard on a stored field can still choose what an earl
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ess.logic.questions import Undecided, Witness
 from ess.logic.rehearsal import Draft, Keys, Rehearsal, keys_in
@@ -55,7 +55,9 @@ class Goal:
     name: str = ""
     forced: str | None = None
     actor: str | None = None
-    """By default, `Rehearsal.actor_for`."""
+    """By default, `Rehearsal.actor_for`. Empty text is a caller with no actor."""
+    given: Mapping[str, Value] = field(factory=dict)
+    """The inputs whose values are settled beforehand."""
 
     @staticmethod
     def answered_by(rules: CommandRules, rule: Rule) -> Goal:
@@ -122,8 +124,9 @@ class _Search:
     def _nearest(self, rehearsal: Rehearsal) -> tuple[float, list[Draft]]:
         """How far the goal is, and the drafts that may meet it as things are."""
         goal = self.goal
-        actor = goal.actor or (rehearsal.actor_for(goal.name) if goal.name else None)
+        actor = rehearsal.actor_for(goal.name) if goal.actor is None else goal.actor or None
         drafts = list(rehearsal.drafts(goal.name, self.keys, actor, goal.forced))
+        drafts = [each.giving(goal.given) for each in drafts] if goal.given else drafts
         distances = [_distance(each.rehearsal.reading, goal.test, True, each.names) for each in drafts]
         return min(distances), [
             each for each, distance in zip(drafts, distances, strict=True) if not distance
@@ -163,8 +166,6 @@ class _Search:
 
     def _drafted(self, rehearsal: Rehearsal, move: _Move) -> list[Draft]:
         name = move.rules.command.name
-        if not all(name in each.model.commands for each in rehearsal.systems):
-            return []
         try:
             return list(rehearsal.drafts(name, move.keys, rehearsal.actor_for(name), _forced(move.rule)))
         except NoValueError:

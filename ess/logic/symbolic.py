@@ -221,8 +221,8 @@ class Symbolic(Reading):
 
     def _alike(self, left: Value, right: Value) -> Value:
         """`OPEN` where it takes the solver to say."""
-        if is_term(left) and left == right and self._is_sure(left):
-            return True
+        if is_term(left) and left == right:
+            return self.either(self.apply(Operation.DEFINED, [left]), True, None)
         if not (isinstance(left, dict) and isinstance(right, dict)):
             return OPEN
         members = [self.same(left.get(name), right.get(name)) for name in {**left, **right}]
@@ -314,6 +314,11 @@ class Symbolic(Reading):
             return rows[expr.entity][key]
         if is_term(identity) and identity in self.strangers:
             return None
+        if rows is ANY_ROWS and isinstance(identity, Variable) and identity.path == (expr.key,):
+            # No two rows have one identity.
+            held = self._binders.get(identity.name)
+            if held is not None and held == self._item_type(self.stored(rows, expr.entity)):
+                return self._term(Variable(identity.name))
         row, wanted = Variable("row", (expr.key,)), Variable("identity")
         test = terms.all_of([terms.defined(wanted), terms.apply(Op.EQ, wanted, row)])
         return self.search(
@@ -425,10 +430,7 @@ class Symbolic(Reading):
     def _is_same_type(self, own: Type, model: Model, wanted: Type) -> bool:
         if isinstance(own, Struct) or isinstance(wanted, Struct) or not fills(own, wanted):
             return False
-        return model is self.model or all(
-            name in model.types and model.types[name].body == self.model.types[name].body
-            for name in self.model.types_reached([own])
-        )
+        return terms.is_declared_alike(own, self.model, model)
 
     def _type_of(self, value: Value) -> Type | None:
         """Of a term that only copies. It may be absent besides."""

@@ -15,7 +15,7 @@ from ess.model.data import OPEN, Value, fingerprint
 from ess.model.predicates import Op
 from ess.model.refs import Ref
 from ess.model.system import Model
-from ess.model.types import Struct, TypeRef
+from ess.model.types import Struct, TypeRef, parts_of
 
 Path: TypeAlias = tuple[str, ...]
 
@@ -158,14 +158,30 @@ class Lookup:
     identity: Expr
 
 
-@frozen(cache_hash=True)
+@frozen(eq=False)
 class Fits:
-    """The value is one of a type's, as `model` declares it."""
+    """The value is one of a type's, as `model` declares it. Revisions that agree on the type give equals."""
 
     of: Expr
     type: TypeRef | Struct
-    model: Model = field(eq=id, repr=False)
-    admits: Callable[[Value], bool] = field(eq=False, repr=False)
+    model: Model = field(repr=False)
+    admits: Callable[[Value], bool] = field(repr=False)
+
+    def __hash__(self) -> int:
+        return hash((self.of, self.type))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fits) or (self.of, self.type) != (other.of, other.type):
+            return False
+        return is_declared_alike(self.type, self.model, other.model)
+
+
+def is_declared_alike(type_ref: TypeRef | Struct, one: Model, other: Model) -> bool:
+    held = parts_of(type_ref) if isinstance(type_ref, Struct) else [type_ref]
+    return one is other or all(
+        name in other.types and other.types[name].body == one.types[name].body
+        for name in one.types_reached(held)
+    )
 
 
 @frozen(cache_hash=True)

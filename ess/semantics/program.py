@@ -74,6 +74,14 @@ class Program:
         """By event: the commands that emit it."""
         return self._commands_by(lambda outcome: outcome.emits)
 
+    @cached_property
+    def invoked(self) -> set[str]:
+        """The commands that the system sends by itself."""
+        steps = (step for component in self.model.components.values() for step in component.steps)
+        return {each.command for each in self.model.bindings.values() if each.command} | {
+            each.command for each in steps
+        }
+
     def _commands_by(self, keys: Callable[[Outcome], Iterable[str]]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for command in self.model.commands.values():

@@ -38,6 +38,8 @@ class Call:
     """The external outcome whose outside cause holds."""
     is_trusted: bool = False
     """Neither its grant nor its types are checked, as for a binding's call."""
+    forcing: Mapping[str, tuple[str, int]] = field(factory=dict)
+    """As `System.forced`, for the commands that it sets off."""
 
 
 @frozen

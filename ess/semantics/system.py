@@ -60,6 +60,7 @@ class System:
 
     def execute(self, call: Call, aim: Rule | None = None) -> Result:
         """The result is the command's own. By the time that it returns, all that it set off has run."""
+        self.forced |= call.forcing
         result = self._invoke(call, aim)
         self._publish(result.events)
         self._settle(call.now)
