@@ -23,7 +23,7 @@ _CONFORM = {
     "status": Verb("status", "Say where each scenario stands, given the evidence."),
 }
 VERBS = {
-    "impact": Verb("impact", "List the scenarios that a revision puts back to owed, and why."),
+    "impact": Verb("impact", "List the scenarios that a revision exercises, and why."),
     "diff": Verb("diff", "Say what changed between two revisions, and whom it breaks."),
     "validate": Verb("specification:validate", "Check a specification, and report every error."),
     "compile": Verb("specification:compile_", "Print the compiled model, or its digest."),

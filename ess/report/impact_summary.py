@@ -17,6 +17,7 @@ from ess.model.refs import Kind, Ref
 _HOPS_AT_EACH_END = 5
 _CONTEXT = 40
 """Characters kept on each side of what differs in a long step."""
+_OPENING_WORDS = 3
 NO_CHANGE_NAMED = "no single change accounts for it"
 _EVALUATES = {
     Kind.CONDITION: "tests the condition of",
@@ -132,9 +133,11 @@ def _shared(one: str, other: str) -> int:
 
 
 def _around(text: str, start: int, end: int) -> str:
-    first = text.rfind(" ", 0, max(start - _CONTEXT, 0)) + 1
-    last = text.find(" ", end + _CONTEXT)
-    return f"{'… ' if first else ''}{text[first:] if last < 0 else text[first:last] + ' …'}"
+    """The first words say what kind of step it is, so they always stay."""
+    first, last = text.rfind(" ", 0, max(start - _CONTEXT, 0)), text.find(" ", end + _CONTEXT)
+    opening = " ".join(text.split(" ", _OPENING_WORDS)[:_OPENING_WORDS])
+    kept = text if last < 0 else f"{text[:last]} …"
+    return f"{opening} …{kept[first:]}" if first > len(opening) + _CONTEXT else kept
 
 
 def grounds(impact: Impact) -> list[str]:
