@@ -7,6 +7,8 @@ import pytest
 from ess.conform.target import CommandRequest
 from ess.model.data import OPEN
 from ess.semantics import Call, NoAnswer
+from ess.semantics.expressions import members_read
+from ess.semantics.system import MAX_DELIVERIES
 from tests.semantics.cellar import NOON, Cellar, interpreter
 
 KEEPER = ("c.w.Keeper", {"name": "Ana"})
@@ -355,3 +357,215 @@ def test_what_is_touched_is_what_was_read_or_written_on_the_way():
             "outcome Tap tapped",
         ),
     }
+
+
+def test_a_creation_without_an_event_takes_its_identity_from_the_input():
+    cellar = Cellar(
+        "input: [{name: age, type: Integer}]\n    response: [{name: label, type: Integer}]",
+        "input: [{name: age, type: Integer}, {name: label, type: Integer}]\n"
+        "    response: [{name: n, type: Integer}]",
+        "instance: label, sets: {age: input.age}",
+        "instance: label, into: Spoilt, sets: {age: input.age}",
+    )
+    first, again = (cellar.send("Cork", label=7, age=age) for age in (1, 2))
+    assert (first.response, again.answer) == ({"n": OPEN}, NoAnswer.HELD_IDENTITY)
+    assert cellar.held("Bottle", "label", "age", "state") == [(7, 1, "Spoilt")]
+
+
+def test_only_the_field_for_the_identity_gets_it():
+    cellar = Cellar(
+        "response: [{name: label, type: Integer}]",
+        "response: [{name: label, type: Integer}, {name: other, type: Integer}]",
+        "fields: [{name: order, type: Uuid}]}",
+        "fields: [{name: order, type: String}, {name: slip, type: Uuid}]}",
+        "c.w.Booked: {order: {generated: true}}",
+        "c.w.Booked: {order: {generated: true}, slip: {generated: true}}",
+        a=5,
+    )
+    assert cellar.send("Cork", age=1).response["other"] is OPEN
+    assert dict(cellar.place("a", 1).events)["c.w.Booked"] == {"order": OPEN, "slip": OPEN}
+
+
+def test_each_with_a_move_creates_nothing_and_its_where_chooses_among_the_items():
+    cellar = Cellar(
+        "as: line}, instance: line.cask, sets",
+        "as: line, where: line.litres > 1}, moves: c.w.Cask.tap, instance: line.cask, sets",
+        a=5,
+        b=5,
+        c=5,
+    )
+    cellar.send(
+        "Blend",
+        cask="a",
+        lines=[{"cask": cask, "litres": n} for cask, n in zip("bcn", (1, 2, 3), strict=True)],
+    )
+    assert cellar.held("Cask", "litres", "state") == [(0, "Resting"), (5, "Resting"), (2, "Tapped")]
+
+
+def test_without_when_state_every_changed_row_gets_its_event():
+    cellar = Cellar(", when_state: Resting}", "}")
+    cellar.fill("big", 2, rack="top")
+    assert cellar.send("Clear", rack="top").events[1:] == (("c.w.Drained", {"cask": "big", "had": 2}),)
+
+
+def test_nothing_is_known_of_a_subject_that_is_missing():
+    cellar = Cellar(
+        "{name: late, wrong_state: true, error: c.w.No}",
+        "{name: late, wrong_state: true, error: c.w.Short, payload: {c.w.Short: {by: {subject: litres}}}}",
+    )
+    assert cellar.send("Taste", order="00000000-0000-4000-8000-000000000000").error_fields == {"by": OPEN}
+
+
+def test_a_later_key_breaks_a_tie_and_a_tie_that_remains_is_open():
+    ranked_twice = ("order_by: [litres desc], first", "order_by: [litres desc, cask], first")
+    assert Cellar(*ranked_twice, c=3, b=3, a=1).send("Check", casks=[]).events[0][1] == {"cask": "b"}
+
+
+def test_a_query_may_ask_for_a_row_of_a_third_entity():
+    cellar = Cellar(
+        "where: state == Resting, forall: litres >= 10",
+        "where: {exists: {in: {entity: c.w.Order}, as: o, that: o.cask == cask}}, forall: litres >= 10",
+        a=20,
+        b=5,
+    )
+    cellar.place("a", 1)
+    assert cellar.answer("Check", casks=[]) == "all-full"
+    cellar.place("b", 1)
+    assert cellar.answer("Check", casks=[]) == "fullest"
+
+
+def test_a_copy_that_crosses_a_conversion_and_does_not_fit_is_open():
+    cellar = Cellar(
+        "level: 99",
+        "level: input.litres",
+        "actors:",
+        "conversions: [{from: Integer, to: c.w.Level, because: x}]\nactors:",
+        a=500,
+    )
+    for litres in (100, 101):
+        cellar.place("a", litres)
+    assert cellar.held("Order", "level") == [100, OPEN]
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [("min(input.a, input.b)", -2), ("-input.b", -3), ("input.b", 3), ("abs(input.b)", 3)],
+)
+def test_more_functions(stated, expected):
+    cellar = Cellar("max(input.a, input.b, -input.a)", stated)
+    assert cellar.send("Reckon", a=-2, b=3, at=NOON, word="").events[0][1]["most"] == expected
+
+
+def test_a_window_within_a_day_on_any_of_its_days():
+    cellar = Cellar('days: [sat], from: "22:00", to: "02:00"', 'days: [mon, sat], from: "13:00", to: "14:00"')
+    moments = ["2030-06-01T12:00:00Z", "2030-06-03T12:59:59Z", "2030-06-01T13:00:00Z", "2030-06-02T12:00:00Z"]
+    answers = [cellar.answer("Reckon", a=1, b=1, at=at, word="") for at in moments]
+    assert answers == ["shut", "shut", "reckoned", "reckoned"]
+
+
+def test_absent_keys_rank_first_and_leave_the_order_to_choice():
+    cellar = Cellar(
+        "order_by: [litres desc, cask]",
+        "order_by: [rack, cask]",
+        '{name: twice, type: Integer, expr: "litres * 2"}',
+        "{name: rack, type: Optional<String>}",
+    )
+    cellar.fill("a", 1, rack="top")
+    cellar.fill("b", 1)
+    assert [row[0] for row in cellar.read("Casks")] == ["b", "a"]
+    assert not cellar.page("Casks").is_ranked
+    assert cellar.read("Casks", page=0, per=1) == cellar.read("Casks", page=2, per=-1) == []
+
+
+def test_a_measure_of_an_open_value_is_open():
+    cellar = Cellar("sets: {litres: line.litres}", "sets: {litres: {generated: true}, rack: top}", a=1)
+    cellar.send("Blend", cask="a", lines=[{"cask": "n", "litres": 1}])
+    assert cellar.read("Whole") == [(OPEN, OPEN)]
+    assert cellar.read("Racks")[1][:2] == ("top", OPEN)
+
+
+def test_what_may_be_touched_covers_what_is():
+    cellar = Cellar(a=5)
+    cellar.touched.clear()
+    rule = cellar.place("a", 1).rule
+    stated = [cellar.system.program.command("c.w.Place").reaches(rule), *rule.consequence.expressions]
+    read = {each for each in cellar.touched if each.kind in ("input", "initial", "condition")}
+    assert read == {each for each in members_read(*stated) if each.kind != "field"}
+    assert {str(each) for each in members_read(*stated)} >= {"field c.w.Cask/rack", "field c.w.Cask/litres"}
+    assert cellar.system.program.writers["c.w.Order"] == ["c.w.Place", "c.w.Scrap", "c.w.Taste"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "forced", "attempts"),
+    [
+        ("retry", ("jammed", 5), 6),
+        ("{retry: {attempts: 4, final: [jammed]}}", ("jammed", 5), 1),
+        ("{retry: {attempts: 4, final: [c.w.Lost]}}", ("dark", 5), 1),
+        ("{retry: {attempts: 4, final: [c.w.Lost]}}", ("jammed", 5), 4),
+    ],
+)
+def test_when_a_retry_stops(policy, forced, attempts):
+    cellar = Cellar(
+        "{retry: {attempts: 3, outcomes: [jammed]}, escalate: {emits: c.w.GaveUp, except: [jammed]}}", policy
+    )
+    cellar.system.forced["c.w.Pick"] = forced
+    cellar.send("List", lines=[])
+    assert len(cellar.system.invocations) == attempts
+
+
+def test_a_binding_needs_no_grant_and_a_hopeless_retry_is_made_once():
+    cellar = Cellar(
+        *("may: []", "may: [c.w.Tap]", "on_failure: drop", "on_failure: retry"),
+        *("mapping: {cask: event.cask}", "mapping: {cask: elsewhere}"),
+        big=1,
+    )
+    assert [each.result.answer.name for each in cellar.system.invocations] == ["gone"]
+
+
+def test_a_cycle_of_bindings_ends():
+    cellar = Cellar(
+        "emits: [c.w.Picked], payload: {",
+        "emits: [c.w.Picked, c.w.Listed], payload: {c.w.Listed: {lines: []}, ",
+    )
+    cellar.send("List", lines=[])
+    assert len(cellar.system.invocations) == MAX_DELIVERIES
+
+
+def test_a_step_runs_again_while_it_changes_something():
+    cellar = Cellar(
+        "moves: c.w.Bottle.spoil, instance: label}]",
+        """when_subject: {predicate: age > 60},
+        moves: c.w.Bottle.spoil, instance: label},
+        {name: aged, updates: c.w.Bottle, instance: label, sets: {age: {increment: 4}}}]""",
+    )
+    cellar.send("Cork", age=51)
+    assert cellar.held("Bottle", "age", "state") == [(63, "Spoilt")]
+
+
+def test_a_view_may_rank_by_what_it_computes():
+    cellar = Cellar(
+        "order_by: [litres desc, cask]", "order_by: [twice]", "litres * 2", "0 - litres", a=1, b=3, c=2
+    )
+    assert [row[0] for row in cellar.read("Casks")] == ["b", "c", "a"]
+
+
+def test_a_deletion_of_many_rows_leaves_the_others():
+    cellar = Cellar(a=5, b=5)
+    cellar.place("b", 1)
+    assert cellar.send("Scrap", cask="a").changed == (("c.w.Cask", "a"),)
+
+
+def test_measures_of_time_and_a_field_that_crosses_a_conversion():
+    views = """views:
+  - name: c.w.Times
+    source: c.w.Order
+    fields:
+      - {name: first, type: Optional<Timestamp>, aggregate: {min: due}}
+      - {name: waits, type: Duration, aggregate: {sum: {expr: "due + 1m - due"}}}
+  - {name: c.w.Levels, source: c.w.Order, fields: [{name: litres, type: c.w.Level}]}"""
+    conversion = "conversions: [{from: Integer, to: c.w.Level, because: x}]\nactors:"
+    cellar = Cellar("views:", views, "actors:", conversion, a=500)
+    cellar.place("a", 100, "2030-01-01T10:00:00Z")
+    cellar.place("a", 101, "2030-01-01T11:00:00+02:00")
+    assert cellar.read("Times") == [("2030-01-01T11:00:00+02:00", "PT120S")]
+    assert cellar.read("Levels") == [(100,), (OPEN,)]
