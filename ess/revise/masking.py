@@ -68,6 +68,8 @@ _SHAPES = (
 _HINT = re.compile(
     "secret|token|pass|cred|pw|psk|pin|auth|key|pat|salt|log|bearer|sig|sess|secur|contra|kennw|senha"
 )
+# In a JSON string, a line starts after the letter of its `\n`.
+_WORD_START = r"(?:(?<![a-z])|(?<=\\[nt]))"
 _KINDS_OF_PASS = "db|pg|key|user|store"
 _KINDS_OF_KEY = "api|app|auth|access|account|client|master|private|secret|signing|encryption|license"
 
@@ -79,7 +81,7 @@ def _after(words: str, gaps: Sequence[str] = ("",)) -> str:
 
 _SUBJECT = (
     r"(?:secret|token|pass(?:wor[dt]|wd|phrase|code)|credential|creds|contraseña|kennwort|senha"
-    r"|(?<![a-z])(?:pwd|pw|psk|pin)(?![a-z])"
+    rf"|{_WORD_START}(?:pwd|pw|psk|pin)(?![a-z])"
     r"|(?<=[_.-])(?:pass|auth|keys?|pat|salt)(?![a-z])"
     rf"|{_after(_KINDS_OF_PASS)}pass(?![a-z])|{_after(_KINDS_OF_KEY, ('', ' '))}key)"
 )
@@ -147,7 +149,7 @@ _COMMANDS = (
 # ---- By neighbourhood
 
 _CUE = (
-    rf"{_SUBJECT}|securestring|(?-i:PASS) |(?<![a-z])"
+    rf"{_SUBJECT}|securestring|(?-i:PASS) |{_WORD_START}"
     r"(?:(?:pass|key|sig|session(?:_?id)?)(?=\W{0,3}[:=]| is )|log ?in|auth|bearer)(?![a-z])"
 )
 _LINES_BELOW = 3
