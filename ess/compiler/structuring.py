@@ -176,7 +176,8 @@ class _RecordHook:
     def structure(self, node: Node, _: Any) -> Any:
         if type(node) is not dict:
             if self.cls.bare_key is None or not isinstance(node, str):
-                raise _expected("a name" if self.cls.bare_key else "a mapping", node)
+                keys = None if self.cls.bare_key else f"its keys are {listed(self.readers)}"
+                raise _expected("a name" if self.cls.bare_key else "a mapping", node, keys)
             node = {self.cls.bare_key: node}
         values: dict[str, Any] = {}
         oddities: list[Oddity] = []
@@ -233,7 +234,8 @@ class _RecordHook:
         for attribute in sorted(self.required - values.keys() - faulty):
             spelt = [key for key, reader in self.readers.items() if reader[0] == attribute]
             owner = f"`{name}`" if (name := name_of(node)) else f"this {self.cls.__name__.lower()}"
-            oddities.append(Oddity((spelt[-1],), None, Code.MISSING_KEY, f"{owner} has no `{spelt[-1]}`"))
+            message, hint = f"{owner} has no `{spelt[-1]}`", self.cls.instead.get(attribute)
+            oddities.append(Oddity((spelt[-1],), None, Code.MISSING_KEY, message, hint))
         if not values.keys() >= self.needed:
             whole = [each._replace(steps=(), node=node, below=each.steps + each.below) for each in oddities]
             raise _Partial(_NOTHING, whole)

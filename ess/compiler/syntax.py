@@ -48,7 +48,7 @@ class Record:
     """The format that brought each later key."""
     newest_key: ClassVar[int] = 1
     instead: ClassVar[Mapping[str, str]] = {}
-    """For keys that people reach for and the language lacks: the nearest thing that can be said."""
+    """For a key that people reach for and the language lacks, or that they leave out: what to write."""
     expected: ClassVar[Names] = ()
     bare_key: ClassVar[str | None] = None
     """The key that bare text stands for."""
@@ -194,7 +194,11 @@ class Entity(Holder):
     """Something stored, with an identity and a lifecycle."""
 
     since = {"provided": 33}
-    instead = {"unique": Field.instead["unique"], "states": "states go under `lifecycle`"}
+    instead = {
+        "unique": Field.instead["unique"],
+        "states": "states go under `lifecycle`",
+        "lifecycle": "without states, write `lifecycle: {initial: Live, states: [Live], terminal: [Live]}`",
+    }
     name: str
     identity: Field
     lifecycle: Lifecycle

@@ -15,7 +15,16 @@ from ess.model.members import Entity
 from ess.model.predicates import TEXT_OPS, Fact, Offset, Op, Operand
 from ess.model.scopes import Found, Scope, Shape, field_named, find, unwrap
 from ess.model.system import Model
-from ess.model.types import NUMBERS, Enumeration, ListOf, MapOf, Named, Primitive, Struct, TypeRef
+from ess.model.types import (
+    NUMBERS,
+    Enumeration,
+    ListOf,
+    MapOf,
+    Named,
+    Primitive,
+    Struct,
+    TypeRef,
+)
 from ess.semantics.values import is_primitive
 
 PATH = re.compile(r"[A-Za-z_][\w-]*(\.[\w-]+)*", re.ASCII)
@@ -68,7 +77,7 @@ class Words:
 
     def offset(self, left: Fact, op: Op, base: Fact, amount: str, backwards: bool) -> Operand:
         if not (parts := _AMOUNT.fullmatch(amount)):
-            hint = "an offset is a whole number, with `s`, `m` or `h` after a timestamp"
+            hint = "an offset is a whole number, with `s`, `m` or `h` after a timestamp; a day is `24h`"
             raise Unreadable(Code.INVALID_PREDICATE, f"`{amount}` is not an offset", hint)
         return Offset(base, int(parts[1]) * _SECONDS[parts[2]] * (-1 if backwards else 1))
 
@@ -197,7 +206,8 @@ class TypedWords(Words):
         super().literal(left, op, node)
         shape = self.shape(left)
         if shape is Primitive.STRING and self._is_path_as_text(node):
-            hint = f'write `{left} == {node}` or `{{fact: {node}}}` to read it, or `"{node}"` for the text'
+            test = f"{left} == {node}" if op is Op.EQ else f"{op}: {{fact: {node}}}"
+            hint = f'write `{test}` to read it, or `"{node}"` for the text'
             self.at.mistake(
                 Code.MISSPELLED_REFERENCE, f"`{node}` is read as text here, not as a path", hint=hint
             )
@@ -242,9 +252,13 @@ class TypedWords(Words):
         if isinstance(shape, Unmodelled):
             return
         if op in TEXT_OPS and shape is not Primitive.STRING:
-            raise Unreadable(
-                Code.TYPE_MISMATCH, f"`{op}` tests text, and `{left}` is {a_type(self._type(left))}"
+            search = (
+                f"write `exists: {{in: {left}, as: x, that: x == ...}}`"
+                if isinstance(shape, ListOf)
+                else None
             )
+            message = f"`{op}` tests text, and `{left}` is {a_type(self._type(left))}"
+            raise Unreadable(Code.TYPE_MISMATCH, message, search)
         if op in (Op.EQ, Op.NE) or (isinstance(shape, Primitive) and shape in _ORDERED):
             return
         hint = f"list the variants: `{left}: {{any_of: [...]}}`" if isinstance(shape, Enumeration) else None
@@ -289,7 +303,8 @@ def follow(model: Model, scope: Scope, path: tuple[str, ...]) -> Found:
         fields = [name for name, each in scope.items() if not isinstance(each, Struct) and name != "now"]
         hint = Nearest(path[0], scope, f"there are {listed(fields)}" if fields else None)
         raise Unreadable(Code.UNKNOWN_FIELD, f"there is no `{path[0]}` to read here", hint)
-    shape = unwrap(model, follow(model, scope, path[:found]).type).shape
+    holder = follow(model, scope, path[:found]).type
+    shape = unwrap(model, holder).shape
     held = (
         shape.fields
         if isinstance(shape, Struct)
@@ -301,6 +316,8 @@ def follow(model: Model, scope: Scope, path: tuple[str, ...]) -> Found:
     otherwise: str | None
     if path[0] == "caller" and found == 1:
         otherwise = "every actor that is granted this must declare it under `attributes`, with one type"
+    elif any(each.identity.type == holder for each in model.entities.values()) and isinstance(holder, Named):
+        otherwise = "it is an identity; that row is read with `when_related`, or with `related: {via, field}`"
     elif shape is Primitive.STRING or isinstance(shape, ListOf | MapOf):
         otherwise = "its length is `.count`"
     else:

@@ -1,86 +1,19 @@
-"""Changes and their proofs in words. Whatever comes from a specification is set in backticks."""
+"""The values of a specification in words, and as plain data. In words they are set in backticks."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias, get_args
 
 from ess import exact_json
 from ess.delta.findings import Example
-from ess.delta.written import written
-from ess.model.data import Carried
-from ess.model.members import Transition
-from ess.model.types import Field
-
-if TYPE_CHECKING:
-    from ess.delta.changes import Change
-
-_PHRASES = {
-    "grant-added": "is granted {member}",
-    "grant-removed": "is no longer granted {member}",
-    "owns-added": "now owns {member}",
-    "owns-removed": "no longer owns {member}",
-    "accepts-added": "now accepts {member}",
-    "accepts-removed": "no longer accepts {member}",
-    "publishes-added": "now publishes {member}",
-    "publishes-removed": "no longer publishes {member}",
-    "terminal-added": "state {member} is now terminal",
-    "terminal-removed": "state {member} is no longer terminal",
-    "mapping-added": "fills {member} from {after}",
-    "mapping-removed": "no longer fills {member}",
-    "mapping-value-changed": "fills {member} from {after}, was {before}",
-    "identity-renamed": "identity is named {after}, was {before}",
-    "representation-changed": "wraps {after}, was {before}",
-    "source-changed": "projects {after}, was {before}",
-    "event-changed": "reacts to {after}, was {before}",
-    "command-changed": "invokes {after}, was {before}",
-    "reach-changed": "is reached by {after}, was {before}",
-}
-_NOUNS = {
-    "accepts": "`accepts: nothing`",
-    "affects": "further effect",
-    "attributes": "attribute",
-    "cli": "command line entry",
-    "context": "context field",
-    "emits-each": "event for each row",
-    "fixtures": "fixture input",
-    "instances": "effect on many rows",
-    "one-time-response": "one-time field",
-    "openness": "`undeclared_fields`",
-    "ordered": "`ordered`",
-    "provided": "`provided`",
-    "references": "row that the filter reads",
-    "refusal-policies": "policy",
-    "replays": "replayed outcome",
-    "selections": "selection",
-    "settings": "setting",
-    "steps": "step",
-    "system": "`system`",
-    "emits": "emitted event",
-    "failure": "failure policy",
-    "grouping": "group key",
-    "invariants": "invariant",
-    "params": "parameter",
-    "preconditions": "precondition",
-    "ranking": "sort key",
-    "refs": "reference",
-    "refuses": "`refuses`",
-    "relations": "relation",
-    "replicas": "replica count",
-    "requires": "requirement",
-    "response": "response field",
-    "returns": "`returns`",
-    "sets": "assignment",
-    "stateless": "`stateless`",
-    "subject": "effect",
-}
-_FATES = {
-    "filter-changed": ("was hidden, and is now listed", "was listed, and is now hidden"),
-    "outcome-condition-changed": ("now meets the condition", "no longer meets the condition"),
-}
-_ADMISSION = ("was refused, and is now accepted", "was accepted, and is now refused")
+from ess.model.commands import Condition, Effect, RowsEffect, Source
+from ess.model.members import Aggregate, Paging, ReferencedField, Relation, Transition
+from ess.model.predicates import Invariant, Predicate
+from ess.model.spelling import spell, spell_condition, spell_effect, spell_rows_effect, spell_source
+from ess.model.types import ClockReading, Enumeration, Field, Newtype, Struct, TaggedUnion
+from ess.model.wiring import CommandGroup, Failure, Periodic, Precondition, Selection, Setting, Step
 
 
 def quoted(text: object) -> str:
@@ -92,40 +25,6 @@ def quoted(text: object) -> str:
     return f"{fence} {text} {fence}"
 
 
-def sentence(change: Change) -> str:
-    told = _told(change)
-    texts = set(told.split("`")[1::2])
-    look_alike = len({unicodedata.normalize("NFC", text) for text in texts}) < len(texts)
-    return f"{told} (they differ only in how accents are encoded)" if look_alike else told
-
-
-def _told(change: Change) -> str:
-    if change.is_unmodelled:
-        return _unmodelled(change)
-    if change.kind in ("added", "removed"):
-        return change.kind
-    before, after = written(change.kind, change.before), written(change.kind, change.after)
-    if phrase := _PHRASES.get(change.kind):
-        return phrase.format(member=quoted(change.member), before=_shown(before), after=_shown(after))
-    if change.aspect in ("added", "removed"):
-        return f"{change.part} {quoted(_introduced(change))} {change.aspect}"
-    if change.aspect == "order-changed":
-        return f"{change.part}s are in the order {_shown(after)}, were {_shown(before)}"
-    word = change.aspect.removesuffix("-changed")
-    noun = _NOUNS.get(word, word.replace("-", " "))
-    if isinstance(before, list) and isinstance(after, list):
-        return _itemised(noun, _holder(change), before, after)
-    return _replaced(noun, _holder(change), before, after)
-
-
-def witnesses(change: Change) -> list[str]:
-    """For each side that has a value of its own, that value and what became of it."""
-    if change.proof is None:
-        return []
-    fates = zip(change.proof, _FATES.get(change.kind, _ADMISSION), strict=True)
-    return [f"{spelled_example(example)} {fate}" for example, fate in fates if example is not None]
-
-
 def spelled_example(example: Example) -> str:
     facts = (
         f"{path} absent" if value is None else f"{path} = {exact_json.one_line(value)}"
@@ -134,58 +33,173 @@ def spelled_example(example: Example) -> str:
     return quoted(", ".join(facts)) if example else "any value"
 
 
-def _holder(change: Change) -> str:
-    if change.member:
-        return f"{change.part} {quoted(change.member)}"
-    return f"the {change.part}" if change.part else ""
+Written: TypeAlias = str | int | bool | list[str] | None
+
+_BODIES: Mapping[type, str] = {
+    Newtype: "newtype",
+    Struct: "struct",
+    Enumeration: "enum",
+    TaggedUnion: "union",
+}
 
 
-def _introduced(change: Change) -> str:
-    member = change.before if change.after is None else change.after
-    if isinstance(member, Field):
-        return f"{change.member}: {member.type}"
-    if isinstance(member, Transition):
-        return f"{change.member}: {written(change.kind, member)}"
-    return change.member
+def written(kind: str, value: Any, source: Callable[[Source], str] = spell_source) -> Written:
+    if value is not None and kind in _BY_KIND:
+        return _BY_KIND[kind](value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, tuple):
+        return [_text(item) for item in value]
+    if isinstance(value, Mapping):
+        return list(_assignments(value, source))
+    return source(value) if kind.startswith("mapping-") else _text(value)
 
 
-def _replaced(noun: str, holder: str, before: Any, after: Any) -> str:
-    what = f"{noun} of {holder}" if holder else noun
-    return f"{what} is {_shown(after)}, was {_shown(before)}"
+def _assignments(sources: Mapping[str, Any], source: Callable[[Source], str]) -> Iterator[str]:
+    for name, filling in sorted(sources.items()):
+        if isinstance(filling, Mapping):
+            yield from (f"{name}.{line}" for line in _assignments(filling, source))
+        else:
+            yield f"{name} <- {source(filling)}"
 
 
-def _itemised(noun: str, holder: str, before: list[str], after: list[str]) -> str:
-    """Only the items that moved, since the others may be many."""
-    gained, lost = _beyond(after, before), _beyond(before, after)
-    if len(gained) == len(lost) == 1:
-        return _replaced(noun, holder, lost[0], gained[0])
-    if not gained and not lost:
-        return _replaced(f"{noun} list", holder, before, after)
-    moves = [
-        f"{', '.join(map(quoted, items))} {verb}"
-        for items, verb in ((gained, "added"), (lost, "removed"))
-        if items
+def _text(value: Any) -> str:
+    return _BY_CLASS.get(type(value), str)(value)
+
+
+def _with_details(head: str, **details: object) -> str:
+    stated = [f"{key}: {value}" for key, value in details.items() if value is not None]
+    return f"{head} ({', '.join(stated)})" if stated else head
+
+
+def _field(field: Field) -> str:
+    return _with_details(
+        f"{field.name}: {field.type}",
+        wire=field.naming.wire,
+        display=field.naming.display,
+        summary=field.naming.summary,
+        code=field.naming.code,
+        presence=field.presence,
+        example=field.example and spell_source(field.example),
+    )
+
+
+def _failure(failure: Failure) -> str:
+    final = " ".join(failure.final) or None
+    return _with_details(
+        failure.policy.value, emits=failure.escalation, attempts=failure.attempts, final=final
+    )
+
+
+def _aggregate(measure: Aggregate) -> str:
+    of = spell_source(measure.expr) if measure.expr else measure.of
+    return _with_details(
+        f"{measure.function} of {of}" if of else measure.function,
+        where=measure.where and spell(measure.where),
+        absent="skipped" if measure.skip_absent else None,
+        order=" ".join(measure.ranks) or None,
+    )
+
+
+def _paging(paging: Paging) -> str:
+    total = ", with a total" if paging.total else ""
+    return f"page {paging.page} of size {paging.size}, from {paging.first_page}{total}"
+
+
+def _precondition(step: Precondition) -> str:
+    sent = exact_json.one_line({name: literal.value for name, literal in sorted(step.input.items())})
+    fixtures = ", ".join(_pairs(step.fixtures)) or None
+    return _with_details(
+        f"{step.command} {sent}{f' as {step.actor}' if step.actor else ''}", fixtures=fixtures
+    )
+
+
+def _pairs(entries: Mapping[str, Any]) -> list[str]:
+    return [f"{name}: {_text(value)}" for name, value in sorted(entries.items())]
+
+
+def _command_line(group: CommandGroup, above: str = "") -> list[str]:
+    words = f"{above}{group.name}"
+    own = [
+        _with_details(words, summary=group.summary),
+        *(f"{words}: {name}" for name in (*group.commands, *group.views)),
     ]
-    return f"{noun} {' and '.join(moves)}{f' in {holder}' if holder else ''}"
+    return own + [line for each in group.groups for line in _command_line(each, f"{words} ")]
 
 
-def _beyond(items: Iterable[str], others: Iterable[str]) -> list[str]:
-    known = set(others)
-    return [item for item in items if item not in known]
+def _setting(stated: Setting) -> str:
+    value = stated.value and ("hidden" if stated.secret else spell_source(stated.value))
+    return _with_details(
+        f"{stated.name}: {stated.type}",
+        secret="yes" if stated.secret else None,
+        value=value,
+        summary=stated.summary,
+    )
 
 
-def _unmodelled(change: Change) -> str:
-    sides = [side for side in (change.after, change.before) if isinstance(side, Carried)]
-    values = [quoted(exact_json.one_line(side.value)) for side in sides]
-    what = f"unmodelled key {quoted(sides[0].key)}{f' of {_holder(change)}' if change.member else ''}"
-    if len(sides) == 2:
-        return f"{what} is {values[0]}, was {values[1]}"
-    return f"{what} removed, was {values[0]}" if change.after is None else f"{what} added as {values[0]}"
+def _step(step: Step) -> str:
+    return _with_details(
+        step.command, view=step.view, every=step.every and f"{step.every}s", actor=step.actor
+    )
 
 
-def _shown(value: Any) -> str:
-    if value is None:
-        return "none"
-    if isinstance(value, list):
-        return quoted(", ".join(value))
-    return quoted(value if isinstance(value, str) else exact_json.one_line(value))
+def _selection(stated: Selection) -> str:
+    head = f"{stated.name}: the first of {stated.over or ', '.join(stated.first_present)}"
+    return _with_details(
+        head, where=stated.where and spell(stated.where), excluding=" ".join(stated.excluding) or None
+    )
+
+
+def _periodic(tick: Periodic) -> str:
+    context, read = (", ".join(map(_field, each)) or None for each in (tick.context_fields, tick.read_fields))
+    host = {"owner": tick.owner, "authority": tick.authority, "context": context, "read": read}
+    return _with_details(f"every {tick.every}s", **host, **dict(tick.words))
+
+
+def _reading(clock: ClockReading) -> str:
+    origins = [role if offset is None else f"{role} at {offset}" for role, offset in clock.origins]
+    return _with_details(clock.encoding, origins=", ".join(origins) or None)
+
+
+def _replicas(bounds: tuple[int, int | None]) -> str:
+    least, most = bounds
+    return f"at least {least}" if most is None else f"{least} to {most}"
+
+
+_BY_KIND: Mapping[str, Callable[[Any], Written]] = {
+    "format-changed": lambda number: f"ess/{number}",
+    "kind-changed": lambda body: _BODIES.get(type(body), str(body)),
+    "cli-changed": _command_line,
+    "fixtures-changed": _pairs,
+    "references-changed": _pairs,
+    "refusal-policies-changed": _pairs,
+    "openness-changed": lambda is_open: "ignored" if is_open else "refused",
+    "outcome-emits-each-changed": lambda events: [
+        _with_details(name, states=" ".join(states) or None) for name, states in sorted(events.items())
+    ],
+    "variant-attributes-changed": lambda filled: _pairs(dict(filled)),
+    "wait-changed": lambda seconds: f"{seconds}s",
+    "replicas-changed": _replicas,
+    "requires-changed": lambda needs: [f"{kind}: {name}" for kind, name in needs],
+}
+_BY_CLASS: Mapping[type, Callable[[Any], str]] = {
+    **dict.fromkeys(get_args(Source), spell_source),
+    **dict.fromkeys(get_args(Predicate), spell),
+    Aggregate: _aggregate,
+    ClockReading: _reading,
+    Periodic: _periodic,
+    ReferencedField: lambda each: f"{each.field} of the {each.entity} at {each.via}",
+    RowsEffect: spell_rows_effect,
+    Selection: _selection,
+    Setting: _setting,
+    Step: _step,
+    Condition: spell_condition,
+    Effect: spell_effect,
+    Failure: _failure,
+    Field: _field,
+    Invariant: lambda stated: stated.text or spell(stated.predicate),
+    Paging: _paging,
+    Precondition: _precondition,
+    Relation: lambda link: f"{link.name}: {link.kind} {link.cardinality} {link.target} via {link.via}",
+    Transition: lambda move: f"{', '.join(move.sources)} -> {move.target}",
+}

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from ess.delta import Added, Change, Delta, Proof, Removed, Unclassified
 from ess.delta.gate import Ruling
 from ess.delta.renames import likely_renames
-from ess.delta.written import Written, written
+from ess.delta.wording import Written, written
 from ess.model.commands import Effect, Source
 from ess.model.data import Literal
 from ess.model.spelling import spell_source

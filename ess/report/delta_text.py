@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ess.delta import Change, Delta, Direction, Relation, Verdict
+from ess.delta.changes import witnesses
 from ess.delta.gate import Ruling
 from ess.delta.renames import Rename, likely_renames
-from ess.delta.wording import witnesses
 from ess.report.terminal import Paint, harmless, unpainted
 
 NO_CHANGE = "no change: both revisions describe the same system"

@@ -142,6 +142,10 @@ MISTAKES = [
     ("Janitor, system: true,", "Janitor,", "only `system` actors"),
     ("PT30S", "30s", "`PT30S`"),
     (HEAVY, "grams * 2 > 5", "no arithmetic"),
+    (HEAVY, "van.load > 5", "it is an identity"),
+    (HEAVY, "{street.line: {contains: caller.account}}", "`contains: {fact: caller.account}`"),
+    ("van.load > 0", "{notes: {contains: urgent}}", "`exists: {in: notes"),
+    ("when_subject_state: Lost", "when_subject: state == Lost", "`predicate`"),
     (HEAVY, "size > Letter", "any_of"),
     (HEAVY, "size.least_grams > 1", "did you mean `most_grams`"),
     (HEAVY, "{street.line: {matches: a}}", "`starts_with`"),
@@ -197,7 +201,8 @@ def test_a_mistake_is_refused_and_is_still_a_change_when_tolerated(old, new, wor
         (
             (
                 "- {name: quiet,",
-                "- {name: low, when: level < 1, returns: true}\n      - {name: off, when: level < -5, error: k.s.Done}\n      - {name: quiet,",
+                "- {name: low, when: level < 1, returns: true}\n"
+                "      - {name: off, when: level < -5, error: k.s.Done}\n      - {name: quiet,",
                 "level == 0",
                 "level == 7",
             ),

@@ -12,8 +12,8 @@ import ess
 from ess.closure import dependency_graph
 from ess.delta import compare
 from ess.model.data import Carried
+from ess.model.declarations import FAMILIES
 from ess.model.refs import Kind, Ref
-from ess.model.system import FAMILIES
 from ess.model.types import Naming
 from tests.support import FUTURE, LIBRARY, depot, kiln
 
@@ -69,7 +69,7 @@ def declared_fields():
         each
         for name in MODULES
         for each in vars(importlib.import_module(f"ess.model.{name}")).values()
-        if isinstance(each, type) and attrs.has(each)
+        if isinstance(each, type) and attrs.has(each) and not each.__subclasses__()
     }
     return {f"{cls.__name__}.{field.name}" for cls in classes for field in attrs.fields(cls) if field.eq}
 

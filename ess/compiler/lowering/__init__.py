@@ -10,8 +10,9 @@ from attrs import evolve
 from ess.compiler.findings import Findings, Locations
 from ess.compiler.lowering import bindings, branches, commands, declarations, entities, types, views, wiring
 from ess.compiler.lowering.index import Index, carried_by, open_files
+from ess.model.declarations import FAMILIES
 from ess.model.refs import name_order
-from ess.model.system import FAMILIES, Model
+from ess.model.system import Model
 
 # Each pass reads what those before it have put into the model.
 _PASSES = (

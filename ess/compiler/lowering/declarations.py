@@ -10,9 +10,9 @@ from ess.compiler.lowering.fields import fields
 from ess.compiler.lowering.index import Entry, Index, OpenFile, carried_by
 from ess.compiler.names import KEBAB, NAME, lies_inside, naming, summarised
 from ess.compiler.places import Place
+from ess.model.declarations import FAMILIES
 from ess.model.members import Actor, Domain, Message
 from ess.model.refs import Kind, name_order
-from ess.model.system import FAMILIES
 from ess.model.types import UNNAMED, Naming
 
 _MEMBERS = (Kind.TYPE, Kind.ENTITY, Kind.COMMAND, Kind.EVENT, Kind.ERROR, Kind.VIEW, Kind.ACTOR)

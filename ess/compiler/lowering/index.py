@@ -19,11 +19,12 @@ from ess.compiler.type_expressions import KEY_RULE, NO_KEYS, PRIMITIVES, parse_t
 from ess.compiler.words import TypedWords
 from ess.errors import nearest
 from ess.model.data import Carried, Unmodelled, Value, fingerprint
+from ess.model.declarations import FAMILIES
 from ess.model.members import Entity
 from ess.model.predicates import Invariant, Predicate
 from ess.model.refs import Kind
 from ess.model.scopes import Scope
-from ess.model.system import FAMILIES, NEWEST_KNOWN_FORMAT, Model
+from ess.model.system import NEWEST_KNOWN_FORMAT, Model
 from ess.model.types import Field, ListOf, MapOf, OptionalOf, TypeRef, names_in
 
 _FORMAT = re.compile(r"ess/([1-9]\d{0,8})", re.ASCII)
@@ -202,9 +203,9 @@ class Index:
         """The entity whose identity `via` holds. `related` settles it where several have that type."""
         while isinstance(held, OptionalOf | ListOf):
             held = held.of
-        if isinstance(held, Unmodelled):
-            raise Unreadable
         found = self._identified.get(held, [])
+        if isinstance(held, Unmodelled) or (not found and self.unread):
+            raise Unreadable
         if len(found) > 1:
             preferred = set(related)
             found = [entity for entity in found if entity.name in preferred] or found

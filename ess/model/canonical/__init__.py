@@ -15,10 +15,10 @@ from msgspec import Raw
 from ess import exact_json
 from ess.model.canonical import declarations
 from ess.model.canonical.parts import Document, carried, where_used
+from ess.model.declarations import FAMILIES, Declarations
 from ess.model.refs import Kind, Ref
-from ess.model.system import FAMILIES, Model
 
-_WRITERS: Mapping[Kind, Callable[[Model, Any], Document]] = {
+_WRITERS: Mapping[Kind, Callable[[Declarations, Any], Document]] = {
     Kind.DOMAIN: declarations.domain,
     Kind.TYPE: declarations.type_declaration,
     Kind.CONVERSION: declarations.conversion,
@@ -35,11 +35,11 @@ _WRITERS: Mapping[Kind, Callable[[Model, Any], Document]] = {
 _DOMAIN_MEMBERS = (Kind.TYPE, Kind.ENTITY, Kind.COMMAND, Kind.EVENT, Kind.ERROR, Kind.VIEW, Kind.ACTOR)
 
 
-def digest(model: Model) -> str:
+def digest(model: Declarations) -> str:
     return hashlib.sha256(exact_json.encode(document(model))).hexdigest()
 
 
-def document(model: Model) -> Document:
+def document(model: Declarations) -> Document:
     """Declarations come already encoded, since they would take far more memory as objects."""
     domains = {name: declarations.domain(model, declared) for name, declared in model.domains.items()}
     for domain in domains.values():
@@ -62,7 +62,7 @@ def document(model: Model) -> Document:
     return header(model) | families
 
 
-def header(model: Model) -> Document:
+def header(model: Declarations) -> Document:
     return {"system": model.system, "version": model.version, "naming": {}} | where_used(
         summary=model.summary,
         format=f"ess/{model.format}" if model.format != 1 else None,
@@ -71,6 +71,6 @@ def header(model: Model) -> Document:
     )
 
 
-def declaration(model: Model, ref: Ref) -> Document:
+def declaration(model: Declarations, ref: Ref) -> Document:
     """One declaration by itself. A domain comes without the lists of its declarations."""
     return _WRITERS[ref.kind](model, model.family(ref.kind)[ref.name])

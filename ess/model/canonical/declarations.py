@@ -35,6 +35,7 @@ from ess.model.commands import (
     RowsEffect,
 )
 from ess.model.data import Carried, Literal, Value
+from ess.model.declarations import Declarations
 from ess.model.members import (
     Actor,
     Aggregate,
@@ -48,8 +49,6 @@ from ess.model.members import (
 )
 from ess.model.predicates import Calculation
 from ess.model.refs import name_order
-from ess.model.scopes import field_named
-from ess.model.system import Model
 from ess.model.types import (
     Enumeration,
     ListOf,
@@ -93,11 +92,11 @@ def _kept(
     return declared.carried
 
 
-def domain(_: Model, declared: Domain) -> Document:
+def domain(_: Declarations, declared: Domain) -> Document:
     return {"name": declared.name} | closing(declared)
 
 
-def type_declaration(_: Model, declared: TypeDeclaration) -> Document:
+def type_declaration(_: Declarations, declared: TypeDeclaration) -> Document:
     return {"name": declared.name, "body": _body(declared.body)} | closing(declared)
 
 
@@ -128,7 +127,7 @@ def transition(move: Transition) -> Document:
     return {"name": move.name, "from": move.sources, "to": move.target}
 
 
-def entity(model: Model, declared: Entity) -> Document:
+def entity(model: Declarations, declared: Entity) -> Document:
     return {
         "name": declared.name,
         "domain": declared.domain,
@@ -149,13 +148,13 @@ def entity(model: Model, declared: Entity) -> Document:
     }
 
 
-def event(_: Model, declared: Message) -> Document:
+def event(_: Declarations, declared: Message) -> Document:
     return {"name": declared.name, "domain": declared.domain, "fields": fields(declared.fields)} | closing(
         declared
     )
 
 
-def error(_: Model, declared: Message) -> Document:
+def error(_: Declarations, declared: Message) -> Document:
     return {
         "name": declared.name,
         "domain": declared.domain,
@@ -168,7 +167,7 @@ def error(_: Model, declared: Message) -> Document:
     }
 
 
-def view(_: Model, declared: View) -> Document:
+def view(_: Declarations, declared: View) -> Document:
     return {
         "name": declared.name,
         "domain": declared.domain,
@@ -208,7 +207,7 @@ def _aggregate(measure: Aggregate) -> Document:
     return stated | optional_predicate(measure.where, "where")
 
 
-def actor(_: Model, declared: Actor) -> Document:
+def actor(_: Declarations, declared: Actor) -> Document:
     return {
         "name": declared.name,
         "domain": declared.domain,
@@ -218,7 +217,7 @@ def actor(_: Model, declared: Actor) -> Document:
     }
 
 
-def command(model: Model, declared: Command) -> Document:
+def command(model: Declarations, declared: Command) -> Document:
     return {
         "name": declared.name,
         "domain": declared.domain,
@@ -236,7 +235,7 @@ def command(model: Model, declared: Command) -> Document:
     }
 
 
-def _outcome(model: Model, owner: Command, outcome: Outcome) -> Document:
+def _outcome(model: Declarations, owner: Command, outcome: Outcome) -> Document:
     condition, strategy = _condition(outcome.condition)
     effect = outcome.effect
     stored = model.entities[effect.entity].readable if effect and outcome.sets else ()
@@ -267,7 +266,7 @@ def _outcome(model: Model, owner: Command, outcome: Outcome) -> Document:
     }
 
 
-def _rows(model: Model, owner: Command, rows: RowsEffect) -> Document:
+def _rows(model: Declarations, owner: Command, rows: RowsEffect) -> Document:
     each = rows.each
     return (
         {"entity": rows.entity, "effect": rows.act}
@@ -286,7 +285,7 @@ def _rows(model: Model, owner: Command, rows: RowsEffect) -> Document:
     )
 
 
-def _payload(model: Model, owner: Command, outcome: Outcome, name: str) -> Document:
+def _payload(model: Declarations, owner: Command, outcome: Outcome, name: str) -> Document:
     message = model.events.get(name) or model.errors.get(name)
     targets = message.fields if message else ()
     return {"event": name, "fields": assignments(model, outcome.payload[name], targets, owner.input)}
@@ -333,7 +332,7 @@ def _related(guard: Related) -> Document:
     return query | {"forall": predicate(guard.predicate)}
 
 
-def _subject(model: Model, owner: Command, outcome: Outcome, effect: Effect) -> Document:
+def _subject(model: Declarations, owner: Command, outcome: Outcome, effect: Effect) -> Document:
     written: Document = {"entity": effect.entity, "effect": effect.act}
     if effect.transition is not None:
         written["transition"] = transition(model.entities[effect.entity].transitions[effect.transition])
@@ -341,9 +340,9 @@ def _subject(model: Model, owner: Command, outcome: Outcome, effect: Effect) -> 
     return written | where_used(into=effect.into)
 
 
-def _instance(model: Model, owner: Command, outcome: Outcome, effect: Effect) -> Document:
+def _instance(model: Declarations, owner: Command, outcome: Outcome, effect: Effect) -> Document:
     if effect.addresses_row:
-        if supplied := field_named(owner.input, effect.instance):
+        if supplied := next((each for each in owner.input if each.name == effect.instance), None):
             return {"from": "supplied", "field": field(supplied)}
     elif effect.identity_in is not Origin.EVENT:
         return {"from": effect.identity_in, "field": effect.instance}
@@ -353,7 +352,7 @@ def _instance(model: Model, owner: Command, outcome: Outcome, effect: Effect) ->
     return {"from": "elsewhere", "field": effect.instance}
 
 
-def component(_: Model, declared: Component) -> Document:
+def component(_: Declarations, declared: Component) -> Document:
     return {
         "name": declared.name,
         "owns": declared.owns,
@@ -373,7 +372,7 @@ def _step(step: Step) -> Document:
     return where_used(command=step.command, view=step.view, actor=step.actor, every=step.every)
 
 
-def binding(model: Model, declared: Binding) -> Document:
+def binding(model: Declarations, declared: Binding) -> Document:
     targets = model.commands[declared.command].input if declared.command else ()
     readable = model.events[declared.event].fields if declared.event else ()
     failure = declared.failure
@@ -420,7 +419,7 @@ def _periodic(tick: Periodic) -> Document:
     )
 
 
-def conversion(_: Model, declared: Conversion) -> Document:
+def conversion(_: Declarations, declared: Conversion) -> Document:
     written = {
         "from": type_ref(declared.source),
         "to": type_ref(declared.target),
@@ -448,7 +447,7 @@ def _type_order(written: TypeRef) -> tuple[Any, ...]:
     return 5, written.key
 
 
-def workload(_: Model, declared: Workload) -> Document:
+def workload(_: Declarations, declared: Workload) -> Document:
     return {
         "component": declared.name,
         "replicas": {"min": declared.min_replicas, "max": declared.max_replicas},

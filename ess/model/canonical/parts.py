@@ -20,6 +20,7 @@ from ess.model.commands import (
     Unwritten,
 )
 from ess.model.data import Carried, Literal, Unmodelled, Value, fingerprint, is_number
+from ess.model.declarations import Declarations
 from ess.model.predicates import (
     TEXT_OPS,
     AllOf,
@@ -43,9 +44,7 @@ from ess.model.predicates import (
     Window,
 )
 from ess.model.refs import local_name
-from ess.model.scopes import field_named
 from ess.model.spelling import spell, spell_number, window_keys
-from ess.model.system import Model
 from ess.model.types import (
     UNNAMED,
     Field,
@@ -187,7 +186,7 @@ def _listed(value: Value) -> Value:
 
 
 def assignments(
-    model: Model, sources: Mapping[str, Source], targets: Iterable[Field], readable: tuple[Field, ...]
+    model: Declarations, sources: Mapping[str, Source], targets: Iterable[Field], readable: tuple[Field, ...]
 ) -> list[Document]:
     """In the order of `targets`. `readable` is the command's input, or the binding's event."""
     filled = [
@@ -200,7 +199,7 @@ def assignments(
     return filled
 
 
-def _assignment(model: Model, stated: Source, target: Field, readable: tuple[Field, ...]) -> Document:
+def _assignment(model: Declarations, stated: Source, target: Field, readable: tuple[Field, ...]) -> Document:
     written: Document = {"target": target.name, "target_type": type_ref(target.type)}
     if not (isinstance(stated, Read) and (copied := _copied_field(stated, readable))):
         return written | {"value": source(stated)}
@@ -218,7 +217,7 @@ def _assignment(model: Model, stated: Source, target: Field, readable: tuple[Fie
 
 def _copied_field(stated: Read, readable: tuple[Field, ...]) -> Field | None:
     is_core = stated.origin in (Origin.INPUT, Origin.EVENT) and len(stated.path) == 1 and not stated.otherwise
-    return field_named(readable, stated.path[0]) if is_core else None
+    return next((each for each in readable if is_core and each.name == stated.path[0]), None)
 
 
 def source(stated: Source) -> Document:
