@@ -58,7 +58,7 @@ def moved_members(
     """By what a scenario must touch."""
     revisions, changes = (delta.before, delta.after), [each for each in delta if not each.is_inert]
     moves = [Move(member, change.id) for change in changes for member in _members(change, *revisions)]
-    moves += _beside_carried_keys(spreads, carriers)
+    moves += _beside_carried_keys(spreads, carriers, revisions)
     moves += (
         Move(member, file=file.name)
         for file in code
@@ -73,13 +73,15 @@ def moved_members(
     return by_touch
 
 
-def _beside_carried_keys(spreads: Iterable[Spread], carriers: set[Ref]) -> Iterator[Move]:
+def _beside_carried_keys(
+    spreads: Iterable[Spread], carriers: set[Ref], revisions: Sequence[Model]
+) -> Iterator[Move]:
     """A key that is not modelled may evaluate whatever reaches the construct that holds it."""
     for spread in spreads:
         change = next((change for _, change in spread.changes if not change.is_inert), None)
         for ref, path in spread.paths.items():
             if change is not None and ref in carriers:
-                yield Move(ref, change.id, path)
+                yield from (Move(member, change.id, path) for member in _whole(ref, revisions))
 
 
 def _implemented(construct: Ref, revisions: Sequence[Model]) -> Iterator[Ref]:
@@ -179,16 +181,17 @@ def _values_of(moved: Move, graph: Dependents, revisions: Sequence[Model]) -> It
         for edge in users_of(graph, move.member):
             user, path = edge.dependent, move.path.then(edge)
             if user.kind is not Kind.TYPE:
-                for touched, member in _holders(user, move.member.name, revisions):
+                for touched, member in _holders(edge, revisions):
                     yield touched, evolve(move, member=member, path=path)
             elif user not in seen:
                 seen.add(user)
                 pending.append(evolve(move, member=user, path=path))
 
 
-def _holders(user: Ref, type_name: str, revisions: Sequence[Model]) -> Iterator[tuple[Ref, Ref]]:
-    """What is touched when `user` handles a value of the type, and the member to name for it."""
-    if user.kind not in _FIELD_LISTS:
+def _holders(edge: Edge, revisions: Sequence[Model]) -> Iterator[tuple[Ref, Ref]]:
+    """What is touched when the edge's dependent handles a value of its type, and the member to name."""
+    user, type_name = edge.dependent, edge.dependency.name
+    if user.kind not in _FIELD_LISTS or edge.verb is Verb.SHAPED_BY:
         yield user, user
         return
     for declaration in filter(None, (model.family(user.kind).get(user.name) for model in revisions)):

@@ -126,6 +126,18 @@ def test_a_type_is_exercised_where_a_value_of_it_is_sent_however_deep():
     assert [edge.dependent.name for edge in exercise.path] == ["ferry.quay.Load", "ferry.quay.Weigh"]
 
 
+def test_a_shape_is_exercised_wherever_its_view_is_read():
+    fields = "fields: [{name: trip, type: Uuid}, {name: seats, type: Integer}]"
+    shaped = (
+        fields,
+        "shape: ferry.quay.Line",
+        "types:",
+        f"types:\n  - {{name: ferry.quay.Line, kind: struct, {fields}}}",
+    )
+    found = impact("Uuid}, {name: seats,", "Uuid}, {name: seats, wire: places,", base=shaped)
+    assert [str(each.member) for each in found.exercised[PLANNED]] == ["view ferry.quay.Board"]
+
+
 def test_an_order_is_exercised_through_the_outcomes_that_changed_places():
     empty, huge = (line + "\n" for line in FERRY.splitlines() if "when: seats" in line)
     found = impact(empty + huge, huge + empty)
