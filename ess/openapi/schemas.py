@@ -181,6 +181,11 @@ class Types:
         keys, kind = schema.keys, schema.kind
         if kind is None and (schema.alternatives or len(set(map(str, schema.kinds)) - {"null"}) > 1):
             raise LeftOut("a choice among schemas")
+        if kind is not None and kind not in (*_SCALARS, *_COUNTED):
+            raise LeftOut("a `type` that JSON Schema does not have")
+        for key in ("minimum", "maximum"):
+            if key in keys and number(str(keys[key])) is None:
+                self._note(notes, "a bound that is no number")
         if schema.properties and (fields := self.fields(self.members(schema, way), name, way)):
             return {"kind": "struct", "fields": fields}
         values = [each for each in schema.values if each is not None]
