@@ -31,6 +31,8 @@ from ess.report.diagnostics import lines
 from ess.report.terminal import harmless
 
 MODEL, PROCESS = "model", "process"
+_START_SECONDS = 10.0
+"""Beyond `--target-timeout`, for a Python target's imports and its factory."""
 
 
 class NoTarget(click.ClickException):
@@ -89,7 +91,7 @@ def started(wanted: Wanted, obliged: Obliged, suite_file: Path | None) -> Iterat
         held = contextlib.ExitStack()
         stack.push(partial(_close, held, in_time))
         try:
-            with in_time():
+            with limit.answering(_START_SECONDS) if limit else contextlib.nullcontext():
                 made = _made(wanted, obliged, suite_file)
                 target = Checked(held.enter_context(made) if hasattr(made, "__enter__") else made, limit)
         except click.UsageError:

@@ -50,7 +50,8 @@ class TimeLimit:
     """
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._due, self._closed = seconds, math.inf, threading.Event()
+        self._seconds = self._allowed = seconds
+        self._due, self._closed = math.inf, threading.Event()
 
     def __enter__(self) -> Self:
         self._previous = signal.signal(signal.SIGALRM, self._interrupt)
@@ -62,12 +63,13 @@ class TimeLimit:
         signal.signal(signal.SIGALRM, self._previous)
 
     @contextlib.contextmanager
-    def answering(self) -> Iterator[None]:
+    def answering(self, extra: float = 0) -> Iterator[None]:
         """Raises `Unavailable` if the block overruns, whatever the target made of the interruption."""
-        due = self._due = time.monotonic() + self._seconds
+        self._allowed = self._seconds + extra
+        due = self._due = time.monotonic() + self._allowed
         try:
             try:
-                signal.setitimer(signal.ITIMER_REAL, self._seconds or _REPEAT_SECONDS, _REPEAT_SECONDS)
+                signal.setitimer(signal.ITIMER_REAL, self._allowed or _REPEAT_SECONDS, _REPEAT_SECONDS)
                 yield
             finally:
                 self._due = math.inf
@@ -80,7 +82,7 @@ class TimeLimit:
 
     @property
     def _complaint(self) -> str:
-        return f"the target gave no answer within {self._seconds:g} s"
+        return f"the target gave no answer within {self._allowed:g} s"
 
     def _interrupt(self, *_: object) -> None:
         if time.monotonic() >= self._due:

@@ -187,7 +187,18 @@ def test_a_python_target_that_hangs_costs_one_scenario(hang, monkeypatch):
     assert "no answer within 0.3 s" in result.stdout
 
 
-def test_a_factory_that_hangs_does_not_start():
+def slow_to_start():
+    time.sleep(1.2)
+    return Ringer()
+
+
+def test_a_factory_has_longer_than_an_answer():
+    words = ("--target", f"{__name__}:slow_to_start", "--target-timeout", "1", "--scenario", "*Toll*")
+    assert ess(*RUN, *words).exit_code == 0
+
+
+def test_a_factory_that_hangs_does_not_start(monkeypatch):
+    monkeypatch.setattr("ess.cli.targets._START_SECONDS", 0)
     result = ess(*RUN, "--target", f"{__name__}:spin", "--target-timeout", "0.1")
     assert (result.exit_code, "no answer within" in result.stderr) == (2, True)
 
@@ -196,15 +207,18 @@ def test_a_target_that_cannot_be_interrupted_ends_the_process():
     Path("deaf.py").write_text(
         "import signal, time\n"
         "from ess.conform import checked\n"
+        "from ess.target import Implementation\n"
         "checked._GRACE_SECONDS = 0\n"
-        "def Deaf():\n"
-        "    signal.signal(signal.SIGALRM, signal.SIG_IGN)\n"
-        "    time.sleep(600)\n"
+        "class Deaf:\n"
+        "    implementation, execute_command = Implementation('deaf', '1'), None\n"
+        "    def begin_scenario(self, scenario):\n"
+        "        signal.signal(signal.SIGALRM, signal.SIG_IGN)\n"
+        "        time.sleep(600)\n"
     )
     words = [*PROGRAM, *RUN, *REPORTS, "--target", "deaf:Deaf", "--target-timeout", "0.5"]
     done = subprocess.run(words, capture_output=True, text=True)
-    assert done.returncode in (2, 3)
-    assert ("no answer within" in done.stderr, verdicts()) == (True, ("error", False))
+    assert done.returncode == 3
+    assert ("could not be interrupted" in done.stderr, verdicts()) == (True, ("error", False))
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
