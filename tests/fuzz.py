@@ -58,7 +58,7 @@ def types(data):
 
 def predicates(data):
     version = 1 if len(data) % 2 else 37
-    after = load_texts({"f.yaml": GUARDED % (version, data.decode(errors="replace"))})
+    after = load_texts({"f.yaml": GUARDED % (version, data.decode(errors="replace"))}, lenient=True)
     exercise(load_texts({"f.yaml": GUARDED % (version, "n > 3")}), after)
 
 
@@ -67,7 +67,7 @@ def reader(data):
 
 
 def specifications(data):
-    exercise(kiln(), load_texts({"f.yaml": spliced(KILN_JSON, data)}))
+    exercise(kiln(), load_texts({"f.yaml": spliced(KILN_JSON, data)}, lenient=True))
 
 
 def suites(data):

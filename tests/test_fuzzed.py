@@ -22,13 +22,15 @@ DOUBTFUL = {
 
 @pytest.mark.parametrize("swap", DOUBTFUL.values(), ids=DOUBTFUL)
 def test_a_specification_that_is_let_through_with_a_warning_passes_its_own_suite(swap):
-    assert ess.run(ess.synthesize(kiln(*swap)), Interpreter(kiln(*swap))).passed
+    model = kiln(*swap, lenient=True)
+    assert ess.run(ess.synthesize(model), Interpreter(model)).passed
 
 
 def test_a_view_shows_a_converted_field_as_a_value_of_its_own_type():
     model = kiln(
         *("- {name: size, type: k.s.Size}", "- {name: size, type: Integer}"),
         *("conversions: [", "conversions: [{from: Integer, to: k.s.Size, because: A height.}, "),
+        *("size: input.size", "size: input.size.height"),
     )
     suite = ess.synthesize(model)
     assert "k.s.Size/invariant/at/k.s.Pots/size" in suite.scenarios

@@ -1,4 +1,4 @@
-"""The text of an `expr`, or of a call in a guard, read into a typed calculation."""
+"""The text of an `expr`, or of a call in a guard, read into a typed calculation and put into tests."""
 
 from __future__ import annotations
 
@@ -12,7 +12,23 @@ from ess.compiler.diagnostics import Code, Hint, Nearest, Unreadable, listed
 from ess.compiler.nodes import number
 from ess.compiler.words import a_type, follow
 from ess.model.data import Literal, Unmodelled
-from ess.model.predicates import Calculation, Fact, Function, Term
+from ess.model.predicates import (
+    AllOf,
+    AnyOf,
+    Calculation,
+    Compare,
+    CompareCalculated,
+    Fact,
+    Function,
+    Offset,
+    OneOf,
+    Op,
+    Predicate,
+    Reading,
+    Term,
+    any_of,
+    negate,
+)
 from ess.model.scopes import Scope, Shape, unwrap
 from ess.model.system import Model
 from ess.model.types import Enumeration, OptionalOf, Primitive, Struct, TypeRef
@@ -56,6 +72,7 @@ _SIGNATURES: Mapping[Function, _Signatures] = {
     Function.ASCII: {(_TEXT,): _BYTES},
     Function.TRIMMED: {(_TEXT,): _TEXT},
 }
+_FLIPPED = {Op.LT: Op.GT, Op.LE: Op.GE, Op.GT: Op.LT, Op.GE: Op.LE, Op.EQ: Op.EQ, Op.NE: Op.NE}
 CALLS = ("abs", "min", "max", "round", "coalesce", "sha256", "base64url", "ascii", "trimmed")
 
 
@@ -298,3 +315,37 @@ def _coalesced(first: Typed, other: Typed) -> Typed:
 def _unexpected(token: str, wanted: str) -> Unreadable:
     found = f"`{token}`" if token else "its end"
     return _invalid(f"expected {wanted} in the calculation, and found {found}", _INSTEAD.get(token))
+
+
+def substituted(test: Predicate, fact: Fact, term: Term) -> Predicate:
+    """The tests of one fact, made of `term` instead."""
+    match test:
+        case Compare(left, op, right) | CompareCalculated(left, op, right):
+            if isinstance(right, Offset):
+                right = _as_sum(right)
+            one, other = _in_term(left, fact, term), _in_term(right, fact, term)
+            if isinstance(one, Literal) and isinstance(other, Fact) and op in _FLIPPED:
+                return Compare(other, _FLIPPED[op], one)
+            if isinstance(one, Fact) and not isinstance(other, Calculation):
+                return Compare(one, op, other)
+            return CompareCalculated(one, op, other)
+        case OneOf(_, values, negated):
+            found = any_of(CompareCalculated(term, Op.EQ, value) for value in values)
+            return negate(found) if negated else found
+        case AllOf(parts) | AnyOf(parts):
+            return evolve(test, of=tuple(substituted(part, fact, term) for part in parts))
+    raise Unreadable(Code.INVALID_PREDICATE, "what a call gives can only be compared")
+
+
+def _in_term(whole: Term, fact: Fact, term: Term) -> Term:
+    if isinstance(whole, Calculation):
+        return evolve(whole, of=tuple(_in_term(part, fact, term) for part in whole.of))
+    return term if whole == fact else whole
+
+
+def _as_sum(offset: Offset) -> Calculation:
+    function, size = Function.SUBTRACT if offset.by < 0 else Function.ADD, abs(offset.by)
+    if offset.fact.reads is Reading.INSTANT:
+        takes = (Primitive.TIMESTAMP, Primitive.DURATION)
+        return Calculation(function, (offset.fact, Literal(f"PT{size}S")), takes, Primitive.TIMESTAMP)
+    return Calculation(function, (offset.fact, Literal(size)), (Primitive.INTEGER,) * 2, Primitive.INTEGER)

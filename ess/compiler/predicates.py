@@ -10,7 +10,7 @@ from typing import TypeVar
 from attrs import evolve
 
 from ess.compiler import limits
-from ess.compiler.calculations import CALLS, calculate
+from ess.compiler.calculations import CALLS, calculate, substituted
 from ess.compiler.diagnostics import Code, Nearest, Unreadable, listed
 from ess.compiler.nodes import Node, describe, scalar
 from ess.compiler.words import NO_ARITHMETIC, PATH, TypedWords, Words
@@ -21,8 +21,6 @@ from ess.model.predicates import (
     DAYS,
     NEVER,
     TEXT_OPS,
-    AllOf,
-    AnyOf,
     Calculation,
     Compare,
     CompareCalculated,
@@ -30,7 +28,6 @@ from ess.model.predicates import (
     Distinct,
     Fact,
     Function,
-    Offset,
     OneOf,
     Op,
     Operand,
@@ -95,7 +92,6 @@ _INSTEAD = {
     "between": "write `{gte: <low>, lte: <high>}`",
     "implies": "write `any: [{not: <condition>}, <consequence>]`",
 }
-_FLIPPED = {Op.LT: Op.GT, Op.LE: Op.GE, Op.GT: Op.LT, Op.GE: Op.LE, Op.EQ: Op.EQ, Op.NE: Op.NE}
 _FOLDING = str.maketrans(ascii_uppercase, ascii_lowercase)
 _BLANKS = " \t\n\v\f\r"
 _CLOCK = re.compile(r"([01]\d|2[0-3]):([0-5]\d)|(24):(00)", re.ASCII)
@@ -178,7 +174,7 @@ class PredicateReader:
         outside, (term, stand_in) = self.words, self._result_of(subject)
         found = test(stand_in)
         self.words = outside
-        return _substituted(found, stand_in, term)
+        return substituted(found, stand_in, term)
 
     def _result_of(self, call: str) -> tuple[Term, Fact]:
         """A call, and a fact of its type that the words know from now on."""
@@ -230,7 +226,7 @@ class PredicateReader:
         filled = {name: value for name, value in values.items() if value is not None}
         self._count(len(filled))
         if any(fact != attribute for fact in read):
-            cases = [(name, _substituted(test, attribute, value)) for name, value in filled.items()]
+            cases = [(name, substituted(test, attribute, value)) for name, value in filled.items()]
             return any_of(
                 all_of([OneOf(enum, (Literal(name),)), self._settled(each)]) for name, each in cases
             )
@@ -471,40 +467,6 @@ def _utc_offset(text: str) -> int:
     if text[:1] not in ("+", "-") or not _CLOCK.fullmatch(text[1:]) or _minutes(text[1:]) > 14 * 60:
         raise _invalid(f"`{text}` is no offset", 'write `Z`, or up to "+14:00"; there are no names of zones')
     return _minutes(text[1:]) * (-1 if text[0] == "-" else 1)
-
-
-def _substituted(test: Predicate, fact: Fact, term: Term) -> Predicate:
-    """The tests of one fact, made of `term` instead."""
-    match test:
-        case Compare(left, op, right) | CompareCalculated(left, op, right):
-            if isinstance(right, Offset):
-                right = _as_sum(right)
-            one, other = _in_term(left, fact, term), _in_term(right, fact, term)
-            if isinstance(one, Literal) and isinstance(other, Fact) and op in _FLIPPED:
-                return Compare(other, _FLIPPED[op], one)
-            if isinstance(one, Fact) and not isinstance(other, Calculation):
-                return Compare(one, op, other)
-            return CompareCalculated(one, op, other)
-        case OneOf(_, values, negated):
-            found = any_of(CompareCalculated(term, Op.EQ, value) for value in values)
-            return negate(found) if negated else found
-        case AllOf(parts) | AnyOf(parts):
-            return evolve(test, of=tuple(_substituted(part, fact, term) for part in parts))
-    raise _invalid("what a call gives can only be compared")
-
-
-def _in_term(whole: Term, fact: Fact, term: Term) -> Term:
-    if isinstance(whole, Calculation):
-        return evolve(whole, of=tuple(_in_term(part, fact, term) for part in whole.of))
-    return term if whole == fact else whole
-
-
-def _as_sum(offset: Offset) -> Calculation:
-    function, size = Function.SUBTRACT if offset.by < 0 else Function.ADD, abs(offset.by)
-    if offset.fact.reads is Reading.INSTANT:
-        takes = (Primitive.TIMESTAMP, Primitive.DURATION)
-        return Calculation(function, (offset.fact, Literal(f"PT{size}S")), takes, Primitive.TIMESTAMP)
-    return Calculation(function, (offset.fact, Literal(size)), (Primitive.INTEGER,) * 2, Primitive.INTEGER)
 
 
 def _refuse_other_grammars(bare: str) -> None:

@@ -249,6 +249,8 @@ class TypedWords(Words):
         return "write it as in `2026-01-31T09:00:00Z`" if shape is Primitive.TIMESTAMP else None
 
     def _check_operator(self, left: Fact, op: Op, shape: Shape) -> None:
+        if op in TEXT_OPS:
+            self.at.needs(8, f"`{op}`")
         if isinstance(shape, Unmodelled):
             return
         if op in TEXT_OPS and shape is not Primitive.STRING:

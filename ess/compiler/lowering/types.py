@@ -155,6 +155,8 @@ def _enumeration(index: Index, written: syntax.Type, at: Place) -> Enumeration |
     at.below("variants").absorb(oddities)
     if not stated:
         return None
+    if any(isinstance(each, dict) for each in written.variants):
+        at.needs(5, "a variant with keys of its own", "variants")
     attributes = fields(index, written.attributes, at, "attributes")
     return Enumeration(tuple(variants(stated, "variant", at, "variants")), attributes, bool(written.ordered))
 
@@ -171,6 +173,8 @@ def _union(index: Index, written: syntax.Type, at: Place) -> TaggedUnion | None:
             contents[name] = at.set_aside(Code.INVALID_TYPE, message, "variants", name)
         else:
             contents[name] = None if content is None else index.type(str(content), at, "variants", name)
+        if content is None:
+            at.needs(22, "a variant without a type", "variants", name)
     return TaggedUnion(written.tag or "", contents)
 
 
