@@ -30,7 +30,7 @@ def test_a_view_shows_a_converted_field_as_a_value_of_its_own_type():
     model = kiln(
         *("- {name: size, type: k.s.Size}", "- {name: size, type: Integer}"),
         *("conversions: [", "conversions: [{from: Integer, to: k.s.Size, because: A height.}, "),
-        *("size: input.size", "size: input.size.height"),
+        lenient=True,
     )
     suite = ess.synthesize(model)
     assert "k.s.Size/invariant/at/k.s.Pots/size" in suite.scenarios
