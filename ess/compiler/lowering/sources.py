@@ -194,8 +194,9 @@ class Sources:
 
     def _check_is_text(self, text: str, root: str, path: str) -> None:
         is_bare = not isinstance(text, Quoted) and PATH.fullmatch(path)
-        if root == "subject" and PATH.fullmatch(path):
-            raise _reads_nothing(text, f"write `{{subject: {path}}}`")
+        attributes = fields_scope(caller_attributes(self.model, self.call.command.name))
+        if (root == "subject" and PATH.fullmatch(path)) or (root == "caller" and path in attributes):
+            raise _reads_nothing(text, f"write `{{{root}: {path}}}`")
         if root in ("caller", "response") and is_bare:
             raise _reads_nothing(text, f'write `{{{root}: {path}}}`, or `"{text}"` for the text')
         if is_bare and root == "row" and self.row:
