@@ -11,7 +11,7 @@ from itertools import combinations
 from attrs import evolve, field, frozen
 
 from ess.closure.code import ChangedFile
-from ess.closure.edges import MEMBER_KINDS
+from ess.closure.edges import MEMBER_KINDS, Edge, Verb
 from ess.closure.graph import Dependents, Path, Spread, users_of
 from ess.delta import Change, Delta, Reordered
 from ess.model.refs import Kind, Ref
