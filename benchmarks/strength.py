@@ -11,21 +11,18 @@ import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from itertools import product
 from statistics import mean
 from typing import NamedTuple
 
 import ess
-from ess.conform.synthesis.book import Book
-from ess.conform.synthesis.story import Stuck
-from ess.model.access import may_invoke
+from ess.semantics import senders
 from ess.target import Interpreter
 from ess.testing.dice import Dice, NoChoice, SeededDice
 from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, edited
 from ess.testing.landmarks import Landmarks
 from ess.testing.sampling import Sampler
-from ess.testing.turns import aims_of, next_turn
+from ess.testing.turns import Turns
 
 LEAST_NOTICED = 0.95
 EDITS_OF_EACH, WALKS, COMMANDS = 12, 15, 12
@@ -59,22 +56,24 @@ def mutants(seed: int) -> list[Mutant]:
 
 
 def _grants_differ(before: ess.Model, after: ess.Model) -> bool:
+    known = {None, *before.actors}
     return any(
-        may_invoke(before, *pair) != may_invoke(after, *pair)
-        for pair in product(before.actors, before.commands)
+        set(senders(before, name)) != known & set(senders(after, name))
+        for name in before.commands
+        if name in after.commands
     )
 
 
 def _walks_differ(before: ess.Model, after: ess.Model, dice: Dice) -> bool:
-    book, landmarks, walks = Book(before), Landmarks(before, after), {}
-    aims = list(aims_of(book).values())
-    with suppress(Stuck, NoChoice, ess.EssError):
+    turns, landmarks, walks = Turns(before), Landmarks(before, after), {}
+    aims = list(turns.aims)
+    with suppress(NoChoice, ess.EssError):
         for number in range(WALKS):
-            story, sampler = book.sender.opening(), Sampler(before, landmarks)
-            steps = list(story.steps)
+            history, sampler = turns.opening(), Sampler(before, landmarks)
+            steps = list(history.steps)
             for _ in range(COMMANDS):
-                turn = next_turn(book, sampler, story, *dice.pick(aims), dice)
-                story = turn.story
+                turn = turns.next(history, dice.pick(aims), sampler, dice)
+                history = turn.history
                 steps += turn.steps
             walks[str(number)] = ess.Scenario("", tuple(steps), ())
     suite = ess.Suite(ess.synthesize(ess.Model(before.system)).provenance, walks)

@@ -140,6 +140,9 @@ class Checked(Target):
     def observe_invocations(self, binding: str, command: str) -> Sequence[Fields]:
         return [_fields(given) for given in self._ask("observe_invocations", binding, command)]
 
+    def parses_input(self) -> bool:
+        return self._ask("parses_input") is True
+
     def is_settled(self) -> bool:
         return self._ask("is_settled") is True
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
-from msgspec import field
+from msgspec import Meta, field
 
 from ess.conform.predicate_data import from_data, to_data
 from ess.conform.terms import Part, Terms, spell_terms
@@ -19,18 +19,31 @@ _PRIMITIVES = {primitive.lower(): primitive for primitive in Primitive}
 class Holds(Part, frozen=True):
     """What stands at one path of a payload. When `optional`, it may be absent or `null` instead.
 
-    A `primitive` is a value of `primitive`, an `enum` one of `variants`, a `list` any list, and a `map`,
-    `union` or `struct` any mapping.
+    A `primitive` is a value of `primitive`, an `enum` one of `variants`, a `list` a list, and a `map`,
+    `union` or `struct` a mapping. A `type` is what the step's `types` say under the name `kind`.
     """
 
-    holds: Literal["primitive", "enum", "list", "map", "union", "struct"]
+    holds: Literal["primitive", "enum", "list", "map", "union", "struct", "type"]
     kind: str | None = None
     variants: tuple[str, ...] = ()
     optional: bool = False
+    of: Holds | None = None
+    """Each item of a list, or value of a map."""
+    members: Mapping[str, Holds] = field(default_factory=dict)
+    """Of a struct; or, of a union, the content of each of its `variants` that has one."""
+    closed: bool = False
+    """A struct has no other member."""
+    tag: str | None = None
+    prefix: str = ""
+    alphabet: str | None = None
+    invariants: tuple[Any, ...] = ()
+    """Each is true of `value`, and is written as `Satisfies.exact` is."""
 
     def __post_init__(self) -> None:
         if self.holds == "primitive" and self.primitive is None:
             raise ValueError(f"`{self.kind}` is not a primitive")
+        for each in self.invariants:
+            from_data(each)
 
     @property
     def primitive(self) -> Primitive | None:
@@ -109,4 +122,42 @@ class Counts(_Expectation, frozen=True, tag="counts"):
         return f"{self.rows} row(s)" + ("" if self.total is None else f" of {self.total}")
 
 
-Expectation: TypeAlias = Contains | Excludes | Satisfies | Ordered | Counts
+class Rows(_Expectation, frozen=True, tag="rows"):
+    """There is a row for each of `rows` and no other, in that order when `ordered`. Each has `shape`."""
+
+    rows: tuple[Terms, ...]
+    ordered: bool = False
+    total: int | None = None
+    shape: Shape = field(default_factory=dict)
+    types: Shape = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        listed = (" then " if self.ordered else " and ").join(map(spell_terms, self.rows))
+        return (f"just {listed}" if self.rows else "no row") + (
+            "" if self.total is None else f", of {self.total}"
+        )
+
+
+class Ranked(_Expectation, frozen=True, tag="ranked"):
+    """The rows follow the order of their own values. Each of `by` is a field, with ` desc` or without.
+
+    Numbers rank by value, timestamps by their instant, and text by its bytes. An absent value ranks freely.
+    """
+
+    by: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"rows ordered by {', '.join(self.by)}"
+
+
+class PageOf(_Expectation, frozen=True, tag="page_of"):
+    """The rows are `size` of those that were last `Ranked`, from index `start`, as far as its keys tell."""
+
+    start: Annotated[int, Meta(ge=0)]
+    size: Annotated[int, Meta(ge=1)]
+
+    def __str__(self) -> str:
+        return f"rows {self.start + 1} to {self.start + self.size} of that order"
+
+
+Expectation: TypeAlias = Contains | Excludes | Satisfies | Ordered | Counts | Rows | Ranked | PageOf

@@ -110,7 +110,8 @@ class Interpreter(Target):
 
     def execute_command(self, request: CommandRequest) -> CommandResult:
         command = self._declared(Kind.COMMAND, request.command)
-        result = self._system.execute(self._call(command.name, request.input, request.actor, request.caller))
+        given = None if request.without_input else request.input
+        result = self._system.execute(self._call(command.name, given, request.actor, request.caller))
         self._raise_if_refused(result.answer, request.actor, command.input, request.input, "input")
         outcome = result.answer
         if not isinstance(outcome, Outcome):
@@ -150,6 +151,9 @@ class Interpreter(Target):
         self._declared(Kind.BINDING, binding)
         made = self._system.invocations
         return [each.call.input or {} for each in made if (each.by, each.call.name) == (binding, command)]
+
+    def parses_input(self) -> bool:
+        return True
 
     def is_settled(self) -> bool:
         return True

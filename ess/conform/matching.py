@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations
+
+from attrs import field, frozen
 
 from ess import exact_json
 from ess.conform.expectations import Holds, Shape
+from ess.conform.predicate_data import from_data
+from ess.conform.suite import SuiteError
 from ess.conform.target import Fields, ViewResult
 from ess.model.data import Value, is_number
 from ess.model.instants import parse_instant
 from ess.model.predicates import Predicate
 from ess.model.spelling import spell
-from ess.model.types import Primitive
+from ess.model.types import Primitive, TaggedUnion
 from ess.semantics import evaluate, value_at
 from ess.semantics.values import is_primitive
 
@@ -29,7 +34,8 @@ class Unmet(Exception):
         """Whether waiting cannot mend it."""
 
 
-class _Difference(NamedTuple):
+@frozen
+class _Difference:
     path: str
     expected: str
     seen: str
@@ -45,64 +51,153 @@ def listed(items: Sequence[Fields], noun: str) -> str:
 
 
 def same(expected: Value, seen: Value) -> bool:
-    """Numbers compare by value, timestamps by their instant, and an absent member equals `null`."""
+    """Numbers compare by value, timestamps by their instant, UUIDs in any case, and absence equals `null`."""
     if isinstance(expected, dict) and isinstance(seen, dict):
         return all(same(expected.get(name), seen.get(name)) for name in expected.keys() | seen.keys())
     if isinstance(expected, list) and isinstance(seen, list):
         return len(expected) == len(seen) and all(map(same, expected, seen))
     if isinstance(expected, str) and isinstance(seen, str) and expected != seen:
-        instant = parse_instant(expected)
-        return instant is not None and instant == parse_instant(seen)
+        return bool(_comparable(expected) == _comparable(seen))
     return is_number(expected) == is_number(seen) and bool(expected == seen)
 
 
 def matches(values: Fields, seen: Fields) -> bool:
-    return next(_differences(values, {}, seen), None) is None
+    return Pattern(values).is_met_by(seen)
 
 
-def _differences(values: Fields, shape: Shape, seen: Fields) -> Iterator[_Difference]:
-    for path, expected in values.items():
-        if not same(expected, found := value_at(seen, path.split("."))):
-            yield _Difference(path, _spelled(expected), _spelled(found))
-    for path, holds in shape.items():
-        if not _has_shape(holds, found := value_at(seen, path.split("."))):
-            yield _Difference(path, _spelled_shape(holds), _spelled(found))
+@frozen
+class Pattern:
+    """What a payload or a row must hold: `values` and `shape` by dotted path, and the `types` named."""
+
+    values: Fields
+    shape: Shape = field(factory=dict)
+    types: Shape = field(factory=dict)
+
+    def is_met_by(self, seen: Fields) -> bool:
+        return next(self.differences(seen), None) is None
+
+    def differences(self, seen: Fields) -> Iterator[_Difference]:
+        for path, expected in self.values.items():
+            if not same(expected, found := value_at(seen, path.split("."))):
+                yield _Difference(path, _spelled(expected), _spelled(found))
+        pending = [(path, holds, value_at(seen, path.split("."))) for path, holds in self.shape.items()]
+        for path, holds, found in pending:
+            if found is None and (holds.optional or holds.primitive is Primitive.JSON):
+                continue
+            if holds.holds == "type":
+                if holds.kind is None or holds.kind not in self.types:
+                    raise SuiteError(f"the step does not say what a `{holds.kind}` holds")
+                holds = self.types[holds.kind]
+            if expected := _wrong_kind(holds, found) or _broken_rule(holds, found):
+                yield _Difference(path, expected, _spelled(found))
+            else:
+                pending += ((f"{path}.{key}", inner, part) for key, inner, part in _parts(holds, found))
 
 
 def _spelled(value: Value) -> str:
     return "absent" if value is None else shown(value)
 
 
-def _has_shape(holds: Holds, value: Value) -> bool:
-    if value is None:
-        return holds.optional or holds.primitive is Primitive.JSON
+def _wrong_kind(holds: Holds, value: Value) -> str | None:
+    """What was expected instead."""
+    if holds.holds == "enum":
+        return None if value in holds.variants else f"one of {', '.join(holds.variants)}"
     if holds.primitive is not None:
-        return is_primitive(holds.primitive, value)
-    if holds.holds == "enum":
-        return value in holds.variants
-    return isinstance(value, list if holds.holds == "list" else dict)
+        return None if is_primitive(holds.primitive, value) else f"any {holds.primitive}"
+    if holds.holds == "list":
+        return None if isinstance(value, list) else "any list"
+    if not isinstance(value, dict):
+        return f"any {holds.holds}"
+    if holds.tag is not None and value.get(holds.tag, "") not in holds.variants:
+        return f"a union whose `{holds.tag}` is one of {', '.join(holds.variants)}"
+    strays = [name for name in value if name not in holds.members] if holds.closed else []
+    return next((f"a struct without `{name}`" for name in strays if value[name] is not None), None)
 
 
-def _spelled_shape(holds: Holds) -> str:
-    if holds.holds == "enum":
-        return f"one of {', '.join(holds.variants)}"
-    return f"any {holds.primitive or holds.holds}"
+def _broken_rule(holds: Holds, value: Value) -> str | None:
+    if isinstance(value, str) and not value.startswith(holds.prefix):
+        return f"text that begins with `{holds.prefix}`"
+    if isinstance(value, str) and holds.alphabet is not None and set(value) - set(holds.alphabet):
+        return f"text of the characters `{holds.alphabet}`"
+    unmet = (each for each in map(from_data, holds.invariants) if not evaluate(each, {"value": value}))
+    return next((f"a value that meets `{spell(each)}`" for each in unmet), None)
 
 
-def some_match(what: str, values: Fields, shape: Shape, candidates: Sequence[Fields], or_else: str) -> None:
-    """One candidate has the values and the shape. If none does, say how the nearest differs."""
+def _parts(holds: Holds, value: Value) -> Iterable[tuple[object, Holds, Value]]:
+    if holds.of is not None:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return [(key, holds.of, item) for key, item in items]
+    if holds.tag is None:
+        return [(name, member, value.get(name)) for name, member in holds.members.items()]
+    key, content = TaggedUnion(holds.tag, {}).content_key, holds.members.get(value[holds.tag])
+    return [(key, content, value.get(key))] if content else []
+
+
+def some_match(what: str, wanted: Pattern, candidates: Sequence[Fields], or_else: str) -> None:
+    """One candidate meets the pattern. If none does, say how the nearest differs."""
     if not candidates:
-        raise Unmet(f"{what} with {shown(values)}" if values else what, or_else)
-    compared = [(list(_differences(values, shape, each)), each) for each in candidates]
+        raise Unmet(f"{what} with {shown(wanted.values)}" if wanted.values else what, or_else)
+    compared = [(list(wanted.differences(each)), each) for each in candidates]
     differences, nearest = min(compared, key=lambda pair: len(pair[0]))
     if differences:
-        path, expected, seen = differences[0]
+        first = differences[0]
         among = f", the nearest of {len(candidates)}" if len(candidates) > 1 else ""
         raise Unmet(
-            f"{what} whose `{path}` is {expected}",
-            f"`{path}` is {seen} in {shown(nearest)}{among}",
-            path.partition(".")[0],
+            f"{what} whose `{first.path}` is {first.expected}",
+            f"`{first.path}` is {first.seen} in {shown(nearest)}{among}",
+            first.path.partition(".")[0],
         )
+
+
+def just(wanted: Sequence[Pattern], rows: Sequence[Fields], ordered: bool) -> None:
+    """Each pattern has a row of its own, and no row is left over."""
+    fitting = [[place for place, row in enumerate(rows) if each.is_met_by(row)] for each in wanted]
+    owners: dict[int, int] = {}
+
+    def seat(index: int, tried: set[int]) -> bool:
+        # A pattern that leaves values free may have taken the only row that suits a later one.
+        for place in sorted(fitting[index], key=lambda place: place in owners):
+            if place not in tried:
+                tried.add(place)
+                if place not in owners or seat(owners[place], tried):
+                    owners[place] = index
+                    return True
+        return False
+
+    unseated = [each for index, each in enumerate(wanted) if not seat(index, set())]
+    spare = [row for place, row in enumerate(rows) if place not in owners]
+    if unseated:
+        some_match("a row", unseated[0], spare, f"only {listed(rows, 'row')}" if rows else "no row")
+    if spare:
+        raise Unmet(f"{len(wanted)} row(s)" if wanted else "no row", f"also the row {shown(spare[0])}")
+    if ordered and not all(place in fitting[place] for place in range(len(rows))):
+        raise Unmet(" before ".join(shown(each.values) for each in wanted), listed(rows, "row"))
+
+
+def ranked(by: Sequence[str], rows: Sequence[Fields]) -> None:
+    for earlier, later in combinations(rows, 2):
+        for name, _, direction in (each.partition(" ") for each in by):
+            one, other = _comparable(earlier.get(name)), _comparable(later.get(name))
+            if one is None or other is None or isinstance(one, str) != isinstance(other, str):
+                break
+            if one != other:
+                if (one > other) != bool(direction):
+                    expected = f"rows ordered by {', '.join(by)}"
+                    raise Unmet(expected, f"{shown(earlier)} before {shown(later)}")
+                break
+
+
+def _comparable(value: Value) -> Value:
+    if not isinstance(value, str):
+        return Fraction(value) if is_number(value) else None
+    if (instant := parse_instant(value)) is not None:
+        return instant
+    return value.lower() if is_primitive(Primitive.UUID, value) else value
+
+
+def same_keys(by: Sequence[str], wanted: Sequence[Fields], rows: Sequence[Fields]) -> None:
+    names = [each.partition(" ")[0] for each in by]
+    just([Pattern({name: row.get(name) for name in names}) for row in wanted], rows, True)
 
 
 def no_match(values: Fields, rows: Sequence[Fields]) -> None:
@@ -112,7 +207,7 @@ def no_match(values: Fields, rows: Sequence[Fields]) -> None:
 
 
 def all_satisfy(test: Predicate, values: Fields, rows: Sequence[Fields]) -> None:
-    some_match("a row", values, {}, rows, "no row")
+    some_match("a row", Pattern(values), rows, "no row")
     for row in rows:
         if matches(values, row) and not (truth := evaluate(test, row)):
             verdict = "false" if truth is False else "unknown"

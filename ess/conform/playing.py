@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar, assert_never
 
 from attrs import evolve
 
 from ess.conform import matching, steps
 from ess.conform.checked import as_value
-from ess.conform.expectations import Contains, Counts, Excludes, Expectation, Ordered, Satisfies
-from ess.conform.matching import Unmet, listed, matches, shown, some_match
+from ess.conform.expectations import (
+    Contains,
+    Counts,
+    Excludes,
+    Expectation,
+    Ordered,
+    PageOf,
+    Ranked,
+    Rows,
+    Satisfies,
+)
+from ess.conform.matching import Pattern, Unmet, listed, shown, some_match
 from ess.conform.suite import SuiteError
 from ess.conform.target import (
     EVENTS,
@@ -19,14 +30,16 @@ from ess.conform.target import (
     CommandResult,
     Fields,
     NotGranted,
+    Rejected,
     Target,
     Unobservable,
+    Unsendable,
     Unsupported,
     ViewRequest,
     ViewResult,
 )
 from ess.conform.terms import Given, Instance, Items, Now, Observed, Record, Returned, Term, Terms
-from ess.model.data import Value
+from ess.model.data import Value, leaves
 from ess.model.instants import format_instant
 from ess.semantics import value_at
 
@@ -62,6 +75,10 @@ class Play:
         self._emitted: dict[str, Fields] = {}
         self._views: dict[str, ViewResult] = {}
         self._hidden_events: set[str] = set()
+        self._responses: dict[tuple[str, str | None], Fields | None] = {}
+        """The latest of each command and outcome."""
+        self._ranked: tuple[Ranked, ViewResult] | None = None
+        self._secrets: list[tuple[str, str]] = []
         self.unchecked: set[str] = set()
         """What steps have asked for, and the target does not show."""
 
@@ -90,7 +107,7 @@ class Play:
                     raise SuiteError(f"no earlier step has queried {step.view}")
                 self._judge(step.expectation, self._views[step.view])
             case steps.EventuallyEvent():
-                self._poll(lambda: self._observe_event(step))
+                self._await_event(step)
             case steps.ExpectInvocation():
                 self._expect_invocation(step)
             case _:
@@ -106,21 +123,33 @@ class Play:
             elif isinstance(step, steps.QueryView):
                 self._query(step, may_be_denied)
             else:
-                request = ViewRequest(step.view, self._values(step.params), reader=step.reader)
-                self._poll(lambda: self._judge(step.expectation, self._target.query_view(request)))
+                self._poll(lambda: self._judge(step.expectation, self._read(step)))
         except NotGranted as refusal:
             if not may_be_denied:
                 raise Unmet("it to be granted", str(refusal)) from None
             self._denied = True
 
     def _execute(self, step: steps.ExecuteCommand) -> None:
-        caller = None if step.caller is None else self._values(step.caller)
-        self.sent = CommandRequest(step.command, self._values(step.input), step.actor, caller)
+        given, caller = self._values(step.input), self._caller(step.caller)
+        self.sent = CommandRequest(step.command, given, step.actor, caller, without_input=step.without_input)
         self._named, self._result = set(), _DENIED
-        # The target gets a copy, which it may change as it likes.
-        result = self._target.execute_command(evolve(self.sent, input=as_value(self.sent.input)))
+        if step.malformed and not self._target.parses_input():
+            self.unchecked.add("what it does with malformed input")
+            self._result = CommandResult(None)
+            return
+        try:
+            # The target gets a copy, which it may change as it likes.
+            result = self._target.execute_command(evolve(self.sent, input=as_value(given)))
+        except (Rejected, Unsendable) as rejection:
+            if not step.forbidden:
+                raise
+            # What the transport cannot carry never reaches the system, which is a rejection too.
+            self._result = CommandResult(None, note=str(rejection))
+            return
         self._result = self._written = result
         self._answered = _worded(result)
+        self._responses[step.command, result.outcome] = result.response
+        self._keep_secrets([result.response, result.error_fields, *(each.payload for each in result.events)])
         self._emitted.update((event.name, event.payload) for event in result.events)
         if result.hidden.events:
             self._hidden_events.update(event.name for event in result.events)
@@ -129,11 +158,30 @@ class Play:
         token = self._written.consistency if self._written else None
         if self._written and token is None:
             raise Unsupported("the last command gave no consistency token, so its write cannot be read back")
-        anonymous = may_be_denied and step.reader is None
-        params = self._values(step.params)
-        request = ViewRequest(step.view, params, at_least=token, reader=step.reader, anonymous=anonymous)
-        self._views[step.view] = answer = self._target.query_view(request)
+        self._views[step.view] = answer = self._read(step, token, may_be_denied and step.reader is None)
         self._answered = f"{len(answer.rows)} row(s)"
+
+    def _read(
+        self, step: steps.QueryView | steps.EventuallyView, token: str | None = None, anonymous: bool = False
+    ) -> ViewResult:
+        params, caller = self._values(step.params), self._caller(step.caller)
+        answer = self._target.query_view(
+            ViewRequest(
+                step.view, params, at_least=token, reader=step.reader, caller=caller, anonymous=anonymous
+            )
+        )
+        self._keep_secrets(list(answer.rows))
+        return answer
+
+    def _caller(self, attributes: Terms | None) -> Fields | None:
+        return None if attributes is None else self._values(attributes)
+
+    def _keep_secrets(self, seen: list[Fields | None]) -> None:
+        for name, secret in self._secrets:
+            if any(isinstance(each, str) and secret in each for each in leaves(seen)):
+                raise Unmet(
+                    f"the one-time `{name}` never to be shown again", "an answer holds it", final=True
+                )
 
     def _last(self) -> CommandResult:
         if self._result is None:
@@ -149,14 +197,21 @@ class Play:
                     raise Unobservable(f"the error {step.error}")
                 seen = [result.error_fields] if result.error == step.error else []
                 values, shape = self._shown(step.error, step.values), self._shown(step.error, step.shape)
-                some_match(f"error {step.error}", self._values(values), shape, seen, _worded(result))
+                wanted = Pattern(self._values(values), shape, step.types)
+                some_match(f"error {step.error}", wanted, seen, _worded(result))
+            case steps.ExpectRejected():
+                self._expect_rejected(result)
             case steps.ExpectNoError():
                 if result.error is not None:
                     raise Unmet("no error", _worded(result))
             case steps.ExpectResponse():
-                seen = [] if result.response is None else [result.response]
-                shape = self._shown(f"the response of {self.sent and self.sent.command}", step.shape)
-                some_match("a response", {}, shape, seen, "no response")
+                self._expect_response(step, result)
+            case steps.KeepSecret():
+                issued = ((name, value_at(result.response, [name])) for name in step.fields)
+                self._secrets += [(name, each) for name, each in issued if each and isinstance(each, str)]
+                self._keep_secrets([each.payload for each in result.events])
+            case steps.CaptureInstance():
+                self._instances[step.instance] = self._captured(step, result)
             case steps.ExpectEvent() | steps.ExpectNoEvent() | steps.ExpectNoOtherEvent() if (
                 result.hidden.events
             ):
@@ -171,6 +226,32 @@ class Play:
         if result.hidden.outcomes:
             raise Unobservable(f"which of {', '.join(result.hidden.outcomes)} answers {outcome.command}")
 
+    def _expect_rejected(self, result: CommandResult) -> None:
+        is_refusal = result.error is not None or result.hidden.error
+        is_unanswered = result.outcome is None and not result.hidden.outcomes
+        if result.events or not (is_refusal or is_unanswered):
+            raise Unmet("a rejection", _worded(result))
+
+    def _expect_response(self, step: steps.ExpectResponse, result: CommandResult) -> None:
+        command = self.sent.command if self.sent else ""
+        shape, seen = self._shown(f"the response of {command}", step.shape), result.response
+        values = dict.fromkeys(sorted(seen.keys() - step.shape.keys())) if seen and step.closed else {}
+        if (first := self._responses.get((command, step.replays))) and step.replays:
+            values |= {name: first.get(name) for name in shape}
+        some_match(
+            "a response", Pattern(values, shape, step.types), [] if seen is None else [seen], "no response"
+        )
+
+    def _captured(self, step: steps.CaptureInstance, result: CommandResult) -> Value:
+        payloads = (event.payload for event in result.events if event.name == step.event)
+        carrier = result.response if step.event is None else next(payloads, None)
+        if (identity := value_at(carrier, step.field.split("."))) is not None:
+            return identity
+        if result.hidden.events if step.event else step.field in result.hidden.fields:
+            raise Unobservable(f"the identity of a new {step.entity}")
+        wanted = f"{f'event {step.event}' if step.event else 'a response'} with an identity in `{step.field}`"
+        raise Unmet(wanted, _emitted(result) if carrier is None else shown(carrier))
+
     def _shown(self, owner: str, expected: Mapping[str, _Expected]) -> Mapping[str, _Expected]:
         """What is expected of the last error or response, by path, less the fields that it hides."""
         hidden = self._last().hidden.fields & {path.partition(".")[0] for path in expected}
@@ -179,12 +260,12 @@ class Play:
 
     def _look_at_events(self, step: steps.Step, result: CommandResult) -> None:
         names = [event.name for event in result.events]
-        seen = f"event(s) {', '.join(names)}" if names else f"no event, and {_worded(result)}"
+        seen = _emitted(result)
         payloads = [event.payload for event in result.events if event.name == getattr(step, "event", None)]
         match step:
             case steps.ExpectEvent():
                 self._named.add(step.event)
-                some_match(f"event {step.event}", self._values(step.values), step.shape, payloads, seen)
+                some_match(f"event {step.event}", self._pattern(step), payloads, seen)
             case steps.ExpectNoEvent():
                 if payloads:
                     raise Unmet(f"no event {step.event}", seen)
@@ -192,21 +273,15 @@ class Play:
                 if not self._named.issuperset(names):
                     named = ", ".join(sorted(self._named))
                     raise Unmet(f"no event but {named}" if named else "no event", seen)
-            case steps.CaptureInstance():
-                identity = value_at(payloads[0], step.field.split(".")) if payloads else None
-                if identity is None and result.hidden.events:
-                    raise Unobservable(f"the identity of a new {step.entity}")
-                if identity is None:
-                    wanted = f"event {step.event} with an identity in `{step.field}`"
-                    raise Unmet(wanted, shown(payloads[0]) if payloads else seen)
-                self._instances[step.instance] = identity
+                if step.count not in (None, len(names)):
+                    raise Unmet(f"{step.count} event(s)", seen)
             case _:
                 raise SuiteError(f"this version of ess cannot run a {type(step).__name__} step")
 
     def _judge(self, expectation: Expectation, answer: ViewResult) -> None:
         match expectation:
             case Contains():
-                some_match("a row", self._values(expectation.fields), {}, answer.rows, "no row")
+                some_match("a row", Pattern(self._values(expectation.fields)), answer.rows, "no row")
             case Excludes():
                 matching.no_match(self._values(expectation.fields), answer.rows)
             case Satisfies():
@@ -215,25 +290,58 @@ class Play:
                 matching.in_order([self._values(row) for row in expectation.rows], answer.rows)
             case Counts():
                 matching.counted(expectation.rows, expectation.total, answer)
+            case Rows(rows, ordered, total, shape, types):
+                matching.just(
+                    [Pattern(self._values(row), shape, types) for row in rows], answer.rows, ordered
+                )
+                matching.counted(len(rows), total, answer)
+            case Ranked():
+                matching.ranked(expectation.by, answer.rows)
+                self._ranked = expectation, answer
+            case PageOf(start, size):
+                if self._ranked is None:
+                    raise SuiteError("no earlier step has ranked a view's rows")
+                matching.same_keys(
+                    self._ranked[0].by, self._ranked[1].rows[start : start + size], answer.rows
+                )
             case _:
                 assert_never(expectation)
 
-    def _observe_event(self, step: steps.EventuallyEvent) -> None:
-        seen = self._target.observe_events(step.event)
-        some_match(f"event {step.event}", self._values(step.values), step.shape, seen, "no such event")
+    def _await_event(self, step: steps.EventuallyEvent) -> None:
+        def observed() -> Sequence[Fields]:
+            seen = self._target.observe_events(step.event)
+            self._keep_secrets(list(seen))
+            return seen
+
+        self._await(f"event {step.event}", "such event", self._pattern(step), step.count, observed)
+
+    def _pattern(self, step: steps.ExpectEvent | steps.EventuallyEvent) -> Pattern:
+        return Pattern(self._values(step.values), step.shape, step.types)
 
     def _expect_invocation(self, step: steps.ExpectInvocation) -> None:
-        values = self._values(step.input)
+        observed = partial(self._target.observe_invocations, step.binding, step.command)
+        self._await(
+            f"a call of {step.command}", "call", Pattern(self._values(step.input)), step.count, observed
+        )
 
+    def _await(
+        self,
+        what: str,
+        noun: str,
+        wanted: Pattern,
+        count: int | None,
+        observed: Callable[[], Sequence[Fields]],
+    ) -> None:
         def check() -> None:
-            seen = self._target.observe_invocations(step.binding, step.command)
-            some_match(f"a call of {step.command}", values, {}, seen, "no call")
-            made = [each for each in seen if matches(values, each)]
-            if step.count is not None and len(made) != step.count:
-                expected = f"exactly {step.count} call(s) of {step.command}"
-                raise Unmet(expected, listed(made, "call"), final=len(made) > step.count)
+            seen = observed()
+            if count != 0:
+                some_match(what, wanted, seen, f"no {noun}")
+            met = list(filter(wanted.is_met_by, seen))
+            if count is not None and len(met) != count:
+                expected = f"exactly {count} {what.replace('a call', 'call(s)', 1)}"
+                raise Unmet(expected, listed(met, noun), final=len(met) > count)
 
-        if not self._poll(check) and step.count is not None:
+        if not self._poll(check) and count is not None:
             time.sleep(self._deadline * _QUIET_SHARE)
             check()
 
@@ -284,6 +392,11 @@ class Play:
             case Items(items):
                 return [self._value(item) for item in items]
         assert_never(term)
+
+
+def _emitted(result: CommandResult) -> str:
+    names = ", ".join(event.name for event in result.events)
+    return f"event(s) {names}" if names else f"no event, and {_worded(result)}"
 
 
 def _worded(result: CommandResult) -> str:

@@ -9,10 +9,14 @@ from ess.model.data import Literal, Value
 from ess.model.predicates import (
     AllOf,
     AnyOf,
+    Calculation,
     Compare,
+    CompareCalculated,
     Constant,
     Defined,
+    Distinct,
     Fact,
+    Function,
     Not,
     Offset,
     OneOf,
@@ -21,6 +25,7 @@ from ess.model.predicates import (
     Predicate,
     Quantified,
     Reading,
+    Term,
     Truthy,
 )
 
@@ -41,7 +46,17 @@ def to_data(predicate: Predicate) -> Value:
             return ["all" if isinstance(predicate, AllOf) else "any", *map(to_data, parts)]
         case Quantified(every, over, binder, body):
             return ["forall" if every else "exists", _operand_data(over), binder, to_data(body)]
+        case CompareCalculated(one, op, other):
+            return ["calculated", op.value, _term_data(one), _term_data(other)]
+        case Distinct(over, binder, key):
+            return ["distinct", _operand_data(over), binder, _operand_data(key)]
     raise ValueError(f"{predicate} cannot be written into a suite")
+
+
+def _term_data(term: Term) -> Value:
+    if isinstance(term, Calculation):
+        return [term.function.value, list(term.takes), term.gives, *map(_term_data, term.of)]
+    return _operand_data(term)
 
 
 def _operand_data(operand: Operand) -> Value:
@@ -65,9 +80,22 @@ def from_data(data: Value) -> Predicate:
             return (AllOf if word == "all" else AnyOf)(tuple(map(from_data, parts)))
         case ["forall" | "exists" as word, over, str(binder), body]:
             return Quantified(word == "forall", _fact(over), binder, from_data(body))
+        case ["calculated", op, one, other]:
+            return CompareCalculated(_term(one), Op(op), _term(other))
+        case ["distinct", over, str(binder), key]:
+            return Distinct(_fact(over), binder, _fact(key))
         case [str(op), left, right]:
             return Compare(_fact(left), Op(op), _operand(right))
     raise ValueError("`exact` is not a predicate")
+
+
+def _term(data: Value) -> Term:
+    match data:
+        case ["literal", value]:
+            return Literal(value)
+        case [function, list(takes), str(gives), *of]:
+            return Calculation(Function(function), tuple(map(_term, of)), tuple(takes), gives)
+    return _fact(data)
 
 
 def _operand(data: Value) -> Operand:

@@ -60,19 +60,26 @@ class ExecuteCommand(_Step, frozen=True, tag="execute_command"):
     """Send a command as `actor`, whose credential has the attributes `caller`. An input left out is absent.
 
     Any answer meets this step, one without an outcome too. Only "not granted" does not, unless the next step
-    is `ExpectDenied`.
+    is `ExpectDenied`, and a rejection does not, unless the input is `forbidden` by its types.
     """
 
     command: str
     actor: str | None = None
     caller: Terms | None = None
     input: Terms = field(default_factory=dict)
+    without_input: bool = False
+    """The request has no body at all, which differs from an empty one."""
+    forbidden: bool = False
+    malformed: bool = False
+    """It lacks a field or has one of another kind, so only a target that `parses_input` is sent it."""
 
     def __str__(self) -> str:
-        sender = (f" as {self.actor}" if self.actor else "") + (
-            f" {spell_terms(self.caller)}" if self.caller else ""
-        )
-        return f"execute {self.command}{sender} with {spell_terms(self.input)}"
+        given = "no input at all" if self.without_input else spell_terms(self.input)
+        return f"execute {self.command}{_sender(self.actor, self.caller)} with {given}"
+
+
+def _sender(actor: str | None, caller: Terms | None) -> str:
+    return (f" as {actor}" if actor else "") + (f" {spell_terms(caller)}" if caller else "")
 
 
 class ExpectDenied(_Step, frozen=True, tag="expect_denied"):
@@ -80,6 +87,13 @@ class ExpectDenied(_Step, frozen=True, tag="expect_denied"):
 
     def __str__(self) -> str:
         return "expect it to be denied"
+
+
+class ExpectRejected(_Step, frozen=True, tag="expect_rejected"):
+    """The last command was not carried out: it was rejected, or answered with an error or with no outcome."""
+
+    def __str__(self) -> str:
+        return "expect it to be rejected"
 
 
 class ExpectOutcome(_Step, frozen=True, tag="expect_outcome"):
@@ -97,6 +111,7 @@ class _ExpectsValues(_Step, frozen=True, kw_only=True):
     payload: Mapping[str, Value] = field(default_factory=dict)
     derived: Terms = field(default_factory=dict)
     shape: Shape = field(default_factory=dict)
+    types: Shape = field(default_factory=dict)
 
     @property
     def values(self) -> Terms:
@@ -124,12 +139,28 @@ class ExpectNoError(_Step, frozen=True, tag="expect_no_error"):
 
 
 class ExpectResponse(_Step, frozen=True, tag="expect_response"):
-    """The last command returned a response, which has `shape`."""
+    """The last command returned a response, which has `shape` and, when `closed`, no other member.
+
+    With `replays`, it equals the response that the command last gave with that outcome.
+    """
 
     shape: Shape
+    types: Shape = field(default_factory=dict)
+    closed: bool = False
+    replays: str | None = None
 
     def __str__(self) -> str:
-        return f"expect a response with {', '.join(self.shape)}"
+        again = f", as `{self.replays}` gave it" if self.replays else ""
+        return f"expect a response with {', '.join(self.shape)}{again}"
+
+
+class KeepSecret(_Step, frozen=True, tag="keep_secret"):
+    """These fields of the last response are in no event, and in no later answer, even inside a text."""
+
+    fields: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"expect {', '.join(self.fields)} never to be shown again"
 
 
 class ExpectEvent(_ExpectsValues, frozen=True, tag="expect_event"):
@@ -151,22 +182,30 @@ class ExpectNoEvent(_Step, frozen=True, tag="expect_no_event"):
 
 
 class ExpectNoOtherEvent(_Step, frozen=True, tag="expect_no_other_event"):
-    """Each event that the last command emitted itself was named by an `ExpectEvent` since that command."""
+    """Each event that the last command emitted itself was named by an `ExpectEvent` since that command.
+
+    With `count`, there were exactly that many.
+    """
+
+    count: Annotated[int, Meta(ge=1)] | None = None
 
     def __str__(self) -> str:
         return "expect no other event"
 
 
 class CaptureInstance(_Step, frozen=True, tag="capture_instance"):
-    """Keep, as `instance`, the identity in `field` of an `event` that the last command emitted itself."""
+    """Keep, as `instance`, the identity in `field` of an `event` that the last command emitted itself.
+
+    Without an event, it is a field of the response.
+    """
 
     instance: str
     entity: str
-    event: str
+    event: str | None
     field: str
 
     def __str__(self) -> str:
-        return f"keep {self.event}.{self.field} as <{self.instance}>"
+        return f"keep {self.event or 'response'}.{self.field} as <{self.instance}>"
 
 
 class _Reads(_Step, frozen=True, kw_only=True):
@@ -174,13 +213,11 @@ class _Reads(_Step, frozen=True, kw_only=True):
 
     params: Terms = field(default_factory=dict)
     reader: str | None = None
+    caller: Terms | None = None
 
     def _asking(self, view: str) -> str:
-        return (
-            view
-            + (f" for {spell_terms(self.params)}" if self.params else "")
-            + (f" as {self.reader}" if self.reader else "")
-        )
+        asked = f" for {spell_terms(self.params)}" if self.params else ""
+        return view + asked + _sender(self.reader, self.caller)
 
 
 class QueryView(_Reads, frozen=True, tag="query_view"):
@@ -216,12 +253,18 @@ class EventuallyView(_Reads, frozen=True, tag="eventually_view"):
 
 
 class EventuallyEvent(_ExpectsValues, frozen=True, tag="eventually_event"):
-    """By the deadline, an event of the scenario, a binding's too, matches `values` and has `shape`."""
+    """By the deadline, an event of the scenario, a binding's too, matches `values` and has `shape`.
+
+    With `count`, exactly that many do.
+    """
 
     event: str
+    count: Annotated[int, Meta(ge=0)] | None = None
 
     def __str__(self) -> str:
-        return self._with_values(f"wait for event {self.event}")
+        return self._with_values(
+            f"wait for {'' if self.count is None else f'just {self.count} of '}event {self.event}"
+        )
 
 
 class RedeliverEvent(_Step, frozen=True, tag="redeliver_event"):
@@ -242,9 +285,11 @@ class ExpectInvocation(_Step, frozen=True, tag="expect_invocation"):
     binding: str
     command: str
     input: Terms = field(default_factory=dict)
-    count: Annotated[int, Meta(ge=1)] | None = None
+    count: Annotated[int, Meta(ge=0)] | None = None
 
     def __str__(self) -> str:
+        if self.count == 0:
+            return f"expect {self.binding} not to invoke {self.command}"
         times = "" if self.count is None else f" {self.count} time(s)"
         return f"expect {self.binding} to invoke {self.command}{times} with {spell_terms(self.input)}"
 
@@ -253,10 +298,12 @@ Step: TypeAlias = (
     ConfigureExternalOutcome
     | ExecuteCommand
     | ExpectDenied
+    | ExpectRejected
     | ExpectOutcome
     | ExpectError
     | ExpectNoError
     | ExpectResponse
+    | KeepSecret
     | ExpectEvent
     | ExpectNoEvent
     | ExpectNoOtherEvent

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -10,8 +11,11 @@ from ess.conform.steps import Step
 from ess.errors import EssError
 from ess.model.refs import Ref
 
-SUITE_VERSION = "ess-suite/1"
+SUITE_VERSION = "ess-suite/2"
 REFERENCE_VERSION = "ess-conformance/1"
+READABLE_VERSIONS = (SUITE_VERSION, "ess-suite/1", REFERENCE_VERSION)
+MAX_SCENARIOS = 250_000
+MAX_STEPS = 10_000_000
 
 
 class SuiteError(EssError):
@@ -38,6 +42,19 @@ class Scenario(Struct, frozen=True, gc=False):
     """How many of the first steps run `preconditions`. One of them that is not met is an error of set-up."""
 
 
+class Obstacle(StrEnum):
+    """What kind of thing keeps a scenario from being written."""
+
+    UNREACHABLE = "unreachable"
+    """Proved: no system that follows the specification can be brought there by a caller."""
+    NOT_FOUND = "not-found"
+    """The search for an input and a set-up found none. There may be one."""
+    UNDETERMINED = "undetermined"
+    """It turns on a value that the specification leaves open, on a race, or on a key that is only carried."""
+    UNSUPPORTED = "unsupported"
+    """It needs something of the target that a suite cannot ask for."""
+
+
 class Refusal(Struct, frozen=True):
     """A scenario that the specification obliges, and that could not be written."""
 
@@ -45,6 +62,7 @@ class Refusal(Struct, frozen=True):
     construct: Ref
     cause: str
     mend: str
+    obstacle: Obstacle = Obstacle.NOT_FOUND
 
 
 class Unchecked(Struct, frozen=True):

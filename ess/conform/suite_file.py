@@ -1,23 +1,30 @@
-"""Suites as JSON files: ours, `ess-suite/1`, and the reference's, `ess-conformance/1`."""
+"""Suites as JSON files: ours, `ess-suite/2` and `/1`, and the reference's, `ess-conformance/1`.
+
+Scenarios that begin alike for long share that beginning. It is written once, as a chain of `setups`.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from attrs import define, field
 from msgspec import Raw, Struct
 
 from ess import exact_json
 from ess.conform.expectations import Satisfies
-from ess.conform.steps import OutcomeName, Step
+from ess.conform.steps import ExecuteCommand, ExpectOutcome, OutcomeName, Step
 from ess.conform.suite import (
-    REFERENCE_VERSION,
+    MAX_STEPS,
+    READABLE_VERSIONS,
     SUITE_VERSION,
+    Obstacle,
     Provenance,
     Refusal,
     Scenario,
@@ -25,12 +32,16 @@ from ess.conform.suite import (
     SuiteError,
     Unchecked,
 )
-from ess.errors import EssError
+from ess.errors import EssError, LimitError
 from ess.files import MEGABYTE, read_text, write_atomically
 from ess.model.refs import Kind, Ref
 
 MAX_SUITE_BYTES = 512 * MEGABYTE
 FILE_NAME = "suite.json"
+_SETUP_STEPS = 24
+"""In each link of a shared set-up. A scenario that is shorter is written whole, to be read at a glance."""
+_MOST_EXPANDED = 2 * MAX_STEPS
+"""Those of the set-ups count too."""
 
 _MALFORMED = (ValueError, ArithmeticError, RecursionError, msgspec.DecodeError, EssError)
 _Read = TypeVar("_Read")
@@ -51,6 +62,13 @@ class _WrittenScenario(Struct, forbid_unknown_fields=True):
     steps: list[Raw]
     source: list[Raw]
     setup: int = 0
+    after: str | None = None
+
+
+class _WrittenSetup(Struct, forbid_unknown_fields=True):
+    steps: list[Raw]
+    source: list[Raw]
+    after: str | None = None
 
 
 class _WrittenRefusal(Struct, forbid_unknown_fields=True):
@@ -58,6 +76,7 @@ class _WrittenRefusal(Struct, forbid_unknown_fields=True):
     construct: _WrittenRef
     cause: str
     mend: str
+    obstacle: Obstacle = Obstacle.NOT_FOUND
 
 
 class _WrittenUnchecked(Struct, forbid_unknown_fields=True):
@@ -68,6 +87,7 @@ class _WrittenUnchecked(Struct, forbid_unknown_fields=True):
 class _WrittenSuite(Struct, forbid_unknown_fields=True):
     provenance: Provenance
     scenarios: dict[str, Raw]
+    setups: dict[str, _WrittenSetup] = {}
     refusals: tuple[_WrittenRefusal, ...] = ()
     unchecked: tuple[_WrittenUnchecked, ...] = ()
 
@@ -95,12 +115,14 @@ def parse_suite(text: str) -> Suite:
     try:
         written = msgspec.json.decode(text, type=_WrittenSuite)
         _check_version(written.provenance.suite_version)
-        refusals = tuple(Refusal(r.scenario, _ref(r.construct), r.cause, r.mend) for r in written.refusals)
+        refusals = tuple(
+            Refusal(r.scenario, _ref(r.construct), r.cause, r.mend, r.obstacle) for r in written.refusals
+        )
         unchecked = tuple(Unchecked(_ref(each.construct), each.key) for each in written.unchecked)
     except _MALFORMED as problem:
         _check_header(text)
         raise SuiteError(f"the suite is malformed: {_worded(problem)}") from problem
-    reader = _ScenarioReader()
+    reader = _ScenarioReader(written.setups)
     scenarios = {name: reader.read(name, raw) for name, raw in written.scenarios.items()}
     return Suite(written.provenance, scenarios, refusals, unchecked)
 
@@ -123,10 +145,8 @@ def _check_header(text: str) -> None:
 
 
 def _check_version(version: object) -> None:
-    if version not in (SUITE_VERSION, REFERENCE_VERSION):
-        raise SuiteError(
-            f"unknown suite version {version!r}; ess reads {SUITE_VERSION} and {REFERENCE_VERSION}"
-        )
+    if version not in READABLE_VERSIONS:
+        raise SuiteError(f"unknown suite version {version!r}; ess reads {', '.join(READABLE_VERSIONS)}")
 
 
 def _worded(problem: BaseException) -> str:
@@ -150,16 +170,33 @@ class _Shared(dict[bytes, _Read], Generic[_Read]):
 
 
 class _ScenarioReader:
-    def __init__(self) -> None:
+    def __init__(self, setups: Mapping[str, _WrittenSetup]) -> None:
         self.scenario = msgspec.json.Decoder(_WrittenScenario)
         self.step = msgspec.json.Decoder(Step, float_hook=Decimal)
         self.steps = _Shared(self._step)
         self.refs = _Shared(lambda written: _ref(msgspec.json.decode(written, type=_WrittenRef)))
+        self._setups: dict[str | None, tuple[tuple[Step, ...], tuple[Ref, ...]]] = {None: ((), ())}
+        self._count = 0
+        for name, written in setups.items():
+            try:
+                self._setups[name] = self._whole(written)
+            except _MALFORMED as problem:
+                raise SuiteError(f"the set-up {name!r} is malformed: {_worded(problem)}") from problem
+
+    def _whole(self, written: _WrittenScenario | _WrittenSetup) -> tuple[tuple[Step, ...], tuple[Ref, ...]]:
+        if written.after not in self._setups:
+            raise ValueError(f"it comes after {written.after!r}, which is no earlier set-up")
+        steps, source = self._setups[written.after]
+        # A small file can name a long set-up many times.
+        self._count += max(len(steps), len(source)) + len(written.steps)
+        if self._count > _MOST_EXPANDED:
+            raise ValueError(f"the suite has more than the limit of {MAX_STEPS:,} steps")
+        return steps + self.steps.all(written.steps), source + self.refs.all(written.source)
 
     def read(self, name: str, raw: Raw) -> Scenario:
         try:
             written = self.scenario.decode(raw)
-            steps, source = self.steps.all(written.steps), self.refs.all(written.source)
+            steps, source = self._whole(written)
         except _MALFORMED as problem:
             raise SuiteError(f"scenario {name!r} is malformed: {_worded(problem)}") from problem
         # Such a scenario would always pass, or never be owed.
@@ -201,25 +238,92 @@ def note_document(note: Refusal | Unchecked) -> dict[str, Any]:
 
 
 def write_suite(suite: Suite, path: str | os.PathLike[str]) -> None:
-    """Write the file atomically, one step a line."""
+    """Write the file atomically, one step a line. Raises `LimitError` for one too large to read again."""
     write_atomically(Path(path), suite_pieces(suite))
 
 
 def suite_pieces(suite: Suite) -> Iterator[bytes]:
-    encode = exact_json.encode
-    written_ref = cache(lambda ref: encode(ref_document(ref)))
-    yield b'{\n"provenance":%b,\n"scenarios":{' % encode(suite.provenance)
-    for index, (name, scenario) in enumerate(suite.scenarios.items()):
-        yield b'%b\n%b:{"purpose":%b%b,"steps":%b,"source":[%b]}' % (
-            b"," if index else b"",
-            encode(name),
-            encode(scenario.purpose),
-            b',"setup":%d' % scenario.setup if scenario.setup else b"",
-            _lines(scenario.steps),
-            b",".join(map(written_ref, scenario.source)),
-        )
-    yield b'\n},\n"refusals":%b,' % _lines(map(note_document, suite.refusals))
-    yield b'\n"unchecked":%b\n}\n' % _lines(map(note_document, suite.unchecked))
+    size = 0
+    for piece in _Writer(suite).pieces():
+        if (size := size + len(piece)) > MAX_SUITE_BYTES:
+            limit = f"{MAX_SUITE_BYTES // MEGABYTE} MB"
+            raise LimitError(
+                f"the suite of `{suite.provenance.system}` would be larger than the limit of {limit}"
+            )
+        yield piece
+
+
+@define(eq=False)
+class _Setup:
+    """One link of a beginning that scenarios have in common."""
+
+    name: str = ""
+    """It follows from the steps so far, so an edit renames only the set-ups that it changes."""
+    after: _Setup | None = None
+    steps: tuple[Step, ...] = ()
+    source: tuple[Ref, ...] = ()
+    """The commands and outcomes of all the steps so far, with which the source of a scenario begins."""
+    uses: int = 0
+    onward: dict[object, _Setup] = field(factory=dict)
+    """By the identities of their steps, which is quick, and by their bytes."""
+
+
+class _Writer:
+    def __init__(self, suite: Suite) -> None:
+        self.suite, self._root, self._setups = suite, _Setup(), list[_Setup]()
+        self._ref = cache(lambda ref: exact_json.encode(ref_document(ref)))
+
+    def pieces(self) -> Iterator[bytes]:
+        suite, encode = self.suite, exact_json.encode
+        can_share = suite.provenance.suite_version == SUITE_VERSION
+        chains = [self._chain(each) if can_share else [] for each in suite.scenarios.values()]
+        yield b'{\n"provenance":%b,\n' % encode(suite.provenance)
+        if shared := [each for each in self._setups if each.uses > 1]:
+            entries = (
+                b"%b:{%b}" % (encode(each.name), self._rest(each.after, each.steps, each.source))
+                for each in shared
+            )
+            yield b'"setups":{\n%b\n},\n' % b",\n".join(entries)
+        yield b'"scenarios":{'
+        for index, ((name, scenario), chain) in enumerate(zip(suite.scenarios.items(), chains, strict=True)):
+            links = [each for each in chain if each.uses > 1]
+            yield b'%b\n%b:{"purpose":%b,%b%b}' % (
+                b"," if index else b"",
+                encode(name),
+                encode(scenario.purpose),
+                b'"setup":%d,' % scenario.setup if scenario.setup else b"",
+                self._rest(
+                    links[-1] if links else None, scenario.steps[len(links) * _SETUP_STEPS :], scenario.source
+                ),
+            )
+        yield b'\n},\n"refusals":%b,' % _lines(map(note_document, suite.refusals))
+        yield b'\n"unchecked":%b\n}\n' % _lines(map(note_document, suite.unchecked))
+
+    def _rest(self, after: _Setup | None, steps: tuple[Step, ...], source: tuple[Ref, ...]) -> bytes:
+        refs = b",".join(map(self._ref, source[len(after.source) :] if after else source))
+        link = b'"after":"%b",' % after.name.encode() if after and after.name else b""
+        return b'%b"steps":%b,"source":[%b]' % (link, _lines(steps), refs)
+
+    def _chain(self, scenario: Scenario) -> list[_Setup]:
+        chain, link = [], self._root
+        for start in range(0, len(scenario.steps) - _SETUP_STEPS, _SETUP_STEPS):
+            steps = scenario.steps[start : start + _SETUP_STEPS]
+            if (key := tuple(map(id, steps))) not in link.onward:
+                link.onward[key] = self._link(link, steps)
+            link = link.onward[key]
+            if scenario.source[: len(link.source)] != link.source:
+                break
+            link.uses += 1
+            chain.append(link)
+        return chain
+
+    def _link(self, after: _Setup, steps: tuple[Step, ...]) -> _Setup:
+        if (written := exact_json.encode(steps)) not in after.onward:
+            ran = (each.refs[0] for each in steps if isinstance(each, ExecuteCommand | ExpectOutcome))
+            name = hashlib.sha256(after.name.encode() + written).hexdigest()[:16]
+            after.onward[written] = _Setup(name, after, steps, tuple(dict.fromkeys([*after.source, *ran])))
+            self._setups.append(after.onward[written])
+        return after.onward[written]
 
 
 def _lines(items: Iterable[object]) -> bytes:

@@ -77,6 +77,8 @@ class CommandRequest:
     actor: str | None = None
     caller: Fields | None = None
     """The attributes of the actor's credential, when it declares any."""
+    without_input: bool = field(default=False, kw_only=True)
+    """Send no body at all, which differs from an empty one. Only an `input_absent` outcome asks for it."""
 
 
 @frozen
@@ -178,6 +180,10 @@ class Target(Protocol):
     def observe_invocations(self, binding: str, command: str) -> Sequence[Fields]:
         """The input of each call that the binding made since the scenario began."""
         raise Unsupported("this target does not observe a binding's invocations")
+
+    def parses_input(self) -> bool:
+        """True asks to be sent input that lacks a field or has one of another kind, and to reject it."""
+        return False
 
     def is_settled(self) -> bool:
         """True promises that nothing will change before the next request, so that polling can stop."""

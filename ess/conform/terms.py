@@ -1,7 +1,7 @@
 """The values that a step sends or expects, some of which are only known once the scenario runs.
 
 A seen value matches an expected one when they are equal, where numbers compare by value, two RFC 3339
-timestamps by their instant, and an absent member of a mapping equals `null`.
+timestamps by their instant, two UUIDs in any letter case, and an absent member of a mapping equals `null`.
 """
 
 from __future__ import annotations

@@ -47,7 +47,7 @@ class System:
         """By command: the external outcome, and for how many more invocations."""
         self.published: list[tuple[str, Fields]] = []
         self.invocations: list[Invocation] = []
-        self._pending: deque[tuple[Reaction, Fields]] = deque()
+        self.pending: deque[tuple[Reaction, Fields]] = deque()
 
     def copy(self, reading: Reading) -> Self:
         twin = type(self)(self.program, reading, self.rows)
@@ -71,7 +71,7 @@ class System:
 
     def deliver(self, event: str, payload: Fields, context: Fields, now: Value) -> None:
         """An event from outside, with the facts of the channel that brought it."""
-        self._pending += (
+        self.pending += (
             (each, {Origin.EVENT: payload, Origin.CONTEXT: context}) for each in self.program.reactions(event)
         )
         self._settle(now)
@@ -82,12 +82,12 @@ class System:
         again = (
             each for each in self.program.reactions(event) if each.binding.delivery is Delivery.AT_LEAST_ONCE
         )
-        self._pending += ((each, _from_inside(payload)) for each in again)
+        self.pending += ((each, _from_inside(payload)) for each in again)
         self._settle(now)
 
     def tick(self, binding: str, context: Fields, read: Fields, now: Value) -> None:
         """One period of a periodic binding."""
-        self._pending.append(
+        self.pending.append(
             (self.program.reaction(binding), {Origin.HOST_CONTEXT: context, Origin.HOST_READ: read})
         )
         self._settle(now)
@@ -106,21 +106,21 @@ class System:
     def _publish(self, events: Iterable[tuple[str, Fields]]) -> None:
         for name, payload in events:
             self.published.append((name, payload))
-            self._pending += ((each, _from_inside(payload)) for each in self.program.reactions(name))
+            self.pending += ((each, _from_inside(payload)) for each in self.program.reactions(name))
 
     def _settle(self, now: Value) -> None:
         deliveries: Counter[str] = Counter()
         for _ in range(MAX_ROUNDS):
-            while self._pending:
-                reaction, names = self._pending.popleft()
+            while self.pending:
+                reaction, names = self.pending.popleft()
                 deliveries[reaction.binding.name] += 1
                 if deliveries[reaction.binding.name] <= MAX_DELIVERIES:
-                    self._react(reaction, names, now)
+                    self.react(reaction, names, now)
             # A list, so that every step runs in each round.
-            if not any([self._run(component, each, now) for component, each in self.program.level_steps]):  # noqa: C419
+            if not any([self.run_step(component, each, now) for component, each in self.program.level_steps]):  # noqa: C419
                 return
 
-    def _react(self, reaction: Reaction, names: Fields, now: Value) -> None:
+    def react(self, reaction: Reaction, names: Fields, now: Value) -> None:
         binding, reading = reaction.binding, self.reading
         reading.touch(Kind.BINDING, binding.name)
         if reading.settled(reading.value(reaction.guard, names)) is not True:
@@ -153,14 +153,14 @@ class System:
         self._publish(result.events)
         return result
 
-    def _run(self, component: str, level: Step, now: Value) -> bool:
+    def run_step(self, component: str, level: Step, now: Value) -> bool:
         """Whether it changed anything, or emitted an event that a binding has yet to see."""
         before, page = self.rows, self.query(Call(level.view or "", now=now, is_trusted=True))
         inputs = [each.name for each in self.model.commands[level.command].input]
         for row in page.rows if isinstance(page, Page) else ():
             self.reading.touch(Kind.COMPONENT, component)
             self._send(component, level.command, {name: row[name] for name in inputs if name in row}, now)
-        return self.rows != before or bool(self._pending)
+        return self.rows != before or bool(self.pending)
 
 
 def _from_inside(payload: Fields) -> Mapping[str, Value]:

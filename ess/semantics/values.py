@@ -63,6 +63,17 @@ def misfit(model: Model, type_ref: TypeRef | Struct, value: Value, path: str = "
     return None
 
 
+def is_malformed(model: Model, type_ref: TypeRef | Struct, value: Value) -> bool:
+    """Whether a part is missing or of another kind, as opposed to only breaking a rule of its type."""
+    pending: list[_Part] = [(type_ref, value, "")]
+    for type_ref, value, _path in pending:
+        shape, optional, _ = unwrap(model, type_ref)
+        if not (value is None and optional) and _wrong_shape(shape, value):
+            return True
+        pending += _parts(shape, value, "") if value is not None else ()
+    return False
+
+
 def broken(invariants: Iterable[Invariant], facts: Names) -> Invariant | None:
     """The first invariant that the facts do not satisfy, giving open values the benefit of the doubt."""
     for invariant in invariants:

@@ -109,7 +109,7 @@ def projection(model: Model, view: View) -> Projection:
         _gate(model, view),
         TRUE
         if view.filter is None
-        else Noting(Ref(Kind.FILTER, view.name), _filter(model, view, view.filter)),
+        else Noting(Ref(Kind.FILTER, view.name), filter_of(model, view, view.filter)),
         columns,
         {name: _measure(model, view, stated, place) for name, stated in view.aggregates.items()},
         tuple(map(key, view.group_by)),
@@ -141,7 +141,7 @@ def _place(model: Model, view: View, source: Entity) -> Place:
     return on_row(source, _ROW, root)
 
 
-def _filter(model: Model, view: View, stated: Predicate) -> Expr:
+def filter_of(model: Model, view: View, stated: Predicate) -> Expr:
     own = _place(model, view, model.entities[view.source])
 
     def place(path: Path) -> Expr:
@@ -188,7 +188,7 @@ def _measure(model: Model, view: View, stated: Aggregate, place: Place) -> Measu
     if shape is Primitive.DURATION and stated.function in ("sum", "avg"):
         of, result = apply(Operation.SECONDS, of), apply(Operation.DURATION, MEASURED)
     is_zero = stated.function.startswith("count") or (stated.function == "sum" and not stated.skip_absent)
-    where = TRUE if stated.where is None else _filter(model, view, stated.where)
+    where = TRUE if stated.where is None else filter_of(model, view, stated.where)
     return Measure(stated.function, where, of, key, result, Constant(0) if is_zero else ABSENT)
 
 

@@ -16,14 +16,13 @@ from ess.conform.matching import Unmet
 from ess.conform.playing import Play
 from ess.conform.runner import DEADLINE
 from ess.conform.steps import ExecuteCommand, Step
-from ess.conform.synthesis.book import Book
 from ess.conform.target import BadAnswer, Rejected, Target, Unsendable
 from ess.errors import EssError
 from ess.model.system import Model
 from ess.testing.dice import LowestDice, NoChoice, SeededDice
 from ess.testing.landmarks import Landmarks
 from ess.testing.sampling import Sampler
-from ess.testing.turns import aims_of, next_turn
+from ess.testing.turns import Turns
 
 _SCENARIO = "random-commands"
 _SEEDS = 2**16
@@ -36,9 +35,9 @@ def state_machine(
 
     `target` makes the target of each run. After each command, its answer and the views are compared.
     """
-    book, landmarks = Book(model), Landmarks(model)
+    turns, landmarks = Turns(model), Landmarks(model)
     said: set[str] = set()
-    if not (aims := aims_of(book)):
+    if not turns.aims:
         raise EssError(f"`{model.system}` has no command that can be sent")
 
     class Conformance(RuleBasedStateMachine):
@@ -46,19 +45,19 @@ def state_machine(
             super().__init__()
             self.target = Checked(target())
             self.target.begin_scenario(_SCENARIO)
-            self.play, self.story = Play(self.target, deadline), book.sender.opening()
+            self.play, self.history = Play(self.target, deadline), turns.opening()
             self.sampler = Sampler(model, landmarks)
-            self.take(self.story.steps)
+            self.take(self.history.steps)
 
         # A step is two draws that mean the same in any state, so Hypothesis can drop steps quickly.
-        @rule(towards=st.sampled_from(list(aims)), seed=st.integers(0, _SEEDS))
+        @rule(towards=st.sampled_from(list(turns.aims)), seed=st.integers(0, _SEEDS))
         def send(self, towards: str, seed: int) -> None:
             dice = SeededDice(seed) if seed else LowestDice()
             with suppress(NoChoice):
-                turn = next_turn(book, self.sampler, self.story, *aims[towards], dice)
+                turn = turns.next(self.history, towards, self.sampler, dice)
                 note(f"  # {turn}")
                 if self.take(turn.steps):
-                    self.story = turn.story
+                    self.history = turn.history
 
         def take(self, steps: Sequence[Step]) -> bool:
             """Says whether the command was sent: a path or a header cannot carry every random text."""

@@ -5,103 +5,102 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
+from attrs import evolve, frozen
+
 from ess.conform.steps import ExecuteCommand, Step
-from ess.conform.synthesis.book import Book
-from ess.conform.synthesis.happening import decide, is_broken
-from ess.conform.synthesis.stage import Role
-from ess.conform.synthesis.story import Aim, Story, Stuck
-from ess.logic import Path
+from ess.conform.synthesis.drafts import Drafter
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.sending import Sendable
+from ess.conform.synthesis.steering import AimedCall
 from ess.model.commands import Outcome
 from ess.model.data import Value, with_value
-from ess.model.precedence import NoAnswer, supplied_identity
+from ess.model.members import Entity
 from ess.model.system import Model
 from ess.model.types import Struct
-from ess.semantics import value_at
+from ess.semantics import Call, NoAnswer, Program, value_at
 from ess.testing.dice import Dice
 from ess.testing.sampling import Sampler
 
 _SPECIFIED_SILENCES = (NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
 
 
+@frozen
 class Turn:
     """One command, and all that must follow it. It has no steps when the specification leaves that open."""
 
-    def __init__(self, story: Story, steps: Sequence[Step] = ()) -> None:
-        self.story, self.steps = story, steps
+    history: History
+    steps: Sequence[Step] = ()
 
     def __str__(self) -> str:
         return next((str(step) for step in self.steps if isinstance(step, ExecuteCommand)), "nothing is sent")
 
 
-def aims_of(book: Book) -> dict[str, tuple[Role, Outcome]]:
-    """What a command can be sent for, by `Command/outcome`. A command's last outcome, its plainest, leads."""
-    return {
-        f"{name}/{branch.name}": (role, branch)
-        for name, role in book.stage.roles.items()
-        if not role.is_closed
-        for branch in reversed(role.order.in_order or role.command.outcomes)
-    }
+class Turns:
+    def __init__(self, model: Model) -> None:
+        self.model, self._drafter = model, Drafter(Program(model))
+        self._sender = self._drafter.sender
+        self.opening = self._sender.opening
+        self.aims: dict[str, tuple[Sendable, Outcome]] = {
+            f"{command.command.name}/{branch.name}": (command, branch)
+            for command in map(self._sender.command, model.commands)
+            if command.senders
+            for branch in reversed(command.rules.branches or command.command.outcomes)
+        }
+        """What a command can be sent for, by `Command/outcome`. Its last outcome, the plainest, leads."""
 
+    def next(self, history: History, towards: str, sampler: Sampler, dice: Dice) -> Turn:
+        command, branch = self.aims[towards]
+        call, aim = self._call(history, command, branch, sampler, dice), command.rule(branch, branch)
+        with suppress(Untestable):
+            # Random values rarely get past a narrow guard, so most are steered to the outcome.
+            # The lowest throw sends nothing where that fails, so that the step shrinks away.
+            throw = dice.below(12)
+            then = (
+                self._drafter.steering.solved(history, [AimedCall(call, aim)]) if aim and throw < 9 else None
+            )
+            then = then or (self._sender.send(history, call) if throw else None)
+            if then is not None and self._is_specified(then):
+                return Turn(then, self._drafter.answered(then, reads_back=True).steps[len(history.steps) :])
+        return Turn(history)
 
-def next_turn(book: Book, sampler: Sampler, story: Story, role: Role, branch: Outcome, dice: Dice) -> Turn:
-    inputs, wired = (
-        sampler.value(dice, Struct(role.command.input)),
-        _stored_rows(book.model, story, role, dice),
-    )
-    for path, identity in (_absent_rows(book, role, inputs) | wired).items():
-        inputs = with_value(
-            inputs, path, [identity] if isinstance(value_at(inputs, path), list) else identity
+    def _is_specified(self, history: History) -> bool:
+        answer = history.last.result.answer
+        is_answered = isinstance(answer, Outcome) or answer in _SPECIFIED_SILENCES
+        return (
+            is_answered
+            and not history.backlog.unsettled
+            and not self._drafter.steering.breaks_an_invariant(history)
         )
-    caller = sampler.value(dice, Struct(role.actor.attributes)) if role.actor else {}
-    aim = Aim(role.command, branch, branch, wired)
-    with suppress(Stuck):
-        # Random values rarely get past a narrow guard, so most are steered to the outcome.
-        # The lowest throw sends nothing where that fails, so that the step shrinks away.
-        throw = dice.below(12)
-        then = book.solver.steered(story, aim, inputs, caller) if throw < 9 else None
-        if then is None and throw:
-            call = book.sender.call(story, aim, inputs, caller)
-            answer = decide(role, call, story.names)
-            if not isinstance(answer, NoAnswer) or answer in _SPECIFIED_SILENCES:
-                then = book.sender.send(story, aim._replace(answer=answer), call)
-        if then is not None and not then.backlog.unsettled and not _breaks_invariants(book.model, then):
-            return Turn(then, book.answered(then).steps[len(story.steps) :])
-    return Turn(story)
 
+    def _call(
+        self, history: History, command: Sendable, branch: Outcome, sampler: Sampler, dice: Dice
+    ) -> Call:
+        given = sampler.value(dice, Struct(command.command.input))
+        for path, key in command.keys.items():
+            entity, start = self.model.entities[key.entity], value_at(given, path)
+            if key.member:
+                value = [
+                    {**each, key.member: self._identity(history, command, entity, each[key.member], dice)}
+                    for each in start or ()
+                ]
+            elif isinstance(start, list):
+                value = [self._identity(history, command, entity, each, dice) for each in start]
+            else:
+                value = self._identity(history, command, entity, start, dice)
+            given = given if value is start else with_value(given, path, value)
+        call = self._sender.call(command.command.name, given, branch)
+        attributes = self.model.actors[call.actor].attributes if call.actor else ()
+        return evolve(call, caller=sampler.value(dice, Struct(attributes)))
 
-def _stored_rows(model: Model, story: Story, role: Role, dice: Dice) -> dict[Path, Value]:
-    wired = {}
-    for path, entity in role.identifiers.items():
-        rows = list(story.addressable(entity))
-        is_new = any(
-            each.effect and not each.effect.addresses_row and each.effect.entity == entity
-            for each in role.command.outcomes
+    def _identity(
+        self, history: History, command: Sendable, entity: Entity, start: Value, dice: Dice
+    ) -> Value:
+        """Mostly a stored row's. A small random number may be one that the system has assigned, or will."""
+        stored, creations = (
+            list(history.addressable(entity.name, entity.identity.name)),
+            self._drafter.planner.creations(entity.name),
         )
-        if rows and dice.below(10) < (3 if is_new else 9):
-            wired[path] = dice.pick(rows)[model.entities[entity].identity.name]
-    return wired
-
-
-def _absent_rows(book: Book, role: Role, inputs: Value) -> dict[Path, Value]:
-    """A small random number may be an identity that the system has assigned, or will."""
-    absent = {}
-    for path, entity in role.identifiers.items():
-        is_assigned = any(
-            each.effect and each.effect.entity == entity and not each.effect.addresses_row
-            for command in book.model.commands.values()
-            for each in command.outcomes
-            if supplied_identity(each) is None
-        )
-        if is_assigned and value_at(inputs, path) not in (None, []):
-            absent[path] = book.stage.supplies.never_assigned(book.model.entities[entity])
-    return {path: identity for path, identity in absent.items() if identity is not None}
-
-
-def _breaks_invariants(model: Model, story: Story) -> bool:
-    """The specification contradicts itself there, so a target may do either."""
-    return any(
-        is_broken(each.predicate, row)
-        for name, rows in story.rows.items()
-        for each in model.entities[name].invariants
-        for row in rows.values()
-    )
+        if stored and dice.below(10) < (3 if any(each.command is command for each in creations) else 9):
+            return dice.pick(stored)
+        is_assigned = start is not None and any(not each.outcome.supplied_identity for each in creations)
+        return (self._sender.stand_ins.never_assigned(entity) if is_assigned else None) or start

@@ -27,20 +27,23 @@ def own_suite(*swaps, thorough=False):
 
 
 def test_a_scenario_arranges_acts_and_asserts():
-    size = '{"height": 1, "depth": 1}'
+    small, large = '{"height": 2, "depth": 3}', '{"height": 6, "depth": 7}'
     assert steps(own_suite(), "k.s.Fire/outcome/fired") == [
-        f'execute Throw as Potter with {{size: {size}, glaze: "Matte", note: "note"}}',
+        f'execute Throw as Potter with {{size: {small}, glaze: "Matte", note: "note"}}',
         "expect outcome Throw/thrown",
         "keep Thrown.pot as <pot>",
-        "execute Fire as Stoker with {pot: <pot>}",
+        f'execute Throw as Potter with {{size: {large}, glaze: "Gloss", note: "note-2"}}',
+        "expect outcome Throw/thrown",
+        "keep Thrown.pot as <pot-2>",
+        "execute Fire as Stoker with {pot: <pot-2>}",
         "expect outcome Fire/fired",
         "expect event PotFired",
         "expect no other event",
         "query Pots",
-        f"expect in Pots a row with {{pot: <pot>, firings: 1, size: {size}}}",
-        'wait in Totals for a row with {glaze: "Matte", n: 1}',
-        "wait in Totals for 1 row(s)",
-        "wait in Waiting for no row with {pot: <pot>}",
+        f"expect in Pots just {{pot: <pot>, firings: 0, size: {small}}} "
+        f"then {{pot: <pot-2>, firings: 1, size: {large}}}",
+        'wait in Totals for just {glaze: "Matte", n: 1} and {glaze: "Gloss", n: 1}',
+        "wait in Waiting for no row",
     ]
 
 
@@ -85,7 +88,7 @@ def test_a_guard_on_a_stored_field_changes_the_set_up():
         "- {name: raw, when_subject: {predicate: [glaze == Raw, size.height > 7]}, error: k.s.Done}"
         "\n      - {name: cracked,",
     )
-    assert '{"height": 8, "depth": 1}, glaze: "Raw"' in steps(suite, "k.s.Fire/outcome/raw")[0]
+    assert '{"height": 8, "depth": 7}, glaze: "Raw"' in steps(suite, "k.s.Fire/outcome/raw")[3]
 
 
 def test_a_count_of_rows_is_arranged():
@@ -120,7 +123,7 @@ def test_a_guard_on_the_clock_is_met_at_any_date():
 
 def test_a_binding_with_an_effect_is_waited_for():
     suite = own_suite("bindings:", BINDING)
-    assert {"wait for event Aired", "wait in Waiting for a row with {pot: <pot>}"} <= set(
+    assert {"wait for event Aired", "wait in Waiting for just {pot: <pot>} and {pot: <pot-2>}"} <= set(
         steps(suite, "k.s.Throw/outcome/thrown")
     )
     assert not any(step.startswith("query") for step in steps(suite, "k.s.Throw/outcome/thrown"))
@@ -176,7 +179,9 @@ def test_a_thorough_suite_keeps_the_default_one_and_adds_to_it():
         "k.s.Throw/outcome/too-tall/with/glaze==Raw",
         "k.s.Throw/outcome/thrown/with/not-defined(note)",
         "k.s.Fire/outcome/fired/from/Dry",
-        "k.s.Fire/outcome/fired/without-a-row",
+        "k.s.Fire/outcome/fired/beside-a-twin",
+        "k.s.Fire/grant/anonymous",
+        "k.s.Throw/rejects/not-size.height>=1",
         "k.s.Fire/grant/denied/k.s.Potter",
     }
 

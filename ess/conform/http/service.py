@@ -157,6 +157,9 @@ class HttpTarget(Target):
             )
         self._call(self._settings.redeliver, {"event": event})
 
+    def parses_input(self) -> bool:
+        return True
+
     def is_settled(self) -> bool:
         return self._settings.settled
 

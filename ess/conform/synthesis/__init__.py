@@ -1,59 +1,90 @@
 """The suite that a model obliges.
 
-Each scenario is a `Story`, played on the model's own evaluator as it is written, so that an input is never
-merely claimed to reach its outcome. What cannot be told for sure becomes a refusal.
+A scenario is a `History` of calls that the semantics have answered, with assertions at its end. `arranging`
+picks the calls, `steering` their values, `sending` confirms them, and `assertions` says what must be seen.
+What cannot be told for sure becomes a refusal.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ess.conform.suite import SUITE_VERSION, Provenance, Suite, Unchecked
-from ess.conform.synthesis import bindings, grants, invariants, outcomes, views
-from ess.conform.synthesis.book import Book, check_size
-from ess.conform.synthesis.thorough import Variations
-from ess.model.commands import Command
+from attrs import evolve
+
+from ess.conform import steps
+from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite, Unchecked
+from ess.conform.synthesis.bindings import BindingScenarios, awaiting, invocation_count
+from ess.conform.synthesis.commands import CommandScenarios
+from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter, check_size
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.invariants import InvariantScenarios
+from ess.conform.synthesis.sending import sent_terms
+from ess.conform.synthesis.values import NOW, StandIns, known
+from ess.conform.synthesis.variations import CommandVariations, ViewVariations
+from ess.conform.synthesis.views import ViewScenarios
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES, Model
+from ess.model.wiring import Binding, Policy
+from ess.semantics import Call, NoAnswer, Program, query
+
+__all__ = ["NOW", "StandIns", "Untestable", "owner", "scenario_of", "synthesize"]
 
 
-def synthesize(model: Model, *, thorough: bool = False, progress: Progress | None = None) -> Suite:
-    """With `thorough`, the same scenarios and more: boundaries, variants, states and denied actors."""
+def synthesize(
+    model: Model,
+    *,
+    thorough: bool = False,
+    only: Collection[Ref] | None = None,
+    progress: Progress | None = None,
+) -> Suite:
+    """With `thorough`, the same scenarios and more: boundaries, variants, states, denials and rejections.
+
+    With `only`, just those of these commands, entities, views and bindings, each as the whole suite has it.
+    """
+
+    def chosen(kind: Kind) -> list[str]:
+        return [name for name in model.family(kind) if only is None or Ref(kind, name) in only]
+
     check_size(model, _fewest_scenarios(model))
-    book = Book(model)
-    # Under `ess/1` the default suite has the reference's scenarios, and no others.
-    is_extended = thorough or model.format > 1
-    commands = list(model.commands.values())
-    for command in progress(commands, "Synthesizing") if progress else commands:
-        _write_command(book, command, thorough, is_extended)
-    for entity in model.entities.values():
-        invariants.write(book, entity)
-    for view in model.views.values():
-        views.write(book, view, with_filter=is_extended)
+    writer, commands = SuiteWriter(Program(model), thorough=thorough), chosen(Kind.COMMAND)
+    for name in progress(commands, "Synthesizing") if progress else commands:
+        (of_command := CommandScenarios(writer, model.commands[name])).write()
         if thorough:
-            grants.write_each_actor(book, view)
-    for binding in model.bindings.values():
-        bindings.write(book, binding)
+            CommandVariations(of_command).write()
+    for name in chosen(Kind.ENTITY):
+        InvariantScenarios(writer, model.entities[name]).write()
+    for name in chosen(Kind.VIEW):
+        (of_view := ViewScenarios(writer, model.views[name])).write()
+        if thorough:
+            ViewVariations(of_view).write()
+    for name in chosen(Kind.BINDING):
+        BindingScenarios(writer, model.bindings[name]).write()
     return Suite(
         Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest, thorough),
-        {name: book.scenarios[name] for name in sorted(book.scenarios)},
-        tuple(sorted(book.refusals, key=lambda refusal: refusal.scenario)),
+        {name: writer.scenarios[name] for name in sorted(writer.scenarios)},
+        tuple(sorted(writer.refusals, key=lambda refusal: refusal.scenario)),
         tuple(_unchecked(model)),
     )
 
 
-def _write_command(book: Book, command: Command, thorough: bool, is_extended: bool) -> None:
-    outcomes.write(book, command)
-    grants.write_closed(book, command)
-    if is_extended:
-        variations = Variations(book, command)
-        variations.write_overlaps()
-        if thorough:
-            variations.write_probes()
-            variations.write_states()
-            variations.write_missing_row()
-            grants.write_each_actor(book, command)
+def owner(model: Model, scenario: str) -> Ref | None:
+    """What `only` must name for the scenario to be written. `None` for an id that is not synthesized."""
+    match scenario.split("/"):
+        case [name, "outcome" | "grant" | "rejects" | "state", *_] if name in model.commands:
+            return Ref(Kind.COMMAND, name)
+        case [_, "transition" | "state", _, "by" | "refuses", command, *_]:
+            return Ref(Kind.COMMAND, command)
+        case [entity, "invariant", "after", *_]:
+            return Ref(Kind.ENTITY, entity)
+        case [_, "invariant", "at", view, *_] if view in model.views:
+            return Ref(Kind.ENTITY, model.views[view].source)
+        case [view, "view" | "grant", *_] if view in model.views:
+            return Ref(Kind.VIEW, view)
+        case [binding, "binding", *_]:
+            return Ref(Kind.BINDING, binding)
+    return None
 
 
 def _fewest_scenarios(model: Model) -> int:
@@ -75,3 +106,85 @@ def _unchecked(model: Model) -> Iterator[Unchecked]:
             yield from (
                 Unchecked(Ref(Kind.OUTCOME, name, outcome.name), each.key) for each in outcome.carried
             )
+
+
+def scenario_of(
+    program: Program,
+    calls: Sequence[Call],
+    purpose: str,
+    *,
+    silent: Iterable[str] = (),
+    counted: Iterable[str] = (),
+) -> Scenario:
+    """These commands and reads, after the preconditions, with all that the model determines of each answer.
+
+    Their identities are those that `StandIns` draws, and their clock is `NOW`. What the last command sets
+    off is asserted too. The `silent` bindings make no call, and of each `counted` event there are
+    just as many as the model publishes. Raises `Untestable`.
+    """
+    drafter = Drafter(program)
+    history = drafter.sender.opening()
+    written, source = list(history.steps), list(history.source)
+    last = max(
+        (number for number, each in enumerate(calls) if each.name in program.model.commands), default=0
+    )
+    for number, each in enumerate(calls):
+        call = evolve(each, now=NOW, is_trusted=False)
+        if call.name in program.model.views:
+            written += _reading(drafter, history, call)
+            source.append(Ref(Kind.VIEW, call.name))
+            continue
+        if (then := drafter.sender.send(history, call)) is None:
+            cause = f"what `{call.name}` answers turns on a value that the specification leaves open"
+            raise Untestable(cause, "fill each stored field that a guard reads with `sets`")
+        history = then
+        written += [*then.last.sending, *drafter.answers.of(then.last), *then.last.closing]
+        written += _set_off(drafter, then) if number == last else ()
+        source += drafter.under_test(then)
+    for binding in map(program.model.bindings.__getitem__, silent):
+        if invocation_count(drafter, history, binding) == 0:
+            written.append(steps.ExpectInvocation(binding.name, binding.command or "", count=0))
+    if all(each.is_certain for each in history.backlog.unawaited):
+        published = Counter(name for name, _ in history.events)
+        written += [steps.EventuallyEvent(event=name, count=published[name]) for name in counted]
+    return Draft(written, [*source, *(ref for step in written for ref in step.refs)], history.setup).scenario(
+        purpose
+    )
+
+
+def _reading(drafter: Drafter, history: History, call: Call) -> list[steps.Step]:
+    reader, view = drafter.reader, drafter.sender.program.view(call.name)
+    answer = query(view, call, history.rows, drafter.sender.reading(history))
+    if not isinstance(answer, NoAnswer):
+        return reader.steps(history, call, [reader.whole(history, reader.read(history, call))])
+    if answer is not NoAnswer.DENIED:
+        raise Untestable(
+            f"a suite cannot expect `{call.name}` to reject its params", "read it with valid ones"
+        )
+    params, caller = sent_terms(call.input or {}, history.names), sent_terms(call.caller, history.names)
+    return [
+        steps.QueryView(call.name, params=params, reader=call.actor, caller=caller or None),
+        steps.ExpectDenied(),
+    ]
+
+
+def _set_off(drafter: Drafter, history: History) -> Iterator[steps.Step]:
+    for delivery in history.last.deliveries:
+        binding, calls = delivery.binding, delivery.invocations
+        if (
+            calls
+            and delivery.is_certain
+            and not drafter.sender.deliveries.races(delivery, history.last.before.backlog)
+        ):
+            count = invocation_count(drafter, history, binding)
+            given = known(calls[0].call.input or {}, history.names)
+            yield steps.ExpectInvocation(binding.name, calls[0].call.name, given)
+            # A retry without a bound may be made any number of times.
+            if count is not None and all(each.result.is_accepted or _is_bounded(binding) for each in calls):
+                yield steps.ExpectInvocation(binding.name, calls[0].call.name, count=count)
+            yield from awaiting(drafter, history, delivery)
+
+
+def _is_bounded(binding: Binding) -> bool:
+    failures = (binding.failure, *binding.refusal_policies.values())
+    return all(each and (each.policy is not Policy.RETRY or each.attempts) for each in failures)

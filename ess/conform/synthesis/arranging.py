@@ -1,265 +1,660 @@
-"""Set-up: the rows that a command needs, and the commands that make them."""
+"""Set-up: the way to each state of an entity, and a history that ends in each outcome.
+
+The plain way comes first: create the rows that a command names, drive its subject along the shortest route,
+and steer the values. Only a guard that this leaves unmet starts a search for other calls.
+"""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, TypeVar
 
-from ess.conform.synthesis.solving import Solver
-from ess.conform.synthesis.stage import Role
-from ess.conform.synthesis.story import Aim, Move, Story, Stuck
-from ess.logic import Path
-from ess.model.commands import Act, Increment, Marker, Origin, Outcome, Read, RowByIdentity, RowCount
-from ess.model.data import Value, fingerprint, with_value
-from ess.model.members import STATE
-from ess.model.precedence import Answer
+from attrs import evolve, frozen
+
+from ess.conform.suite import Obstacle
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.sending import Key, Sendable, Sender
+from ess.conform.synthesis.steering import AimedCall, Steering, start_of
+from ess.conform.synthesis.values import Style, is_stand_in
+from ess.errors import LimitError
+from ess.logic import Impossible, NoValueError
+from ess.logic.setups import MAX_CALLS, MAX_DETOURS, Effort, Goal, reach
+from ess.logic.symbolic import Symbolic, any_call
+from ess.model.commands import (
+    Act,
+    Condition,
+    EveryRow,
+    Marker,
+    Origin,
+    Outcome,
+    Read,
+    RowByIdentity,
+    RowCount,
+)
+from ess.model.data import OPEN, Value, is_number, with_value
+from ess.model.members import STATE, Entity, ReferencedField
+from ess.model.predicates import Op
 from ess.model.scopes import fields_scope, find, unwrap
 from ess.model.types import ListOf
-from ess.semantics import value_at
+from ess.semantics import Expr, Path, Row, Rule, value_at
+from ess.semantics.consequences import addressed
+from ess.semantics.evaluation import EVALUATOR
+from ess.semantics.expressions import (
+    TRUE,
+    Apply,
+    Constant,
+    Operation,
+    Some,
+    Stored,
+    Variable,
+    all_of,
+    apply,
+    entities_read,
+    negate,
+    variables_read,
+)
+from ess.semantics.predicates import field_of
+from ess.semantics.step import Fields
 
-FULL_EFFORT = 2
-"""How deep a search for set-up may nest: one for a command, and one for the commands of its set-up."""
-_DETOURS = (0, 8, 40)
-"""By effort: how many other arrangements of the rows are tried."""
-_REPEATS = (0, 4, 32)
+_DETOURS_BESIDE_A_BYSTANDER = 40
+"""A search that fails with a bystander is made again without one, so the first is kept short."""
+_PROPOSALS = 3
+ROW = Variable(Origin.ROW)
+
+_Option = TypeVar("_Option")
 
 
-class Held(NamedTuple):
-    """A story, and the row that it is about."""
+@frozen(eq=False)
+class Case:
+    """One outcome of one command."""
 
-    story: Story
+    command: Sendable
+    outcome: Outcome
+
+    def __str__(self) -> str:
+        return f"{self.command.command.name}/{self.outcome.name}"
+
+    @property
+    def rule(self) -> Rule | None:
+        """`None` when no call can have it answer."""
+        if self.outcome.condition.marker is Marker.UNKNOWN_INSTANCE:
+            return next(iter(self.command.rules_for_a_missing_row), None)
+        return self.command.rule(self.outcome, self.outcome)
+
+
+@frozen(eq=False)
+class Subject:
+    """A history, and the row that it is about."""
+
+    history: History
     entity: str = ""
     identity: Value = None
 
+    @property
+    def row(self) -> Row | None:
+        return self.history.row(self.entity, self.identity)
 
-class Arranger:
-    """With `links`, a row that names another is made after that one; without, it gets a made-up identity."""
 
-    def __init__(self, solver: Solver, opening: Story, *, links: bool) -> None:
-        self.solver, self.stage, self.model, self.opening = solver, solver.stage, solver.model, opening
-        self.links = self.stage.links if links else {}
-        self._making: list[str] = []
+@frozen
+class _Need:
+    entity: str
+    states: Sequence[str] = ()
+    """In one of which the row is to be. With none, any will do."""
 
-    def attempt(self, held: Held, move: Move, answer: Answer, effort: int) -> Story | None:
-        """Send the command to the held row, after such further set-up as `effort` allows."""
-        role = self.stage.roles[move.command.name]
-        if role.is_closed:
-            cause = f"a network serves `{move.command.name}` and no actor holds it, so nobody can send it"
-            raise Stuck(cause, "grant it to an actor")
-        if not move.outcome.condition.understood:
-            raise Stuck(
-                f"the condition of `{move}` is not modelled", "write it with the keys that `ess` models"
-            )
-        held = self._with_related_rows(held, role, move.outcome, effort)
-        found = self._with_fresh_rows(held, role, move.outcome, answer)
-        if found is None and effort:
-            found = self._with_rows_apart(held, role, move.outcome, answer)
-        if found is None and effort and (role.related or any(each.subject for each in role.conditions)):
-            detours = (held._replace(story=story) for story in self._detours(held, role, effort))
-            found = next(
-                filter(None, (self._quietly(each, role, move.outcome, answer) for each in detours)), None
-            )
-        return found
 
-    def optional(self, held: Held, move: Move, effort: int) -> Story | None:
+def first(attempt: Callable[[_Option], History | None], options: Iterable[_Option]) -> History | None:
+    """The first history that works. If none does, the first obstacle that was met is raised."""
+    obstacle = None
+    for option in options:
         try:
-            return self.attempt(held, move, move.outcome, effort)
-        except Stuck:
-            return None
+            if history := attempt(option):
+                return history
+        except Untestable as untestable:
+            obstacle = obstacle or untestable
+    if obstacle is not None:
+        raise obstacle
+    return None
 
-    def creators(self, entity: str) -> list[Move]:
+
+def clauses(test: Expr) -> list[Expr]:
+    if isinstance(test, Apply) and test.operation is Operation.ALL:
+        return [clause for part in test.of for clause in clauses(part)]
+    return [test]
+
+
+def in_state(entity: Entity, row: Expr, state: str) -> Expr:
+    return apply(Op.EQ, field_of(entity, row, (STATE,)), Constant(state))
+
+
+class Planner:
+    """Each outcome's history, found once."""
+
+    def __init__(self, sender: Sender) -> None:
+        self.sender, self.model, self.steering = sender, sender.model, Steering(sender)
+        self._found: dict[tuple[str, str, bool], History | Untestable] = {}
+        self.is_impossible = cache(self._is_impossible)
+        self.cases_on = cache(self._cases_on)
+
+    @cached_property
+    def _opening(self) -> History | Untestable:
+        try:
+            return self.sender.opening()
+        except Untestable as untestable:
+            return untestable
+
+    @cached_property
+    def plain(self) -> Routes:
+        return Routes(self, _raised(self._opening))
+
+    @cached_property
+    def with_bystanders(self) -> Routes:
+        return Routes(self, self.plain.opening, self.plain)
+
+    @cached_property
+    def _without_preconditions(self) -> Routes:
+        return Routes(self, History())
+
+    def _cases_on(self, entity: str) -> list[Case]:
+        """The outcomes that create or address one of its rows, by command name and then as written."""
+        commands = map(self.sender.command, self.sender.program.writers.get(entity, ()))
+        cases = (Case(command, each) for command in commands for each in command.command.outcomes)
+        return [each for each in cases if each.outcome.effect and each.outcome.effect.entity == entity]
+
+    def creations(self, entity: str) -> list[Case]:
+        return [each for each in self.cases_on(entity) if not addressed(each.outcome)]
+
+    @cached_property
+    def links(self) -> dict[str, dict[str, str]]:
+        """By entity: the stored fields that name an owner or a row that is read, with that row's entity."""
+        links: dict[str, dict[str, str]] = {}
+        for command in map(self.sender.command, self.model.commands):
+            for via, entity in command.vias.items():
+                if via.origin is Origin.SUBJECT and command.rules.subject:
+                    links.setdefault(command.rules.subject.entity, {})[via.path[0]] = entity
+        for view in self.model.views.values():
+            shown = {
+                each.via: each.entity for each in view.computed.values() if isinstance(each, ReferencedField)
+            }
+            links.setdefault(view.source, {}).update({**shown, **view.references})
+        for owner in self.model.entities.values():
+            for relation in owner.relations:
+                if relation.kind == "owns":
+                    links.setdefault(relation.target, {})[relation.via] = owner.name
+        return links
+
+    def history(self, case: Case, *, alone: bool = False) -> History:
+        """Unless `alone`, other rows stand by, to show a system that reads or writes the wrong one."""
+        key = case.command.command.name, case.outcome.name, alone
+        if key not in self._found:
+            try:
+                case.command.check_can_be_sent()
+                if not case.outcome.condition.understood:
+                    raise Untestable(
+                        f"the condition of `{case}` is not modelled",
+                        "write it with the keys that `ess` models",
+                    )
+                found = self.by_some_route(case.command, lambda routes: routes.ending_in(case), alone=alone)
+                self._found[key] = found or self.unreached(case.command, case.outcome)
+            except Untestable as untestable:
+                self._found[key] = untestable
+        return _raised(self._found[key])
+
+    def by_some_route(
+        self, command: Sendable, attempt: Callable[[Routes], History | None], *, alone: bool = False
+    ) -> History | None:
+        ways = [self.plain]
+        try:
+            found = None if alone else attempt(self.with_bystanders)
+            if found and not found.backlog.unsettled:
+                return found
+        except Untestable:
+            pass
+        # A command that the preconditions send may not be able to succeed a second time.
+        if any(each.command == command.command.name for each in self.model.preconditions):
+            ways.append(self._without_preconditions)
+        self.steering.doubt = None
+        return first(attempt, ways)
+
+    def unreached(self, command: Sendable, outcome: Outcome) -> Untestable:
+        name, rules = command.command.name, command.rules.rules
+        answering = (command.rules.reaches(each) for each in rules if each.answer is outcome)
+        if command.rules.is_understood and all(self.is_impossible(name, each) for each in answering):
+            cause = f"no call of `{name}` can be answered `{outcome.name}`, whatever is stored"
+            return Untestable(cause, "see what `ess validate` warns of", Obstacle.UNREACHABLE)
+        cause = f"no input and set-up were found for which `{outcome.name}` is surely the answer"
+        if self.steering.doubt:
+            mend = "simplify its guard, or give the input an `example`"
+            return Untestable(f"{cause}: {self.steering.doubt}", mend, Obstacle.NOT_FOUND)
+        mend = "fill each stored field that a guard reads with `sets`; a window on `now` cannot be tested"
+        return Untestable(cause, mend if command.reads_clock else mend.partition(";")[0], Obstacle.NOT_FOUND)
+
+    def _is_impossible(self, name: str, test: Expr) -> bool:
+        """Whether it is proved that no call of the command, on any rows, meets the test."""
+        reading = Symbolic(self.model, self.sender.stand_ins)
+        try:
+            truth = reading.value(test, any_call(reading, self.sender.command(name).rules))
+        except (NoValueError, LimitError):
+            return False
+        return isinstance(reading.solve([truth]), Impossible)
+
+    def states_allowing(self, entity: Entity, tests: Sequence[Expr]) -> list[str]:
+        """Those in which no test of `ROW` is false whatever the other values are."""
+        names = dict.fromkeys((each.name for each in variables_read(*tests)), OPEN)
+        row, test = dict.fromkeys((each.name for each in entity.readable), OPEN), all_of(tests)
+        if entities_read(test):
+            test = all_of(each for each in clauses(test) if not entities_read(each))
+        states = self.model.states(entity)
         return [
-            move
-            for move in self.stage.effects.get(entity, ())
-            if move.outcome.effect and move.outcome.effect.act is Act.CREATES
+            each
+            for each in states
+            if EVALUATOR.value(test, {**names, ROW.name: {**row, STATE: each}}) is not False
         ]
 
-    def _quietly(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
-        try:
-            return self._with_fresh_rows(held, role, branch, answer)
-        except Stuck:
-            return None
+    def searched(self, history: History, goal: Goal, detours: int, aim: Rule | None = None) -> History | None:
+        """With further calls, after which the goal can be met. With an `aim`, the goal's call is sent too."""
+        effort, start = Effort(detours), start_of(history)
+        for draft in islice(reach(self.steering.rehearsal(history), goal, effort), _PROPOSALS):
+            aims = [each[0].rule for each in draft.rehearsal.results]
+            concrete = draft.rehearsal.concrete(*[draft.call] * (aim is not None))
+            calls = [
+                AimedCall(evolve(call, forced=self.sender.call(call.name, None, rule.branch).forced), rule)
+                for call, rule in zip(concrete, [*aims, *filter(None, [aim])], strict=True)
+            ]
+            varied = [
+                *calls[: history.length],
+                *map(self._varied, calls[history.length :], range(history.length, len(calls))),
+            ]
+            for each in (varied, calls) if aim else (calls,) if calls else ():
+                if found := self.steering.solved(start, each):
+                    return found
+        self.steering.doubt = effort.doubt or self.steering.doubt
+        return None
 
-    def _with_fresh_rows(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
-        """With the related rows that there are or, where earlier steps have used one up, a new one."""
-        if found := self._direct(held, role, branch, answer):
-            return found
-        rivals = (guard for each in role.order.rivals(branch) for guard in each.condition.related)
-        tested = [guard.entity for guard in rivals if isinstance(guard, RowByIdentity) and guard.predicate]
-        changed = [entity for entity in dict.fromkeys(tested) if _was_changed(held.story, entity)]
-        stories = (story for entity in changed for story in self._with_another(held.story, entity, 0))
-        return next(
-            filter(None, (self._direct(held._replace(story=each), role, branch, answer) for each in stories)),
-            None,
-        )
+    def _varied(self, aimed: AimedCall, serial: int) -> AimedCall:
+        """The search starts from plain values, which are all alike."""
+        call, command = aimed.call, self.sender.command(aimed.call.name)
+        given = command.starting(Style(serial))
+        for path in command.keys:
+            given = with_value(given, path, value_at(call.input, path))
+        return evolve(aimed, call=evolve(call, input=given, caller=self.sender.caller(call.actor)))
 
-    def _with_rows_apart(self, held: Held, role: Role, branch: Outcome, answer: Answer) -> Story | None:
-        """Inputs that name rows of one entity share a row. Here each gets its own, for guards that differ."""
-        entities = list(self._needs(role, branch).values())
-        if len(set(entities)) == len(entities):
-            return None
-        story = held.story
-        for entity in (name for at, name in enumerate(entities) if name in entities[:at]):
-            story = next(self._with_another(story, entity, 0), story)
-        return self._direct(held._replace(story=story), role, branch, answer, apart=True)
 
-    def _direct(
-        self, held: Held, role: Role, branch: Outcome, answer: Answer, *, apart: bool = False
-    ) -> Story | None:
-        story, inputs = held.story, role.plain_input
-        wired = self._wiring(held, role, branch, apart)
-        for path, entity in role.identifiers.items():
-            if path not in wired and story.rows.get(entity):
-                inputs = self._made_up(story, inputs, path, entity)
-        for path, identity in wired.items():
-            inputs = with_value(inputs, path, identity)
-        return self.solver.extended(
-            story, Aim(role.command, branch, answer, wired), inputs, role.plain_caller
-        )
+def _raised(found: History | Untestable) -> History:
+    if isinstance(found, Untestable):
+        raise Untestable(found.cause, found.mend, found.obstacle)
+    return found
 
-    def _made_up(self, story: Story, inputs: dict[str, Value], path: Path, name: str) -> dict[str, Value]:
-        entity, start = self.model.entities[name], value_at(inputs, path)
-        if isinstance(start, list):
-            return inputs
-        taken = [row[entity.identity.name] for row in story.rows[name].values()]
-        return with_value(inputs, path, self.stage.supplies.unused(entity, start, ".".join(path), taken))
 
-    def _wiring(self, held: Held, role: Role, branch: Outcome, apart: bool) -> dict[Path, Value]:
-        wired: dict[Path, Value] = {}
-        taken = [held[1:]]
-        for path, name in self._needs(role, branch).items():
-            identities = (
-                row[self.model.entities[name].identity.name] for row in held.story.addressable(name)
-            )
-            other = next((each for each in identities if (name, each) not in taken), None)
-            taken += [(name, other)] if apart else []
-            place = find(self.model, fields_scope(role.command.input), path)
-            shape = None if isinstance(place, int) else unwrap(self.model, place.type)
-            if other is not None:
-                wired[path] = [other] if shape and isinstance(shape.shape, ListOf) else other
-            elif shape and shape.optional:
-                wired[path] = None
-        for guard in branch.condition.related:
-            if (
-                isinstance(guard, RowByIdentity)
-                and guard.predicate is None
-                and value_at(role.plain_input, guard.via.path) == []
-            ):
-                entity = self.model.entities[guard.entity]
-                wired[guard.via.path] = [self.stage.supplies.valid(entity.identity.type, "missing")]
-        if held.entity:
-            wired[self._subject_path(held, role, branch)] = held.identity
-        return wired
+class Routes:
+    """With `plain`, which makes them, each row that a command names has an older one beside it."""
 
-    def _subject_path(self, held: Held, role: Role, branch: Outcome) -> Path:
-        effect = branch.effect if branch.effect and branch.effect.addresses_row else role.order.subject
-        if effect is not None and branch.condition.marker is not Marker.EXISTING_INSTANCE:
-            return (effect.instance,)
-        return next(path for path, entity in reversed(role.identifiers.items()) if entity == held.entity)
+    def __init__(self, planner: Planner, opening: History, plain: Routes | None = None) -> None:
+        self.planner, self.sender, self.model, self.opening = planner, planner.sender, planner.model, opening
+        self._plain, self._detours = plain, _DETOURS_BESIDE_A_BYSTANDER if plain else MAX_DETOURS
+        self._making: list[str] = []
+        self._on_the_way: dict[tuple[Subject, int], History] = {}
+        """The calls of routes, which are scenarios too."""
+        self.states = cache(lambda entity: dict(self.explore(self.start(entity), entity)))
+        """A row in each state that one can be driven to, by the shortest route. The nearest come first."""
+        self.start = cache(self._start)
+        self._made: dict[object, Subject | None] = {}
+        self._needs_by_rule: dict[int, dict[Path, _Need]] = {}
 
-    def _needs(self, role: Role, branch: Outcome) -> dict[Path, str]:
-        """The inputs that are to name some other stored row, with its entity."""
-        if not role.vias and not self.links:
-            return {}
-        missing = [
-            each.via
-            for each in branch.condition.related
-            if isinstance(each, RowByIdentity) and each.predicate is None
-        ]
-        needs = {
-            via.path: entity
-            for via, entity in role.vias.items()
-            if via.origin is Origin.INPUT and via not in missing
-        }
-        if branch.effect is not None:
-            for field, entity in self.links.get(branch.effect.entity, {}).items():
-                source = branch.sets.get(field)
-                if isinstance(source, Read) and source.origin is Origin.INPUT and source not in missing:
-                    needs.setdefault(source.path, entity)
-        return needs
+    def _start(self, entity: str) -> Subject:
+        """The bystander has another creator than the subject, where actors have attributes."""
+        alone = self._plain.another(self.opening, entity, caller=1) if self._plain and entity else None
+        return Subject(alone.history if alone else self.opening)
 
-    def _with_related_rows(self, held: Held, role: Role, branch: Outcome, effort: int) -> Held:
-        for name in self._needs(role, branch).values():
-            story = held.story
-            if len(list(islice(story.addressable(name), 2))) <= (name == held.entity):
-                held = held._replace(story=next(self._with_another(story, name, max(effort - 1, 0)), story))
-        return held
-
-    def _with_another(self, story: Story, entity: str, effort: int) -> Iterator[Story]:
-        """For each way of creating one."""
-        for move in () if entity in self._making else self.creators(entity):
+    def another(
+        self, history: History, entity: str, states: Sequence[str] = (), **starting: int
+    ) -> Subject | None:
+        """One more row of the entity: in the nearest of the `states`, or as it is created."""
+        key = history, entity, tuple(states), tuple(starting.items()), tuple(self._making)
+        if key not in self._made and entity not in self._making:
             self._making.append(entity)
             try:
-                made = self.optional(Held(story), move, effort)
+                reached = self.explore(Subject(history), entity, **starting)
+                self._made[key] = next((row for state, row in reached if not states or state in states), None)
             finally:
                 self._making.pop()
-            if made is not None:
-                yield made
+        return self._made.get(key)
 
-    def _detours(self, held: Held, role: Role, effort: int) -> Iterator[Story]:
-        """Other arrangements of the rows that the guards read: one step repeated, then the nearest of all."""
-        entities = list(
-            dict.fromkeys([*([held.entity] if held.entity else []), *(each.entity for each in role.related)])
-        )
-        seen = {fingerprint(held.story.rows)}
-        queue, budget = deque([held.story]), _DETOURS[effort]
-        while queue and budget > 0:
-            story = queue.popleft()
-            for target, move in self._steps(story, held, role, entities):
-                repeats = _useful_repeats(role, move, _REPEATS[effort]) if story is held.story else 1
-                for number, then in enumerate(islice(self._repeated(target, move, effort - 1), repeats)):
-                    if (mark := fingerprint(then.rows)) in seen or (
-                        held.entity and then.row(*held[1:]) is None
-                    ):
-                        break
-                    seen.add(mark)
-                    queue += [then] if number == 0 else []
-                    yield then
-                budget -= 1
+    def explore(self, start: Subject, name: str, **starting: int) -> Iterator[tuple[str, Subject]]:
+        entity, found = self.model.entities[name], set[str]()
+        creations, onward = self._ways(entity)
+        queue = deque([(start, "", creations)])
+        while queue:
+            subject, state, ways = queue.popleft()
+            for target, case in ways:
+                history = None if target in found else self._if_possible(subject, case, state, starting)
+                # A binding may have taken the row further.
+                if history and (there := self._left_by(history, entity)) and there[0] not in found:
+                    found.add(there[0])
+                    queue.append((there[1], there[0], onward.get(there[0], [])))
+                    yield there
+            starting = {}
+        if found:
+            yield from self._moved_in_bulk(start.history, entity, found)
 
-    def _steps(
-        self, story: Story, held: Held, role: Role, entities: Iterable[str]
-    ) -> Iterator[tuple[Held, Move]]:
-        for name in entities:
-            entity = self.model.entities[name]
-            is_related = any(each.entity == name for each in role.related)
-            rows = {fingerprint(row): row for row in islice(story.addressable(name), 2 * is_related)}
-            if name == held.entity and (subject := story.row(name, held.identity)):
-                rows[fingerprint(subject)] = subject
-            for move in self.stage.effects.get(name, ()):
-                effect = move.outcome.effect
-                assert effect is not None
-                if effect.act is Act.CREATES and is_related:
-                    yield Held(story), move
-                elif effect.act not in (Act.CREATES, Act.PRESERVES):
-                    for row in rows.values():
-                        if (
-                            not effect.transition
-                            or row[STATE] in entity.transitions[effect.transition].sources
-                        ):
-                            yield Held(story, name, row[entity.identity.name]), move
-
-    def _repeated(self, held: Held, move: Move, effort: int) -> Iterator[Story]:
-        while story := self.optional(held, move, effort):
-            yield story
-            held = held._replace(story=story)
-
-
-def _useful_repeats(role: Role, move: Move, most: int) -> int:
-    """How often doing it again may get a guard somewhere that doing it once does not."""
-    effect = move.outcome.effect
-    if effect is not None and effect.act is Act.CREATES:
-        counts = [
-            each.count for each in role.related if isinstance(each, RowCount) and each.entity == effect.entity
+    def _ways(self, entity: Entity) -> tuple[list[tuple[str, Case]], dict[str, list[tuple[str, Case]]]]:
+        """The creations, and by state the moves, each with the state that it leads to."""
+        creations, onward = [], dict[str, list[tuple[str, Case]]]()
+        effects = [
+            (each.outcome.effect, each) for each in self.planner.cases_on(entity.name) if each.outcome.effect
         ]
-        return min(max(counts, default=0) + 1, most)
-    return most if any(isinstance(source, Increment) for source in move.outcome.sets.values()) else 1
+        for effect, case in sorted(effects, key=lambda pair: pair[0].transition or ""):
+            if effect.act is Act.CREATES:
+                creations.append((effect.into or entity.initial, case))
+            elif transition := entity.transitions.get(effect.transition or ""):
+                for source in transition.sources:
+                    onward.setdefault(source, []).append((transition.target, case))
+        return creations, onward
 
+    def _if_possible(
+        self, subject: Subject, case: Case, state: str, starting: Mapping[str, Any]
+    ) -> History | None:
+        if (rule := case.rule) is None:
+            return None
+        try:
+            history = self.attempt(subject, case.command, rule, **starting)
+            history = history or self._searched(subject, case.command, rule, state)
+        except Untestable:
+            return None
+        if history and not self._making:
+            self._on_the_way[subject, id(rule)] = history
+        return history
 
-def _was_changed(story: Story, entity: str) -> bool:
-    effects = (scene.aim.branch.effect for scene in story.scenes())
-    return entity in story.backlog.rewritten or any(
-        each is not None and each.entity == entity and each.addresses_row for each in effects
-    )
+    def _left_by(self, history: History, entity: Entity) -> tuple[str, Subject] | None:
+        subject = Subject(history, entity.name, history.last.result.identity)
+        is_known = entity.name not in history.backlog.unsettled
+        is_named = subject.identity in history.addressable(entity.name, entity.identity.name)
+        return (subject.row[STATE], subject) if is_known and is_named and subject.row else None
+
+    def _moved_in_bulk(
+        self, start: History, entity: Entity, found: set[str]
+    ) -> Iterator[tuple[str, Subject]]:
+        """The states that only an effect on many rows leads to."""
+        writers = map(self.model.commands.__getitem__, self.sender.program.writers[entity.name])
+        effects = (rows for each in writers for outcome in each.outcomes for rows in outcome.rows_effects)
+        targets = {
+            entity.transitions[each.transition].target
+            for each in effects
+            if each.entity == entity.name and each.transition
+        }
+        for state in sorted(targets - found):
+            there = Some(Stored(entity.name), ROW.name, in_state(entity, ROW, state))
+            if history := self.planner.searched(start, Goal(there), self._detours):
+                identities = history.addressable(entity.name, entity.identity.name)
+                subjects = (Subject(history, entity.name, each) for each in identities)
+                yield from islice(
+                    ((state, each) for each in subjects if each.row and each.row[STATE] == state), 1
+                )
+
+    def ending_in(self, case: Case) -> History | None:
+        command, outcome, rules = case.command, case.outcome, case.command.rules
+        if outcome.condition.marker in (Marker.UNKNOWN_INSTANCE, Marker.WRONG_STATE):
+            return first(partial(self.without_a_row, command), command.rules_for_a_missing_row)
+        if (rule := case.rule) is None:
+            return None
+        if outcome.replays and (again := self._repeating(case, rule)):
+            return again
+        if outcome.condition.marker is Marker.EXISTING_INSTANCE:
+            created = next(each.effect for each in command.command.outcomes if each.supplied_identity)
+            return self._from(command, rule, self._subjects(created.entity if created else ""))
+        effect = addressed(outcome)
+        if effect is None and rules.subject and not outcome.effect and outcome.condition.reads_subject:
+            effect = rules.subject
+        if effect is None:
+            return self._without_a_subject(case, rule)
+        moved = self.model.entities[effect.entity].transitions.get(effect.transition or "")
+        stated = outcome.condition.subject_states
+        allowed = moved.sources if moved and effect is outcome.effect else stated
+        return self._from(
+            command,
+            rule,
+            self._subjects(effect.entity, [each for each in allowed if each in (stated or allowed)]),
+        )
+
+    def _repeating(self, case: Case, rule: Rule) -> History | None:
+        original = case.command.command.outcome(case.outcome.replays or "")
+        history = self.ending_in(Case(case.command, original)) if original else None
+        return history and self.sender.send(history, history.last.call, rule)
+
+    def _without_a_subject(self, case: Case, rule: Rule) -> History | None:
+        """A refusal is best sent to a row that it could spoil, and may be outranked by a missing one."""
+        command, effect, subject = case.command, case.outcome.effect, case.command.rules.subject
+        start = self._before_creating(effect.entity, command, rule) if effect else self.start("")
+        if effect or subject is None:
+            return self._from(command, rule, [("", start)])
+        if self._plain and self.model.format > 1:
+            return self._from(command, rule, self._subjects(subject.entity))
+        found = self.attempt(start, command, rule)
+        return found or self._from(command, rule, list(self.states(subject.entity).items()) or [("", start)])
+
+    def _before_creating(self, entity: str, command: Sendable, rule: Rule) -> Subject:
+        """The bystander is made by the same outcome, so that two sets of its values are read back."""
+        usual = self.start(entity)
+        if self._plain is None or (usual.history.latest and usual.history.last.result.rule is rule):
+            return usual
+        alike = self._plain.attempt(self.start(""), command, rule, caller=1)
+        return Subject(alike) if alike else usual
+
+    def without_a_row(self, command: Sendable, rule: Rule) -> History | None:
+        subject = command.rules.subject
+        start = self.start(subject.entity if subject else "")
+        return self.attempt(start, command, rule) or self._searched(start, command, rule, "")
+
+    def on_a_row_in(self, state: str, entity: str, command: Sendable, rule: Rule) -> History | None:
+        history = self._from(command, rule, self._subjects(entity, [state]), is_state_fixed=True)
+        return history if history and self._state_before(history, entity) == state else None
+
+    def _state_before(self, history: History, entity: str) -> Value:
+        last = history.last
+        keys = self.sender.command(last.call.name).keys
+        named = (
+            value_at(last.call.input, path) for path, key in reversed(keys.items()) if key.entity == entity
+        )
+        return value_at(last.before.row(entity, next(named, None)), (STATE,))
+
+    def _subjects(self, entity: str, states: Sequence[str] = ()) -> list[tuple[str, Subject]]:
+        reached = self.states(entity)
+        if len(states) == 1 and states[0] in reached:
+            return [(states[0], reached[states[0]])]
+        if found := [(state, each) for state, each in reached.items() if not states or state in states]:
+            return found
+        if self.model.entities[entity].provided and not reached:
+            cause = f"the deployment provides each `{entity}`, and a suite cannot ask the target for one"
+            raise Untestable(cause, "let a command create one too", Obstacle.UNSUPPORTED)
+        if not self.planner.creations(entity):
+            mend = f"give a command an outcome with `creates: {entity}`"
+            raise Untestable(f"no outcome creates a `{entity}`", mend, Obstacle.UNREACHABLE)
+        where = f"to {' or '.join(f'`{state}`' for state in states)}" if states and reached else "into being"
+        cause = f"no sequence of commands was found that surely brings a `{entity}` {where}"
+        raise Untestable(cause, "see the refusals of the outcomes on the way there", Obstacle.NOT_FOUND)
+
+    def _from(
+        self,
+        command: Sendable,
+        rule: Rule,
+        subjects: list[tuple[str, Subject]],
+        *,
+        is_state_fixed: bool = False,
+    ) -> History | None:
+        def directly(subject: Subject) -> History | None:
+            return self._on_the_way.get((subject, id(rule))) or self.attempt(subject, command, rule)
+
+        state, nearest = subjects[0]
+        found = first(directly, (subject for _, subject in subjects))
+        return found or self._searched(nearest, command, rule, state if is_state_fixed else "")
+
+    def _searched(self, subject: Subject, command: Sendable, rule: Rule, state: str) -> History | None:
+        if not command.reads_stored_values:
+            return None
+        if found := self._among_queried_rows(subject, command, rule):
+            return found
+        row = command.rules.subject_row(rule.branch)
+        there = in_state(self.model.entities[subject.entity], row, state) if state and row else TRUE
+        goal = Goal.answered_by(command.rules, rule)
+        goal = evolve(goal, test=all_of([there, goal.test]))
+        if self.planner.is_impossible(goal.name, goal.test):
+            return None
+        return self.planner.searched(subject.history, goal, self._detours, rule)
+
+    def _among_queried_rows(self, subject: Subject, command: Sendable, rule: Rule) -> History | None:
+        """With as many rows as its guard counts. Most such guards need no more, and a search is slow."""
+        history, guards = subject.history, rule.branch.condition.related if rule.branch else ()
+        for guard in (each for each in guards if isinstance(each, RowCount | EveryRow)):
+            entity = self.model.entities[guard.entity]
+            states = self.planner.states_allowing(
+                entity, [command.rules.sources().on_row(guard.where, entity, ROW)]
+            )
+            count = max(guard.count + (guard.op is Op.GT), 1) if isinstance(guard, RowCount) else 1
+            for _ in range(count if count <= MAX_CALLS else 0):
+                made = (self._plain or self).another(history, entity.name, states)
+                history = made.history if made else history
+        if history is subject.history:
+            return None
+        among = evolve(subject, history=history)
+        return self.attempt(among, command, rule) or self.attempt(among, command, rule, is_apart=True)
+
+    def attempt(
+        self,
+        subject: Subject,
+        command: Sendable,
+        rule: Rule,
+        *,
+        serial: int | None = None,
+        caller: int = 0,
+        is_apart: bool = False,
+    ) -> History | None:
+        """Send the command to the subject, after making the other rows that it names: new ones, if apart."""
+        name, needs = command.command.name, self._needs(command, rule)
+        history = self._with_related_rows(subject, command, needs.values(), is_apart)
+        given: Fields | None = None
+        if not (rule.branch and rule.branch.condition.marker is Marker.INPUT_ABSENT):
+            has_lists = any(key.member for key in command.keys.values())
+            given = command.starting(Style(history.length if serial is None else serial, 1 + has_lists))
+            given = self._wired(evolve(subject, history=history), command, rule, given)
+        call = self.sender.call(name, given, rule.branch)
+        if caller:
+            call = evolve(call, caller=self.sender.caller(call.actor, caller))
+        return self.planner.steering.extended(history, call, rule)
+
+    def _needs(self, command: Sendable, rule: Rule) -> dict[Path, _Need]:
+        if id(rule) not in self._needs_by_rule:
+            self._needs_by_rule[id(rule)] = self._needed(command, rule)
+        return self._needs_by_rule[id(rule)]
+
+    def _needed(self, command: Sendable, rule: Rule) -> dict[Path, _Need]:
+        """The inputs that are to name some stored row other than the subject."""
+        guards = rule.branch.condition.related if rule.branch else ()
+        missing = [each.via for each in guards if isinstance(each, RowByIdentity) and each.predicate is None]
+        vias = (via for via in command.vias if via.origin is Origin.INPUT and via not in missing)
+        needs = {via.path: _Need(command.vias[via], self._states_for(command, rule, via)) for via in vias}
+        needs |= {path: _Need(key.entity) for path, key in command.keys.items() if key.member}
+        outcome = rule.answer if isinstance(rule.answer, Outcome) and rule.answer.effect else rule.branch
+        if outcome and outcome.effect and outcome.sets:
+            for field, entity in self.planner.links.get(outcome.effect.entity, {}).items():
+                source = outcome.sets.get(field)
+                if isinstance(source, Read) and source.origin is Origin.INPUT and source not in missing:
+                    needs.setdefault(source.path, _Need(entity))
+        return needs
+
+    def _states_for(self, command: Sendable, rule: Rule, via: Read) -> list[str]:
+        """In which the row that `via` names may meet the rule's own guard, and none that comes before."""
+        entity, tests = self.model.entities[command.vias[via]], []
+        for outcome in command.rules.branches:
+            is_own, stated = outcome is rule.branch, outcome.condition
+            for guard in stated.related if is_own or stated == Condition(related=stated.related[:1]) else ():
+                if isinstance(guard, RowByIdentity) and guard.via == via and guard.predicate is not None:
+                    test = command.rules.sources(outcome).on_row(guard.predicate, entity, ROW)
+                    tests.append(test if is_own else negate(test))
+            if is_own:
+                break
+        return self.planner.states_allowing(entity, tests) if tests else []
+
+    def _with_related_rows(
+        self, subject: Subject, command: Sendable, needs: Collection[_Need], is_apart: bool
+    ) -> History:
+        history, maker = subject.history, self._plain or self
+        for name in (
+            dict.fromkeys([*command.vias.values(), *(each.entity for each in needs)]) if self._plain else ()
+        ):
+            if not history.rows.get(name) and (bystander := maker.another(history, name)):
+                history = bystander.history
+        for need in needs:
+            is_alone = self._plain is not None and len(history.rows.get(need.entity, ())) < 2
+            if is_apart or is_alone or not self._fitting(evolve(subject, history=history), need):
+                made = maker.another(history, need.entity, need.states)
+                history = made.history if made else history
+        return history
+
+    def _fitting(self, subject: Subject, need: _Need) -> list[Value]:
+        """The identities of the rows that may serve, the newest first."""
+        history = subject.history
+        named = history.addressable(need.entity, self.model.entities[need.entity].identity.name)
+        others = (each for each in named if (need.entity, each) != (subject.entity, subject.identity))
+        return [
+            each
+            for each in others
+            if not need.states or value_at(history.row(need.entity, each), (STATE,)) in need.states
+        ]
+
+    def _wired(self, subject: Subject, command: Sendable, rule: Rule, given: Fields) -> Fields:
+        """With an identity in each input that takes one: the subject's, another row's, or one of no row."""
+        needs, own, taken = (
+            self._needs(command, rule),
+            self._subject_path(subject, command, rule),
+            list[Value](),
+        )
+        for path, key in {**{path: Key(need.entity) for path, need in needs.items()}, **command.keys}.items():
+            if path == own:
+                continue
+            start, stored = (
+                value_at(given, path),
+                self._fitting(subject, needs.get(path) or _Need(key.entity)),
+            )
+            named = [each for each in stored if each not in taken] or stored
+            of_no_row = partial(
+                self.identity_of_no_row, subject.history, self.model.entities[key.entity], path=path
+            )
+            value: Value
+            if key.member:
+                identities = [*named[:1], of_no_row(value_at(start, ("1", key.member)))]
+                value = [
+                    {**item, key.member: each} for item, each in zip(start or (), identities, strict=False)
+                ]
+            elif self._is_list(command, path):
+                value = named[:2] if path in needs else [*named[:1], of_no_row(value_at(start, ("0",)))]
+            elif path in needs and named:
+                taken.append(value := named[0])
+            else:
+                value = None if path in needs and self._is_optional(command, path) else of_no_row(start)
+            given = with_value(given, path, value)
+        return with_value(given, own, subject.identity) if own else given
+
+    def _subject_path(self, subject: Subject, command: Sendable, rule: Rule) -> Path:
+        if not subject.entity:
+            return ()
+        effect = (rule.branch and addressed(rule.branch)) or command.rules.subject
+        if effect is not None:
+            return (effect.instance,)
+        return next(path for path, key in reversed(command.keys.items()) if key.entity == subject.entity)
+
+    def identity_of_no_row(self, history: History, entity: Entity, start: Value, path: Path) -> Value:
+        held = [row[entity.identity.name] for row in history.stored(entity.name)]
+        stand_ins = self.sender.stand_ins
+        if is_number(start) and any(is_stand_in(each, history.names) for each in held):
+            start = stand_ins.never_assigned(entity, history.length) or start
+        return stand_ins.unused(entity, start, ".".join(path), held)
+
+    def _is_list(self, command: Sendable, path: Path) -> bool:
+        found = find(self.model, fields_scope(command.command.input), path)
+        return not isinstance(found, int) and isinstance(unwrap(self.model, found.type).shape, ListOf)
+
+    def _is_optional(self, command: Sendable, path: Path) -> bool:
+        found = find(self.model, fields_scope(command.command.input), path)
+        return not isinstance(found, int) and found.optional

@@ -1,200 +1,278 @@
-"""Scenarios for each binding: its flow, redelivery, mapping and failure policy."""
+"""A binding's scenarios: that an event sets its command off, with which input, and what follows a failure."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+
+from attrs import evolve
 
 from ess.conform import steps
-from ess.conform.steps import OutcomeName, Step
-from ess.conform.synthesis.book import Book, Draft
-from ess.conform.synthesis.happening import happen
-from ess.conform.synthesis.reactions import check_is_settled
-from ess.conform.synthesis.routes import first
-from ess.conform.synthesis.story import Stuck
-from ess.conform.terms import Given, Observed, Term
-from ess.model.commands import Outcome, Read
-from ess.model.data import Literal, Value, is_determined
-from ess.model.effects import mapped
-from ess.model.precedence import Answer
+from ess.conform.steps import Step
+from ess.conform.suite import Obstacle
+from ess.conform.synthesis.arranging import Case, first
+from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter
+from ess.conform.synthesis.history import Delivery, History, Untestable
+from ess.conform.synthesis.steering import afterwards
+from ess.conform.synthesis.values import known
+from ess.conform.terms import Observed, Term
+from ess.model.commands import Origin, Outcome, Read
+from ess.model.data import is_determined
+from ess.model.predicates import facts_read
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope
 from ess.model.types import fills
-from ess.model.wiring import Binding, Delivery, Policy
+from ess.model.wiring import Binding, Failure, Policy
+from ess.model.wiring import Delivery as Guarantee
+from ess.semantics import Expr
+from ess.semantics.expressions import TRUE, Constant, Let, Variable, all_of, any_of, defined, holds, negate
+from ess.semantics.sources import FORCED
 
 
-def write(book: Book, binding: Binding) -> None:
-    def add(aspect: str, purpose: str, draft: Callable[[_Triggered], Draft]) -> None:
-        name, construct = f"{binding.name}/binding/{aspect}", Ref(Kind.BINDING, binding.name)
-        book.write(name, purpose, construct, lambda: draft(_Triggered(book, binding)))
+class BindingScenarios:
+    def __init__(self, writer: SuiteWriter, binding: Binding) -> None:
+        self.writer, self.model, self.binding = writer, writer.model, binding
+        self.event, self.command = binding.event or "", binding.command or ""
 
-    event, command, failure = binding.event, binding.command, binding.failure
-    add("flow", f"`{event}` sets off `{command}`", _Triggered.flow)
-    if binding.delivery is Delivery.AT_LEAST_ONCE:
-        add(
-            "delivery",
-            f"`{event}`, delivered twice, still sets off `{command}`",
-            partial(_Triggered.flow, again=True),
+    def write(self) -> None:
+        binding, event, command = self.binding, self.binding.event, self.binding.command
+        self._add("flow", f"`{event}` sets off `{command}`", self._flow)
+        if binding.delivery is Guarantee.AT_LEAST_ONCE:
+            purpose = f"`{event}`, delivered twice, still sets off `{command}`"
+            self._add("delivery", purpose, partial(self._flow, again=True))
+        if binding.mapping:
+            self._add(
+                "mapping", f"`{binding.name}` fills the input of `{command}` as it is mapped", self._mapping
+            )
+        if binding.where is not None and command:
+            self._write_conditions()
+        self._write_failures()
+
+    def _add(self, aspect: str, purpose: str, draft: Callable[[], Draft]) -> None:
+        name = self.binding.name
+        self.writer.write(f"{name}/binding/{aspect}", purpose, Ref(Kind.BINDING, name), draft)
+
+    def _write_conditions(self) -> None:
+        name, guard = self.binding.name, self.writer.sender.program.reaction(self.binding.name).guard
+        purpose = f"`{name}` skips an event that its condition is"
+        self._add("condition-false", f"{purpose} false of", partial(self._skipping, negate(guard)))
+        facts = facts_read(self.binding.where) if self.binding.where else ()
+        is_absent = any_of(negate(defined(Variable(each.path[0], each.path[1:]))) for each in facts)
+        absent = partial(self._skipping, all_of([is_absent, negate(holds(guard))]))
+        self.writer.vary(
+            f"{name}/binding/condition-absent", f"{purpose} not true of, for an absent value", absent
         )
-    if binding.mapping:
-        add("mapping", f"`{binding.name}` fills the input of `{command}` as it is mapped", _Triggered.mapping)
-    outcomes = book.model.commands[command].outcomes if command else ()
-    failures = [each for each in outcomes if each.condition.external is not None and each.error is not None]
-    if failure is None or failure.policy is Policy.DROP:
-        return
-    final = [each for each in failures if each.name in failure.final or each.error in failure.final]
-    if passing := [each for each in failures if each not in final]:
-        add(
-            "on-failure",
-            f"`{binding.name}` must {failure.policy} when `{command}` fails",
-            partial(_Triggered.failing, refusal=passing[0]),
-        )
-    for each in final:
-        add(
-            f"final/{each.name}",
-            f"`{binding.name}` does not retry after `{each.name}`",
-            partial(_Triggered.counted, refusal=each, times=1),
-        )
 
+    def _write_failures(self) -> None:
+        binding, failure = self.binding, self.binding.failure
+        outcomes = self.model.commands[self.command].outcomes if self.command else ()
+        forcible = [
+            each for each in outcomes if each.condition.external is not None and each.error is not None
+        ]
+        for each in forcible if binding.refusal_policies else ():
+            if policy := binding.refusal_policies.get(each.name, failure):
+                purpose = f"`{binding.name}` must {policy.policy} after `{each.name}`"
+                self._add(f"refusal/{each.name}", purpose, partial(self._failing, each, policy))
+        if failure is None or failure.policy is Policy.DROP or binding.refusal_policies:
+            return
+        final = [each for each in forcible if _is_final(each, failure)]
+        if passing := [each for each in forcible if each not in final]:
+            purpose = f"`{binding.name}` must {failure.policy} when `{self.command}` fails"
+            self._add("on-failure", purpose, partial(self._failing, passing[0], failure))
+        for each in final:
+            purpose = f"`{binding.name}` does not retry after `{each.name}`"
+            self._add(f"final/{each.name}", purpose, partial(self._failing, each, failure))
 
-class _Triggered:
-    """The story of the first outcome that emits the binding's event."""
-
-    def __init__(self, book: Book, binding: Binding) -> None:
-        if binding.event is None or binding.command is None:
-            raise Stuck(
+    def _triggered(self, test: Expr) -> History:
+        """By the first outcome that emits the event with a payload of which the test is true."""
+        if self.binding.periodic or self.binding.context_fields:
+            cause = f"`{self.binding.name}` is set off from outside, which a suite cannot ask a target for"
+            raise Untestable(cause, "test it by other means", Obstacle.UNSUPPORTED)
+        if not self.event or not self.command:
+            raise Untestable(
                 "its trigger or its command is not modelled",
                 "write it with `when.event` and `invoke.command`",
             )
-        story = first(book.stories.of, book.stage.emitters.get(binding.event, ()))
-        if story is None:
-            cause = f"no outcome emits `{binding.event}`, and only a command can start a scenario"
-            raise Stuck(cause, "emit it from a command")
-        self.book, self.binding, self.story = book, binding, story
-        self.event, self.command = binding.event, book.model.commands[binding.command]
-        self.reactions, self.scene = book.sender.reactions, story.scene
-        self.payload: Mapping[str, Value] = dict(self.scene.happening.events)[self.event]
+        commands = map(self.writer.sender.command, self.writer.sender.program.emitters.get(self.event, ()))
+        cases = [
+            Case(each, outcome)
+            for each in commands
+            for outcome in each.command.outcomes
+            if self.event in outcome.emits
+        ]
+        if not cases:
+            cause = f"no outcome emits `{self.event}`, and only a command can start a scenario"
+            raise Untestable(cause, "emit it from a command", Obstacle.UNREACHABLE)
 
-    def flow(self, again: bool = False) -> Draft:
-        outcome = self._accepted()
-        redelivery = [steps.RedeliverEvent(self.event)] if again else []
-        return self._draft([*redelivery, *self._awaiting(outcome.emits)], self._depends_on(outcome))
+        def emitting(case: Case) -> History | None:
+            history = self.writer.planner.history(case, alone=True)
+            found = self.writer.steering.refined(history, self._of_the_event(test))
+            return found if found and self.event in dict(found.last.result.events) else None
 
-    def mapping(self) -> Draft:
-        model = self.book.model
-        inputs, offered = fields_scope(self.command.input), fields_scope(model.events[self.event].fields)
-        values = mapped(model, self.binding, self.payload)
-        expected: dict[str, Term] = {}
-        for name, source in self.binding.mapping.items():
-            if isinstance(source, Literal):
-                expected[name] = Given(source.value)
-            elif isinstance(source, Read) and (
-                is_determined(values[name]) or fills(offered[source.path[0]], inputs[name])
-            ):
-                expected[name] = Observed(self.event, ".".join(source.path))
-        invocation = steps.ExpectInvocation(self.binding.name, self.command.name, expected)
-        return self._draft([invocation], self.book.types_in(self.command.input))
+        if (history := first(emitting, cases)) is None:
+            cause = f"no `{self.event}` was found that surely does, or does not, meet the binding's condition"
+            raise Untestable(cause, "determine the fields that it reads with `payload`", Obstacle.NOT_FOUND)
+        return history
 
-    def failing(self, refusal: Outcome) -> Draft:
-        failure = self.binding.failure
-        assert failure is not None
-        if failure.attempts is not None:
-            return self.counted(refusal, failure.attempts)
-        if failure.escalation is not None:
-            awaited, source = self._awaiting([failure.escalation]), [Ref(Kind.EVENT, failure.escalation)]
-        else:
-            outcome = self._accepted()
-            awaited, source = self._awaiting(outcome.emits), self._depends_on(outcome)
-        return self._draft(awaited, [*source, *self._depends_on(refusal)], self._forcing(refusal, 1))
+    def _of_the_event(self, test: Expr) -> Expr:
+        return test if test is TRUE else Let(Origin.EVENT, Variable(Origin.PAYLOAD, (self.event,)), test)
 
-    def counted(self, refusal: Outcome, times: int) -> Draft:
-        emitted = [name for name, _ in (*self.scene.before.events, *self.scene.happening.events)]
-        chained = any(
-            self.binding in self.reactions.next_in_line(each)
-            for each in self.book.model.bindings.values()
-            if each.command
+    @cached_property
+    def _history(self) -> History:
+        """If values allow, the command that the binding invokes accepts it and emits an event."""
+        if not self.command:
+            return self._triggered(TRUE)
+        reaction = self.writer.sender.program.reaction(self.binding.name)
+        history, rules = self._triggered(reaction.guard), self.writer.sender.command(self.command).rules
+        if any(each.result.events for each in self._delivery(history).invocations):
+            return history
+        succeeds = any_of(rules.reaches(each) for each in rules.rules if each.consequence.emits)
+        invoked = afterwards(Let(Origin.INPUT, reaction.input, Let(FORCED, Constant(""), succeeds)))
+        return (
+            self.writer.steering.refined(history, self._of_the_event(all_of([reaction.guard, invoked])))
+            or history
         )
-        if emitted.count(self.event) > 1 or chained:
-            raise Stuck(
-                f"`{self.event}` may be emitted more than once, so invocations cannot be counted",
-                "emit it from a command that needs no such set-up",
-            )
-        invocations = steps.ExpectInvocation(self.binding.name, self.command.name, count=times)
-        return self._draft([invocations], self._depends_on(refusal), self._forcing(refusal, times))
 
-    def _answer(self, forced: str | None = None) -> Answer:
-        touches = set(self.book.stage.roles[self.command.name].touches)
-        check_is_settled(self.scene.before, sorted(touches), to_write=True)
-        for other in self._others():
-            if self.reactions.footprint(other.name).writes & touches:
-                raise Stuck(
+    def _delivery(self, history: History) -> Delivery:
+        return next(each for each in history.last.deliveries if each.binding is self.binding)
+
+    def _sure_delivery(self, history: History) -> Delivery:
+        deliveries, touches = self.writer.sender.deliveries, self.writer.sender.command(self.command).touches
+        history.last.before.backlog.check(touches, to_write=True)
+        for other in self._others(history):
+            if not deliveries.footprint(other).writes.isdisjoint(touches):
+                raise Untestable(
                     f"the binding `{other.name}` races it for the same rows", "chain the two through an event"
                 )
-        now = self.scene.happening
-        answer, call = self.reactions.answer(self.binding, self.payload, now.rows, now.names, forced)
-        if isinstance(answer, Outcome):
-            happen(self.book.stage.roles[self.command.name], answer, call, now.names, captures=False)
-        return answer
+        return self._delivery(history)
 
-    def _accepted(self) -> Outcome:
-        answer = self._answer()
-        if not isinstance(answer, Outcome) or not answer.emits:
-            cause = f"the mapped values do not select an outcome of `{self.command.name}` that emits an event"
-            raise Stuck(cause, f"determine the mapped fields of `{self.event}` with `payload`")
-        return answer
+    def _others(self, history: History) -> list[Binding]:
+        emitted = (name for name, _ in history.last.result.events)
+        set_off = (each for name in emitted for each in self.model.reactions.get(name, ()))
+        return [each for each in set_off if each.command and each is not self.binding]
 
-    def _others(self) -> list[Binding]:
-        set_off = self.reactions.set_off_by(name for name, _ in self.scene.happening.events)
-        return [each for each in set_off if each is not self.binding]
+    def _accepted(self, history: History) -> Outcome:
+        delivery = self._sure_delivery(history)
+        result = delivery.invocations[-1].result if delivery.is_certain and delivery.invocations else None
+        if result is None or not isinstance(result.answer, Outcome) or not result.events:
+            cause = f"the mapped values do not select an outcome of `{self.command}` that emits an event"
+            raise Untestable(cause, f"determine the mapped fields of `{self.event}` with `payload`")
+        return result.answer
 
-    def _forcing(self, refusal: Outcome, times: int) -> list[Step]:
-        name = self.command.name
+    def _flow(self, again: bool = False) -> Draft:
+        history = self._history
+        outcome, redelivery = self._accepted(history), [steps.RedeliverEvent(self.event)] if again else []
+        awaited = awaiting(self.writer, history, self._delivery(history))
+        return self._draft(history, [*redelivery, *awaited], self._depends_on(outcome))
+
+    def _mapping(self) -> Draft:
+        history = self._history
+        inputs = fields_scope(self.model.commands[self.command].input)
+        offered = fields_scope(self.model.events[self.event].fields)
+        calls = self._delivery(history).invocations
+        given = calls[0].call.input or {} if calls else {}
+        expected: dict[str, Term] = {}
+        for name, source in self.binding.mapping.items():
+            is_copy = isinstance(source, Read) and source.origin is Origin.EVENT and source.otherwise is None
+            if isinstance(source, Read) and is_copy:
+                if is_determined(given.get(name)) or fills(offered[source.path[0]], inputs[name]):
+                    expected[name] = Observed(self.event, ".".join(source.path))
+            elif name in given:
+                expected |= known({name: given[name]}, history.last.before.names)
+        invocation = steps.ExpectInvocation(self.binding.name, self.command, expected)
+        return self._draft(
+            history, [invocation], self.writer.types_in(self.model.commands[self.command].input)
+        )
+
+    def _skipping(self, test: Expr) -> Draft:
+        history = self._triggered(test)
+        self._check_can_count(history, 0)
+        return self._draft(history, [steps.ExpectInvocation(self.binding.name, self.command, count=0)], [])
+
+    def _failing(self, refusal: Outcome, failure: Failure) -> Draft:
+        """With the refusal forced as often as the policy will meet it."""
+        is_counted = (
+            failure.policy is Policy.DROP or failure.attempts is not None or _is_final(refusal, failure)
+        )
+        times = 1 if _is_final(refusal, failure) else failure.attempts or 1
+        history = self._forced(refusal, times)
+        source, delivery = self._depends_on(refusal), self._delivery(history)
+        if is_counted:
+            self._check_can_count(history, times)
+            return self._draft(
+                history, [steps.ExpectInvocation(self.binding.name, self.command, count=times)], source
+            )
+        said = (
+            [Ref(Kind.EVENT, failure.escalation)]
+            if failure.escalation
+            else self._depends_on(self._accepted(history))
+        )
+        return self._draft(history, list(awaiting(self.writer, history, delivery)), [*said, *source])
+
+    def _forced(self, refusal: Outcome, times: int) -> History:
+        last, footprint = self._history.last, self.writer.sender.deliveries.footprint
         rivals = [
-            each.name for each in self._others() if name in self.reactions.footprint(each.name).commands
+            each.name for each in self._others(self._history) if self.command in footprint(each).commands
         ]
-        if rivals or self.scene.aim.command is self.command:
+        if rivals or last.call.name == self.command:
             who = f"the binding `{rivals[0]}`" if rivals else "the command that triggers it"
-            raise Stuck(
-                f"{who} would take the outcome that is forced on `{name}`",
-                "let the binding invoke a command of its own",
-            )
-        if self._answer(refusal.name) is not refusal:
-            raise Stuck(
-                f"the mapped values do not let `{refusal.name}` be the answer",
-                f"determine the mapped fields of `{self.event}` with `payload`",
-            )
-        return [
-            *self.reactions.drained(self.scene.before, name),
-            steps.ConfigureExternalOutcome(OutcomeName(name, refusal.name), times),
-        ]
+            cause = f"{who} would take the outcome that is forced on `{self.command}`"
+            raise Untestable(cause, "let the binding invoke a command of its own")
+        call = evolve(last.call, forcing={self.command: (refusal.name, times)})
+        history = self.writer.sender.send(last.before, call, last.result.rule)
+        calls = self._sure_delivery(history).invocations if history else ()
+        if history is None or not calls or calls[0].result.answer is not refusal:
+            cause = f"the mapped values do not let `{refusal.name}` be the answer"
+            raise Untestable(cause, f"determine the mapped fields of `{self.event}` with `payload`")
+        return history
 
-    def _awaiting(self, events: Iterable[str]) -> list[Step]:
-        shape, declared = self.book.results.shape, self.book.model.events
-        return [
-            steps.EventuallyEvent(event=name, shape=shape(declared[name].fields))
-            for name in dict.fromkeys(events)
-        ]
+    def _check_can_count(self, history: History, times: int) -> None:
+        if invocation_count(self.writer, history, self.binding) != times:
+            cause = f"`{self.event}` may be emitted more than once, so invocations cannot be counted"
+            raise Untestable(cause, "emit it from a command that needs no such set-up")
 
     def _depends_on(self, outcome: Outcome) -> list[Ref]:
-        said = self.book.said_by(outcome) if outcome.error is None else ()
-        return [
-            Ref(Kind.OUTCOME, self.command.name, outcome.name),
-            *said,
-            *self._components(self.command.name),
-        ]
+        said = self.writer.said_by(outcome) if outcome.error is None else ()
+        return [Ref(Kind.OUTCOME, self.command, outcome.name), *said, *self._components(self.command)]
 
     def _components(self, command: str) -> list[Ref]:
-        return [Ref(Kind.COMPONENT, each.name) for each in self.book.model.acceptors.get(command, ())]
+        return [Ref(Kind.COMPONENT, each.name) for each in self.model.acceptors.get(command, ())]
 
-    def _draft(self, closing: Sequence[Step], source: Iterable[Ref], forcing: Sequence[Step] = ()) -> Draft:
-        scene = self.scene
+    def _draft(self, history: History, closing: Sequence[Step], source: Iterable[Ref]) -> Draft:
+        last = history.last
         own = [
             Ref(Kind.BINDING, self.binding.name),
             Ref(Kind.EVENT, self.event),
-            Ref(Kind.COMMAND, self.command.name),
+            Ref(Kind.COMMAND, self.command),
         ]
+        captures = [each for each in last.closing if isinstance(each, steps.CaptureInstance)]
         return Draft(
-            (*scene.before.steps, *forcing, *scene.sending, steps.ExpectEvent(event=self.event), *closing),
-            [*self.book.under_test(self.story), *own, *self._components(scene.aim.command.name), *source],
-            self.story.setup,
+            (*last.before.steps, *last.sending, steps.ExpectEvent(event=self.event), *captures, *closing),
+            [*self.writer.under_test(history), *own, *self._components(last.call.name), *source],
+            history.setup,
         )
+
+
+def _is_final(refusal: Outcome, failure: Failure) -> bool:
+    return refusal.name in failure.final or refusal.error in failure.final
+
+
+def awaiting(drafter: Drafter, history: History, delivery: Delivery) -> Iterator[Step]:
+    for name, payload in delivery.events:
+        values, fields = known(payload, history.names), drafter.model.events[name].fields
+        yield steps.EventuallyEvent(event=name, **drafter.answers.expected(fields, values))
+
+
+def invocation_count(drafter: Drafter, history: History, binding: Binding) -> int | None:
+    """In the whole history. `None` when a delivery that is not sure may come to it, or come back to it."""
+    deliveries = [each for sent in history.calls() for each in sent.deliveries]
+    footprint = drafter.sender.deliveries.footprint
+    unsure = (each.binding for each in (*deliveries, *history.backlog.unawaited) if not each.is_certain)
+    if any(binding.event in footprint(each).events for each in unsure) or any(
+        not each.is_certain for each in deliveries if each.binding is binding
+    ):
+        return None
+    set_up = (
+        sum(name == binding.event for name, _ in history.calls()[0].before.events) if history.latest else 0
+    )
+    return None if set_up else sum(len(each.invocations) for each in deliveries if each.binding is binding)

@@ -1,105 +1,139 @@
-"""Scenarios for the invariants of entities, and of the types that views publish."""
+"""Scenarios for the invariants of an entity, and of the types that its views publish."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from ess.conform.expectations import Satisfies
 from ess.conform.steps import Step
-from ess.conform.synthesis.book import Book, Draft
-from ess.conform.synthesis.happening import is_broken
-from ess.conform.synthesis.reactions import check_is_settled
-from ess.conform.synthesis.story import Move, Story, Stuck
+from ess.conform.synthesis.arranging import Case
+from ess.conform.synthesis.drafts import Draft, SuiteWriter
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.values import known
+from ess.conform.synthesis.views import of_row
 from ess.logic import Path, is_modelled, rebase
 from ess.model.commands import Act
+from ess.model.data import is_determined
 from ess.model.members import Entity, View
 from ess.model.predicates import Predicate, facts_read
 from ess.model.refs import Kind, Ref
+from ess.model.scopes import fields_scope
 from ess.model.spelling import spell
 from ess.model.system import Model
-from ess.model.types import Named, Newtype, Struct, TypeRef
+from ess.model.types import Named, Newtype, Struct, TypeRef, fills
+from ess.semantics import Row, evaluate
 
 
-def write(book: Book, entity: Entity) -> None:
-    views = [view for view in book.model.projections.get(entity.name, ()) if not view.is_aggregate]
-    moves = [
-        each
-        for each in book.stage.effects.get(entity.name, ())
-        if each.outcome.effect and each.outcome.effect.act is not Act.DELETES
-    ]
-    checks = [(view, _readable_in(book, view, entity)) for view in views]
-    for move in moves if entity.invariants else ():
-        purpose = f"a `{entity.name}` meets its invariants after `{move}`"
-        book.write(
-            f"{entity.name}/invariant/after/{move}",
-            purpose,
-            Ref(Kind.ENTITY, entity.name),
-            partial(_after, book, entity, checks, move),
-        )
-    for view in views:
-        for name, path, tests in _published(book.model, view):
-            place = ".".join(path)
-            purpose = f"the `{name}` that `{view.name}` shows at `{place}` meets its invariants"
-            draft = partial(_at, book, view, moves, name, tests)
-            book.write(f"{name}/invariant/at/{view.name}/{place}", purpose, Ref(Kind.TYPE, name), draft)
+class InvariantScenarios:
+    def __init__(self, writer: SuiteWriter, entity: Entity) -> None:
+        self.writer, self.entity, self.reader = writer, entity, writer.reader
+        self.views = [each for each in writer.model.projections.get(entity.name, ()) if not each.is_aggregate]
+        cases = writer.planner.cases_on(entity.name)
+        self.cases = [
+            each for each in cases if each.outcome.effect and each.outcome.effect.act is not Act.DELETES
+        ]
 
-
-def _readable_in(book: Book, view: View, entity: Entity) -> list[Predicate]:
-    published = set(book.reader.copies(view.name))
-    return [
-        each.predicate
-        for each in entity.invariants
-        if all(fact.path[0] in published for fact in facts_read(each.predicate))
-    ]
-
-
-def _after(book: Book, entity: Entity, checks: list[tuple[View, list[Predicate]]], move: Move) -> Draft:
-    story = book.stories.of(move)
-    steps, source = list(story.steps), book.under_test(story)
-    for view, tests in checks:
-        if read := _satisfying(book, story, view, tests):
-            steps += read
-            source.append(Ref(Kind.VIEW, view.name))
-    if len(steps) == len(story.steps):
-        cause = f"no view then surely shows the `{entity.name}` with the fields that an invariant reads"
-        raise Stuck(cause, "declare a view without a filter that has those fields")
-    return Draft(steps, source, story.setup)
-
-
-def _at(book: Book, view: View, moves: list[Move], name: str, tests: list[Predicate]) -> Draft:
-    for move in moves:
-        try:
-            story = book.stories.of(move)
-            read = _satisfying(book, story, view, tests)
-        except Stuck:
-            continue
-        if read:
-            source = [*book.under_test(story), Ref(Kind.TYPE, name), Ref(Kind.VIEW, view.name)]
-            return Draft((*story.steps, *read), source, story.setup)
-    raise Stuck(
-        f"no outcome surely leaves a row in `{view.name}` that the invariants can be read on",
-        "fill the fields that its filter reads with `sets`",
-    )
-
-
-def _satisfying(book: Book, story: Story, view: View, tests: Sequence[Predicate]) -> list[Step]:
-    """Nothing, when the view does not surely show the row that the story is about."""
-    tests = [each for each in tests if is_modelled(each)]
-    if not tests or (row := story.row(view.source, story.scene.happening.identity)) is None:
-        return []
-    check_is_settled(story, [view.source], to_write=False)
-    params = book.reader.params_for(story, view, row)
-    if not book.reader.shows(story, view, row, params):
-        return []
-    identity = book.reader.identifying(story, view, row)
-    for test in tests:
-        if any(is_broken(test, each) for each in ([row] if identity else story.rows[view.source].values())):
-            raise Stuck(
-                f"the values that the commands write do not meet `{spell(test)}`",
-                "guard the command, or mend its `sets`",
+    def write(self) -> None:
+        entity = self.entity
+        checks = [(view, self._readable_in(view)) for view in self.views]
+        for case in self.cases if entity.invariants else ():
+            name, purpose = (
+                f"{entity.name}/invariant/after/{case}",
+                f"a `{entity.name}` meets its invariants after `{case}`",
             )
-    return book.reader.steps(story, view, params, [Satisfies.of(test, identity) for test in tests])
+            self.writer.write(
+                name, purpose, Ref(Kind.ENTITY, entity.name), partial(self._after, case, checks)
+            )
+        for view in self.views:
+            for name, path, tests in _published(self.writer.model, view):
+                place = ".".join(path)
+                purpose = f"the `{name}` that `{view.name}` shows at `{place}` meets its invariants"
+                draft = partial(self._at, view, name, tests)
+                self.writer.write(
+                    f"{name}/invariant/at/{view.name}/{place}", purpose, Ref(Kind.TYPE, name), draft
+                )
+
+    def _copies(self, view: View) -> set[str]:
+        """The fields that a view shows just as they are stored."""
+        stored, carried = fields_scope(self.entity.readable), [f"{each.key}." for each in view.carried]
+        return {
+            each.name
+            for each in view.fields
+            if each.name in stored and each.name not in view.computed and fills(stored[each.name], each.type)
+            if not any(key.startswith(f"fields.{each.name}.") for key in carried)
+        }
+
+    def _readable_in(self, view: View) -> list[Predicate]:
+        tests, copies = (each.predicate for each in self.entity.invariants), self._copies(view)
+        return [test for test in tests if all(fact.path[0] in copies for fact in facts_read(test))]
+
+    def _histories(self, case: Case, views: Sequence[View]) -> Iterator[History]:
+        """The outcome's own and then, if a filter hides its row, one with values that the filter admits."""
+        history = self.writer.planner.history(case, alone=True)
+        yield history
+        if row := history.row(self.entity.name, history.last.result.identity):
+            for view in views:
+                call, admits = (
+                    self.reader.asking(history, view.name, row),
+                    self.reader.view(view.name).projection.filter,
+                )
+                goal = of_row(view, call, history.stored(self.entity.name).index(row), admits)
+                yield from filter(None, [self.writer.steering.refined(history, goal)])
+
+    def _after(self, case: Case, checks: list[tuple[View, list[Predicate]]]) -> Draft:
+        for history in self._histories(case, [view for view, tests in checks if tests]):
+            reads = [
+                (view, read) for view, tests in checks if (read := self._satisfying(history, view, tests))
+            ]
+            if reads:
+                source = [*self.writer.under_test(history), *(Ref(Kind.VIEW, view.name) for view, _ in reads)]
+                return Draft(
+                    [*history.steps, *(step for _, read in reads for step in read)], source, history.setup
+                )
+        cause = f"no view then surely shows the `{self.entity.name}` with the fields that an invariant reads"
+        raise Untestable(cause, "declare a view without a filter that has those fields")
+
+    def _at(self, view: View, name: str, tests: list[Predicate]) -> Draft:
+        for steered in ((), [view]):
+            for case in self.cases:
+                with suppress(Untestable):
+                    for history in self._histories(case, steered):
+                        if read := self._satisfying(history, view, tests):
+                            source = [
+                                *self.writer.under_test(history),
+                                Ref(Kind.TYPE, name),
+                                Ref(Kind.VIEW, view.name),
+                            ]
+                            return Draft((*history.steps, *read), source, history.setup)
+        cause = f"no outcome surely leaves a row in `{view.name}` that the invariants can be read on"
+        raise Untestable(cause, "fill the fields that its filter reads with `sets`")
+
+    def _satisfying(self, history: History, view: View, tests: Sequence[Predicate]) -> list[Step]:
+        """Nothing, when the view does not surely show the row that the history is about."""
+        tests, key = list(filter(is_modelled, tests)), self.entity.identity.name
+        if not tests or (row := history.row(view.source, history.last.result.identity)) is None:
+            return []
+        history.backlog.check(self.reader.view(view.name).entities, to_write=False)
+        call = self.reader.asking(history, view.name, row)
+        if not self.reader.truth(history, call, row):
+            return []
+        identity = known({key: row[key]}, history.names) if key in self._copies(view) else {}
+        for test in tests:
+            if any(_is_broken(test, each) for each in ([row] if identity else history.stored(view.source))):
+                cause = f"the values that the commands write do not meet `{spell(test)}`"
+                raise Untestable(cause, "guard the command, or mend its `sets`")
+        return self.reader.steps(history, call, [Satisfies.of(test, identity) for test in tests])
+
+
+def _is_broken(invariant: Predicate, row: Row) -> bool:
+    """A field that the view computes, or that is left open, is the implementation's to get right."""
+    truth = evaluate(invariant, row)
+    is_decided = all(
+        fact.path[0] in row and is_determined(row[fact.path[0]]) for fact in facts_read(invariant)
+    )
+    return truth is False or (truth is None and is_decided)
 
 
 def _published(model: Model, view: View) -> Iterator[tuple[str, Path, list[Predicate]]]:
@@ -113,11 +147,10 @@ def _published(model: Model, view: View) -> Iterator[tuple[str, Path, list[Predi
         if body.invariants:
             place = partial(_below, path, isinstance(body, Newtype))
             yield str(type_ref), path, [rebase(each.predicate, place) for each in body.invariants]
-        pending += (
-            [(path, body.of)]
-            if isinstance(body, Newtype)
-            else [((*path, each.name), each.type) for each in reversed(body.fields)]
-        )
+        if isinstance(body, Newtype):
+            pending.append((path, body.of))
+        else:
+            pending += [((*path, each.name), each.type) for each in reversed(body.fields)]
 
 
 def _below(place: Path, is_newtype: bool, path: Path) -> Path:

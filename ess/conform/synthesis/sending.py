@@ -1,127 +1,391 @@
-"""Adding one command to a story."""
+"""Adding one call to a history. The semantics answer it, so an input is never merely claimed to get there."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from functools import cache, cached_property
+from itertools import count
 
+from attrs import evolve, frozen
 from msgspec.structs import replace
 
 from ess.conform import steps
 from ess.conform.steps import OutcomeName, Step
-from ess.conform.synthesis.happening import decide, happen
-from ess.conform.synthesis.reactions import Reactions, check_is_settled
-from ess.conform.synthesis.stage import Role, Stage
-from ess.conform.synthesis.stand_ins import NOW, Names, term
-from ess.conform.synthesis.story import Aim, Happening, Scene, Story, Stuck
+from ess.conform.suite import Obstacle
+from ess.conform.synthesis.deliveries import Deliveries, WatchedSystem
+from ess.conform.synthesis.history import History, SentCall, Untestable
+from ess.conform.synthesis.values import (
+    BEFORE_ANY_RUN,
+    LATE,
+    LEAST_UNASSIGNED,
+    NOW,
+    NOW_SECONDS,
+    Names,
+    StandIns,
+    Style,
+    is_near_now,
+    is_stand_in,
+    name_key,
+    term,
+)
 from ess.conform.terms import Instance, Terms
-from ess.model.access import may_invoke
-from ess.model.calls import Call, row_key
-from ess.model.commands import Outcome
-from ess.model.data import Value
-from ess.model.members import Actor
-from ess.model.scopes import unwrap
+from ess.model.commands import (
+    Command,
+    FirstMissing,
+    Origin,
+    Outcome,
+    Read,
+    RelatedField,
+    RowByIdentity,
+    sources_in,
+)
+from ess.model.data import OPEN, Value, is_number, leaves
+from ess.model.members import Entity
+from ess.model.predicates import Op, facts_read
+from ess.model.refs import Kind, Ref, local_name
+from ess.model.scopes import fields_scope, is_required
+from ess.model.types import Struct, fills
 from ess.model.wiring import Precondition
+from ess.semantics import (
+    Call,
+    Expr,
+    NoAnswer,
+    Path,
+    Program,
+    Reading,
+    Result,
+    Rows,
+    Rule,
+    answering,
+    row_key,
+    senders,
+)
+from ess.semantics.evaluation import Names as Variables
+from ess.semantics.expressions import Lookup, Operation, entities_read
+from ess.semantics.step import Fields
+from ess.semantics.values import is_malformed
 
-Values = Mapping[str, Value]
+_BLIND = frozenset(Operation[name] for name in "ALL ANY NOT HOLDS AT_LEAST DEFINED LIST APPEND".split())  # noqa: SIM905
+"""They come out the same whatever a stand-in or the clock is."""
+_LONGEST_OFFSET = 10**9
+
+
+class Cautious(Reading):
+    """A concrete reading in which nothing turns on what a stand-in, or the clock, happens to be."""
+
+    def __init__(self, stand_ins: StandIns, history: History) -> None:
+        super().__init__()
+        self._stand_ins, self.names, self.identities = stand_ins, history.names, history.identities
+        self._sees_clock = self._has_doubted = False
+
+    def new_identity(self, entity: Entity, rows: Rows) -> Value:
+        taken = self.identities.get(entity.name, {})
+        identity = self._stand_ins.identity(entity, taken)
+        if name_key(identity) in self.names or row_key(identity) in rows.get(entity.name, {}):
+            cause = f"`{entity.name}` has too few identities to tell a new one from another value"
+            raise Untestable(cause, "let the caller supply its identity, or give that a wider type")
+        self.identities = {**self.identities, entity.name: {**taken, row_key(identity): identity}}
+        parts = _telling_parts(identity) if isinstance(identity, dict) else ()
+        self.names = {**self.names, **dict.fromkeys([*parts, name_key(identity)])}
+        return identity
+
+    def apply(self, operation: Operation | Op, values: list[Value]) -> Value:
+        if operation in _BLIND:
+            return super().apply(operation, values)
+        if self._turns_on_a_stand_in(operation, values) or self._turns_on_the_date(operation, values):
+            self._has_doubted = True
+            return None if isinstance(operation, Op) else OPEN
+        result = super().apply(operation, values)
+        self._sees_clock |= operation is Operation.INSTANT and is_near_now(result)
+        return result
+
+    def _turns_on_a_stand_in(self, operation: Operation | Op, values: list[Value]) -> bool:
+        if not self.names:
+            return False
+        others = [each for each in values if not is_stand_in(each, self.names)]
+        is_equality = operation is Op.EQ or operation is Op.NE
+        return len(others) < len(values) and (not is_equality or any(map(_may_be_assigned, others)))
+
+    def _turns_on_the_date(self, operation: Operation | Op, values: list[Value]) -> bool:
+        if not self._sees_clock or sum(map(is_near_now, values)) != 1:
+            return False
+        if isinstance(operation, Op):
+            earliest = [each - NOW_SECONDS + BEFORE_ANY_RUN if is_near_now(each) else each for each in values]
+            return super().apply(operation, earliest) is not super().apply(operation, values)
+        is_shift = operation in (Operation.ADD, Operation.SUBTRACT, Operation.TIMESTAMP)
+        fixed = (each for each in values if is_number(each) and not is_near_now(each))
+        return not is_shift or any(abs(each) > _LONGEST_OFFSET for each in fixed)
+
+    def lookup(self, rows: Rows, expr: Lookup, identity: Value) -> Value:
+        row = super().lookup(rows, expr, identity)
+        is_unsure = row is None and _may_be_assigned(identity) and not is_stand_in(identity, self.names)
+        assigned = self.identities.get(expr.entity, ()) if is_unsure else ()
+        return OPEN if any(key in rows.get(expr.entity, {}) for key in assigned) else row
+
+    def selects(self, test: Expr, names: Variables) -> Value:
+        self._has_doubted = False
+        truth = super().selects(test, names)
+        return None if self._has_doubted and self.value(test, names) is None else truth
+
+
+def _may_be_assigned(value: Value) -> bool:
+    return is_number(value) and bool(value < LEAST_UNASSIGNED)
+
+
+def _telling_parts(identity: Value) -> list[Value]:
+    """The members of a composite stand-in that were made up for it."""
+    numbers = [each for each in leaves(identity) if is_number(each) and not _may_be_assigned(each)]
+    return numbers + [
+        each for each in leaves(list(identity.values())) if isinstance(each, str) and "-" in each
+    ]
+
+
+@frozen
+class Key:
+    """An input that names a row of `entity`. With `member`, it is a list whose items do so by that member."""
+
+    entity: str
+    member: str = ""
+
+
+class Sendable:
+    """What planning looks up about one command, worked out once."""
+
+    def __init__(self, program: Program, stand_ins: StandIns, command: Command) -> None:
+        model = program.model
+        self.model, self.command, self.rules = model, command, program.command(command.name)
+        self.senders = senders(model, command.name)
+        self.actor = self.senders[0] if self.senders else None
+        self.conditions = [each.condition for each in command.outcomes if each.condition.understood]
+        self.related = [guard for each in self.conditions for guard in each.related]
+        tests = (test for each in self.conditions for test in each.predicates)
+        self.reads_clock = any(fact.path == ("now",) for test in tests for fact in facts_read(test))
+        self.reads_stored_values = bool(self.related) or any(each.subject for each in self.conditions)
+        self.ref = Ref(Kind.COMMAND, command.name)
+        self.starting = cache(lambda style: stand_ins.starting(command.input, style))
+
+    def rule(self, answer: object, branch: Outcome | None) -> Rule | None:
+        """Of two with one answer and branch, that for a missing row comes first, and this is the other."""
+        fitting = (each for each in reversed(self.rules.rules) if each.answer is answer)
+        return next((each for each in fitting if each.branch is branch), None)
+
+    @cached_property
+    def rules_for_a_missing_row(self) -> list[Rule]:
+        """The one that answers at once, or else that of each branch."""
+        found: dict[str | None, Rule] = {}
+        for rule in self.rules.rules:
+            if rule.answer is self.rules.unknown_instance and rule.branch is not rule.answer:
+                found.setdefault(rule.branch.name if rule.branch else None, rule)
+        return [found[None]] if None in found else list(found.values())
+
+    @cached_property
+    def vias(self) -> dict[Read, str]:
+        """What names another row in a guard or a value, with that row's entity."""
+        sources = (each for outcome in self.command.outcomes for each in sources_in(outcome))
+        naming = (*self.related, *sources)
+        return {
+            each.via: each.entity
+            for each in naming
+            if isinstance(each, RowByIdentity | RelatedField | FirstMissing)
+        }
+
+    @cached_property
+    def keys(self) -> dict[Path, Key]:
+        """The inputs that name a row, or give a new one its identity."""
+        found = {via.path: Key(entity) for via, entity in self.vias.items() if via.origin is Origin.INPUT}
+        for outcome in self.command.outcomes:
+            if outcome.effect and outcome.effect.addresses_row:
+                found[outcome.effect.instance,] = Key(outcome.effect.entity)
+            elif outcome.effect and (supplied := outcome.supplied_identity):
+                found[supplied.path] = Key(outcome.effect.entity)
+            for rows in outcome.affects:
+                found |= {rows.each.over.path: Key(rows.entity, rows.each.instance)} if rows.each else {}
+        return found
+
+    @cached_property
+    def keys_fit(self) -> bool:
+        """Whether any identity is of the type of the input that takes it. Other values are made to fit."""
+        inputs, entities = fields_scope(self.command.input), self.model.entities
+        return all(
+            len(path) == 1
+            and path[0] in inputs
+            and fills(entities[key.entity].identity.type, inputs[path[0]])
+            for path, key in self.keys.items()
+        )
+
+    @cached_property
+    def writes(self) -> tuple[str, ...]:
+        effects = (
+            each for outcome in self.command.outcomes for each in (outcome.effect, *outcome.rows_effects)
+        )
+        return tuple(dict.fromkeys(each.entity for each in effects if each))
+
+    @cached_property
+    def touches(self) -> tuple[str, ...]:
+        """The entities that it reads or writes."""
+        expressions = (
+            each for rule in self.rules.rules for each in (rule.guard, *rule.consequence.expressions)
+        )
+        return tuple(dict.fromkeys([*self.writes, *entities_read(*expressions)]))
+
+    def check_can_be_sent(self) -> None:
+        name = self.command.name
+        if not self.senders:
+            cause = f"a network serves `{name}` and no actor holds it, so nobody can send it"
+            raise Untestable(cause, "grant it to an actor", Obstacle.UNREACHABLE)
+        if self.model.is_system_issued(name):
+            cause = f"only the system issues `{name}`, and a suite cannot wait for it to do so"
+            raise Untestable(cause, "grant it to an actor that a test can act as", Obstacle.UNSUPPORTED)
+        if self.command.fixture_inputs:
+            cause = f"`{name}` takes inputs from fixtures, which a suite cannot ask the target for"
+            raise Untestable(cause, "give those inputs an `example` instead", Obstacle.UNSUPPORTED)
 
 
 class Sender:
-    def __init__(self, stage: Stage) -> None:
-        self.stage, self.model, self.reactions = stage, stage.model, Reactions(stage)
+    def __init__(self, program: Program) -> None:
+        self.program, self.model, self.stand_ins = program, program.model, StandIns(program.model)
+        self.command = cache(lambda name: Sendable(program, self.stand_ins, self.model.commands[name]))
+        self.caller = cache(self._caller)
+        self.deliveries = Deliveries(self.model, self.command)
 
-    def call(self, story: Story, aim: Aim, inputs: Values, caller: Values) -> Call:
-        forced = aim.branch.name if aim.branch.condition.external is not None else None
-        return Call(inputs, story.rows, caller, NOW, forced)
+    def _caller(self, actor: str | None, serial: int = 0) -> Fields:
+        attributes = self.model.actors[actor].attributes if actor else ()
+        return self.stand_ins.starting(attributes, Style(serial), "caller.")
 
-    def send(self, story: Story, aim: Aim, call: Call, actor: Actor | None = None) -> Story | None:
-        """`None` when the evaluator does not give the answer that was aimed at."""
-        role = self.stage.roles[aim.command.name]
-        if story.backlog.unsettled or story.backlog.contested:
-            check_is_settled(story, role.touches, to_write=True)
-        if decide(role, call, story.names) is not aim.answer:
+    def reading(self, history: History) -> Cautious:
+        return Cautious(self.stand_ins, history)
+
+    def call(self, name: str, given: Fields | None, branch: Outcome | None = None) -> Call:
+        """By the command's first actor, with the outside cause of `branch` if it has one."""
+        command = self.command(name)
+        is_forced = branch is not None and branch.condition.external is not None and not branch.replays
+        forced = branch.name if branch and is_forced else None
+        return Call(name, given, command.actor, self.caller(command.actor), NOW, forced, command.keys_fit)
+
+    def send(self, history: History, call: Call, aim: Rule | None = None) -> History | None:
+        """`None` when the answer is not that of `aim`, or is not sure."""
+        command = self.command(call.name)
+        if history.backlog.unsettled or history.backlog.contested:
+            history.backlog.check(command.touches, to_write=True)
+        reading = self.reading(history)
+        system = WatchedSystem(self.program, reading, history.rows)
+        result = system.execute(call)
+        if result.answer is NoAnswer.UNDECIDED or (aim is not None and result.answer is not aim.answer):
             return None
-        name, outcome = aim.command.name, aim.answer
-        if stray := role.stray_instance:
-            cause = f"`{name}` has no field `{stray.instance}` that can hold the identity of `{stray.entity}`"
-            raise Stuck(cause, "declare that field, with the identity's type")
-        sending: list[Step] = []
-        if call.forced is not None:
-            sending += self.reactions.drained(story, name)
-            sending.append(steps.ConfigureExternalOutcome(OutcomeName(name, call.forced)))
-        sending.append(execute(name, (actor or role.actor), call, story.names))
-        if not isinstance(outcome, Outcome):
-            scene = Scene(story, aim, call, Happening(story.rows, story.names), tuple(sending))
-            return replace(
-                story,
-                steps=(*story.steps, *sending),
-                source=(*story.source, role.ref),
-                last=scene,
-            )
-        sending.append(steps.ExpectOutcome(OutcomeName(name, outcome.name)))
-        happening = happen(role, outcome, call, story.names, captures=True)
-        settled = self.reactions.settle(story, happening)
-        closing = (*self._capture(story, outcome, happening), *settled.waits)
-        return Story(
-            (*story.steps, *sending, *closing),
-            (*story.source, role.ref, role.outcome_refs[outcome.name]),
-            settled.happening.rows,
-            settled.happening.names,
-            settled.events,
-            settled.backlog,
-            Scene(story, aim, call, happening, tuple(sending), closing),
-            story.setup,
+        if command.reads_clock:
+            later = answering(command.rules, evolve(call, now=LATE), history.rows, self.reading(history))
+            if later is not result.rule:
+                return None
+        if result.answer is not NoAnswer.DENIED:
+            command.check_can_be_sent()
+        if not result.is_certain:
+            cause = f"which rows `{call.name}` changes turns on a value that the specification leaves open"
+            raise Untestable(cause, "fill the fields that its `where` reads with `sets`")
+        return self._recorded(history, call, result, system, reading)
+
+    def _recorded(
+        self, before: History, call: Call, result: Result, system: WatchedSystem, reading: Cautious
+    ) -> History:
+        outcome, source = result.answer, [self.command(call.name).ref]
+        sending = self._forcing(before, call)
+        request = execute(call, before.names)
+        if outcome is NoAnswer.REJECTED:
+            inputs = Struct(self.model.commands[call.name].input)
+            request = replace(request, forbidden=True, malformed=is_malformed(self.model, inputs, call.input))
+        sending.append(request)
+        closing: list[Step] = []
+        names = reading.names
+        if isinstance(outcome, Outcome):
+            sending.append(steps.ExpectOutcome(OutcomeName(call.name, outcome.name)))
+            source.append(Ref(Kind.OUTCOME, call.name, outcome.name))
+            if names is not before.names and (capture := self._capture(before, outcome, result, names)):
+                names = {**names, name_key(result.identity): Instance(capture.instance)}
+                closing.append(capture)
+            closing += [steps.KeepSecret(outcome.one_time_response)] if outcome.one_time_response else []
+        elif outcome is NoAnswer.DENIED or outcome is NoAnswer.REJECTED:
+            sending.append(steps.ExpectDenied() if outcome is NoAnswer.DENIED else steps.ExpectRejected())
+        events, backlog = (*before.events, *result.events), before.backlog
+        if system.deliveries:
+            waits, backlog = self.deliveries.settle(system.deliveries, events, backlog, names)
+            closing += waits
+        sent = SentCall(before, call, result, names, tuple(sending), tuple(closing), tuple(system.deliveries))
+        return History(
+            (*before.steps, *sending, *closing),
+            (*before.source, *source),
+            system.rows,
+            names,
+            reading.identities,
+            (*before.events, *system.published),
+            backlog,
+            sent,
+            before.length + 1,
+            before.setup,
         )
 
-    def _capture(self, story: Story, outcome: Outcome, happening: Happening) -> tuple[Step, ...]:
-        if happening.names is story.names or outcome.effect is None:
-            return ()
-        name, carrier = happening.names[row_key(happening.identity)], self.model.identity_event(outcome)
-        if not isinstance(name, Instance) or carrier is None:
-            return ()
-        return (steps.CaptureInstance(name.instance, outcome.effect.entity, carrier[0], carrier[1].name),)
+    def _forcing(self, history: History, call: Call) -> list[Step]:
+        found: list[Step] = []
+        forcing = {**call.forcing, call.name: (call.forced, 1)} if call.forced else call.forcing
+        for command, (outcome, times) in forcing.items():
+            found += self.deliveries.drained(history, command)
+            found.append(steps.ConfigureExternalOutcome(OutcomeName(command, outcome), times))
+        return found
 
-    def opening(self) -> Story:
+    def _capture(
+        self, before: History, outcome: Outcome, result: Result, names: Names
+    ) -> steps.CaptureInstance | None:
+        """For a new identity that the system chose, if an event or the response reveals it."""
+        key = name_key(result.identity)
+        if outcome.effect is None or key in before.names or key not in names:
+            return None
+        carriers: list[tuple[str | None, Fields]] = [*result.events, (None, result.response)]
+        fields = (
+            (event, name)
+            for event, values in carriers
+            for name in sorted(values, key=lambda name: name != outcome.effect.instance)  # type: ignore[union-attr]
+            if values[name] is result.identity
+        )
+        if (carrier := next(fields, None)) is None:
+            return None
+        plain = local_name(outcome.effect.entity).lower()
+        free = (f"{plain}-{number}" if number > 1 else plain for number in count(1))
+        instance = next(each for each in free if Instance(each) not in names.values())
+        return steps.CaptureInstance(instance, outcome.effect.entity, *carrier)
+
+    def opening(self) -> History:
         """The preconditions, which every scenario starts with."""
-        story = Story()
-        for precondition in self.model.preconditions:
-            story = self._precondition(story, precondition, self.stage.roles[precondition.command])
-        return replace(story, last=None, setup=len(story.steps))
+        history = History()
+        for stated in self.model.preconditions:
+            history = self._after_precondition(history, stated)
+        return evolve(history, latest=None, length=0, setup=len(history.steps))
 
-    def _precondition(self, story: Story, stated: Precondition, role: Role) -> Story:
-        actor = self.model.actors[stated.actor] if stated.actor else role.actor
-        required = [
-            each
-            for each in role.command.input
-            if each.name not in stated.input and not unwrap(self.model, each.type).optional
-        ]
-        inputs = self.stage.supplies.plain(required) | {
-            name: each.value for name, each in stated.input.items()
-        }
-        caller = self.stage.supplies.plain(actor.attributes, "caller.") if actor else {}
-        call = Call(inputs, story.rows, caller, NOW)
-        answer = decide(role, call, story.names)
-        is_granted = may_invoke(self.model, actor.name if actor else None, stated.command)
-        if not is_granted or not isinstance(answer, Outcome) or answer.error is not None:
+    def _after_precondition(self, history: History, stated: Precondition) -> History:
+        if stated.fixtures:
+            cause = (
+                f"the precondition `{stated.command}` takes fixtures, which a suite cannot ask the target for"
+            )
+            raise Untestable(cause, "give it literal inputs", Obstacle.UNSUPPORTED)
+        command = self.command(stated.command)
+        required = [each for each in command.command.input if is_required(self.model, each.type)]
+        given = self.stand_ins.starting(required, Style())
+        given |= {name: each.value for name, each in stated.input.items()}
+        actor = stated.actor or command.actor
+        then = self.send(history, Call(stated.command, given, actor, self.caller(actor), NOW))
+        if then is None or not then.last.result.is_accepted:
             cause = f"the precondition `{stated.command}` does not select one accepting outcome"
-            raise Stuck(cause, "give it an actor and an input that the command accepts")
-        sent = self.send(story, Aim(role.command, answer, answer, {}), call, actor)
-        assert sent is not None
-        return sent
+            raise Untestable(cause, "give it an actor and an input that the command accepts")
+        return then
 
 
-def execute(command: str, actor: Actor | None, call: Call, names: Names) -> Step:
-    return steps.ExecuteCommand(
-        command, actor.name if actor else None, sent(call.caller, names) or None, sent(call.input, names)
-    )
+def execute(call: Call, names: Names) -> steps.ExecuteCommand:
+    caller, given = sent_terms(call.caller, names) or None, sent_terms(call.input or {}, names)
+    return steps.ExecuteCommand(call.name, call.actor, caller, given, call.input is None)
 
 
-def sent(values: Values, names: Names) -> Terms:
+def sent_terms(values: Fields, names: Names) -> Terms:
     terms = {}
     for name, value in values.items():
         if value is not None:
             if (found := term(value, names)) is None:
-                raise Stuck(
-                    f"`{name}` needs an identity that no event reveals", "emit the new identity in an event"
-                )
+                cause = f"`{name}` needs an identity that no event or response reveals"
+                raise Untestable(cause, "emit the new identity in an event, or return it")
             terms[name] = found
     return terms

@@ -1,221 +1,315 @@
-"""Scenarios for what one row cannot show of a view: its params, order, pages and aggregates."""
+"""A view's scenarios, for what one row cannot show: its params, order, pages and aggregates."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 
-from ess.conform.expectations import Contains, Counts, Excludes, Expectation, Ordered
+from attrs import evolve
+
+from ess.conform.expectations import Counts, Expectation, PageOf, Ranked
 from ess.conform.steps import Step
-from ess.conform.synthesis.arranging import Held
-from ess.conform.synthesis.book import Book, Draft
-from ess.conform.synthesis.reactions import check_is_settled
-from ess.conform.synthesis.reading import Params
-from ess.conform.synthesis.stand_ins import is_stand_in
-from ess.conform.synthesis.story import Story, Stuck
-from ess.conform.synthesis.tracing import Trace
-from ess.model.calls import Row
-from ess.model.commands import Act
-from ess.model.data import OPEN, is_determined
+from ess.conform.suite import Obstacle
+from ess.conform.synthesis.arranging import Subject
+from ess.conform.synthesis.drafts import Draft, SuiteWriter
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.steering import afterwards
+from ess.conform.synthesis.values import is_stand_in
+from ess.logic.setups import Goal
+from ess.model.commands import Origin
+from ess.model.data import OPEN
 from ess.model.members import STATE, View
-from ess.model.predicates import Compare, Fact, Op, Predicate, Reading, facts_read
-from ess.model.projection import rank
+from ess.model.predicates import Op, facts_read
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import fields_scope, unwrap
-from ess.model.types import NUMBERS, Primitive, Struct
-from ess.semantics.values import misfit
+from ess.model.scopes import fields_scope, is_required
+from ess.model.types import Struct
+from ess.semantics import Call, Expr, Row, misfit
+from ess.semantics.expressions import (
+    TRUE,
+    Constant,
+    Let,
+    Part,
+    Some,
+    Stored,
+    all_of,
+    any_of,
+    apply,
+    holds,
+    negate,
+)
+from ess.semantics.views import PARAM
 
-_OTHER_STATES = 4
-_RANKED = NUMBERS | {Primitive.STRING, Primitive.TIMESTAMP, Primitive.UUID}
-
-
-def write(book: Book, view: View, *, with_filter: bool) -> None:
-    def add(aspect: str, purpose: str, draft: Callable[[_Rows], Draft]) -> None:
-        name, construct = f"{view.name}/view/{aspect}", Ref(Kind.VIEW, view.name)
-        book.write(name, f"`{view.name}` {purpose}", construct, lambda: draft(_Rows(book, view)))
-
-    if view.is_aggregate:
-        add("aggregate", "computes over two rows", _Rows.aggregated)
-        return
-    if view.filter is not None and len(view.params) > (2 if view.paging else 0):
-        add("params", "leaves out a row that its params do not ask for", _Rows.left_out)
-    elif with_filter and view.filter and any(fact.path != (STATE,) for fact in facts_read(view.filter)):
-        # Plain values may never meet such a filter, and then a view that is always empty would pass.
-        add("filter", "lists a row that its filter admits", _Rows.admitted)
-    for depth, ranking in enumerate(view.order_by):
-        add(f"order/{ranking.field}", f"orders two rows by `{ranking}`", partial(_Rows.ordered, depth=depth))
-    if view.paging is not None and view.order_by:
-        add("paging", "puts each of two rows on its own page", _Rows.paged)
+_DETOURS = 60
 
 
-class _Rows:
-    """A row that the view shows, and then a second."""
+def of_row(view: View, call: Call, place: int, test: Expr) -> Expr:
+    """A goal: the test, which is one of the view's, of the row at this place among the stored ones."""
+    on_row = Let(Origin.ROW, Part(Stored(view.source), (str(place),)), test)
+    return afterwards(Let(PARAM, Constant(call.input), Let(Origin.CALLER, Constant(call.caller), on_row)))
 
-    def __init__(self, book: Book, view: View) -> None:
-        self.book, self.view, self.reader = book, view, book.reader
-        self.entity = book.model.entities[view.source]
-        found = next(filter(None, map(self._shown, book.stories.routes.states(view.source).values())), None)
-        if found is None:
-            raise Stuck(
-                f"no set-up was found that surely leaves a row in `{view.name}`",
-                "fill the fields that its filter reads with `sets`",
+
+class ViewScenarios:
+    def __init__(self, writer: SuiteWriter, view: View) -> None:
+        self.writer, self.model, self.view, self.reader = writer, writer.model, view, writer.reader
+        self.steering, self.entity = writer.steering, writer.model.entities[view.source]
+        self.projection = writer.sender.program.view(view.name)
+
+    def write(self) -> None:
+        view = self.view
+        if view.is_aggregate:
+            self._add("aggregate", "computes over several rows", self._aggregated)
+            return
+        if view.filter is not None and len(view.params) > (2 if view.paging else 0):
+            self._add("params", "leaves out a row that its params do not ask for", self._left_out)
+        elif (
+            self.writer.is_extended
+            and view.filter
+            and any(each.path != (STATE,) for each in facts_read(view.filter))
+        ):
+            # Plain values may never meet such a filter, and then a view that is always empty would pass.
+            self._add("filter", "lists a row that its filter admits", self._admitted)
+        for depth, ranking in enumerate(view.order_by):
+            self._add(
+                f"order/{ranking.field}", f"orders its rows by `{ranking}`", partial(self._ordered, depth)
             )
-        self.first, self.params = found
+        if view.paging is not None and view.order_by:
+            self._add("paging", "puts each row on its page", self._paged)
+        if view.absent_row is not None:
+            self._add("absent", "gives its stated row for an unknown identity", self._absent)
 
-    def admitted(self) -> Draft:
-        story = self.first.story
-        shown = Contains(self.reader.projected(story, self.view, self._row(story, self.first)))
-        return self._draft(story, self._read(story, self.params, [shown]))
+    def _add(self, aspect: str, purpose: str, draft: Callable[[], Draft]) -> None:
+        name = self.view.name
+        self.writer.write(f"{name}/view/{aspect}", f"`{name}` {purpose}", Ref(Kind.VIEW, name), draft)
 
-    def left_out(self) -> Draft:
-        story, row = self.first.story, self._row(self.first.story, self.first)
-        other = self.reader.params_for(story, self.view, row, shown=False)
-        identity = self.reader.identifying(story, self.view, row)
-        if self.reader.shows(story, self.view, row, other) is not False:
-            raise Stuck("no params were found that hide the row", "check that the filter turns on them")
-        hidden = Excludes(identity) if identity else Counts(len(self.reader.listed(story, self.view, other)))
-        asked = self._read(story, self.params, [Contains(self.reader.projected(story, self.view, row))])
-        return self._draft(story, [*asked, *self._read(story, other, [hidden])])
-
-    def aggregated(self) -> Draft:
-        second = next(self._seconds())
-        measured = sorted({each.of for each in self.view.aggregates.values() if each.of})
-        differing = partial(
-            self._goal, second, dict.fromkeys(self.view.group_by, Op.EQ) | dict.fromkeys(measured, Op.NE)
-        )
-        story = self.book.solver.refined(second.story, differing) or second.story
-        return self._draft(
-            story, self._read(story, self.params, self.reader.summaries(story, self.view, self.params))
-        )
-
-    def ordered(self, depth: int) -> Draft:
-        story, rows = self._ranked(depth)
-        expected = Ordered(tuple(self.reader.projected(story, self.view, row) for row in rows))
-        return self._draft(story, self._read(story, self.params, [expected]))
-
-    def paged(self) -> Draft:
-        story, rows = self._ranked(0)
-        paging = self.view.paging
-        assert paging is not None
-        if len(self.reader.listed(story, self.view, self.params)) != len(rows):
-            raise Stuck(
-                "the set-up leaves further rows in the view",
-                "give the entity a creation that needs no other of its rows",
+    def meeting(self, test: Expr) -> tuple[Subject, Call] | None:
+        """A row and a read of which one of the view's tests is true: as set up, else steered, else sought."""
+        planner = self.writer.planner
+        subjects = planner.plain.states(self.entity.name).values()
+        for subject in subjects:
+            call = self._asking(subject, test)
+            history = self.steering.refined(
+                subject.history, of_row(self.view, call, self.place(subject), test)
             )
-        steps: list[Step] = []
-        for number, row in enumerate(rows, start=paging.first_page):
-            page = {**self.params, paging.page: number, paging.size: 1}
-            if problem := misfit(self.book.model, Struct(self.view.params), page):
-                raise Stuck(f"a page of one row cannot be asked for: {problem}", "allow a page size of 1")
-            expected = Contains(self.reader.projected(story, self.view, row))
-            steps += self._read(story, page, [expected, Counts(1, len(rows) if paging.total else None)])
-        return self._draft(story, steps)
-
-    def _shown(self, held: Held) -> tuple[Held, Params] | None:
-        for story in self._variations(held):
-            row = story.row(held.entity, held.identity)
-            if row is not None and self.reader.shows(
-                story, self.view, row, params := self.reader.params_for(story, self.view, row)
-            ):
-                return held._replace(story=story), params
+            if history is not None:
+                identity = history.stored(self.entity.name)[self.place(subject)][self.entity.identity.name]
+                return Subject(history, self.entity.name, identity), call
+        goal = Goal(Some(Stored(self.entity.name), Origin.ROW, test), self.view.name)
+        history = planner.searched(planner.plain.opening, goal, _DETOURS) if subjects else None
+        for identity in history.addressable(self.entity.name, self.entity.identity.name) if history else ():
+            assert history is not None
+            subject = Subject(history, self.entity.name, identity)
+            if self.reader.truth(history, call := self._asking(subject, test), _row(subject), test):
+                return subject, call
         return None
 
-    def _variations(self, held: Held) -> Iterator[Story]:
-        yield held.story
-        row = self._row(held.story, held)
-        params = self.reader.params_for(held.story, self.view, row)
-        if story := self.book.solver.refined(held.story, lambda trace: self._admitting(trace, [row], params)):
-            yield story
+    def _asking(self, subject: Subject, test: Expr) -> Call:
+        return self.reader.asking(subject.history, self.view.name, _row(subject), test)
 
-    def _seconds(self, field: str = "") -> Iterator[Held]:
-        """A second row in the first one's state, then in others, then after a command that sets `field`."""
-        routes, state = self.book.stories.routes, self._row(self.first.story, self.first)[STATE]
-        reached = routes.explore(self.first.story, self.entity.name)
-        found = [each for each in reached.values() if each.story.row(*self.first[1:]) is not None]
-        if not found:
-            raise Stuck(f"no second `{self.entity.name}` could be made", "let a command create more than one")
-        yield from sorted(found, key=lambda each: each is not reached.get(state))[:_OTHER_STATES]
-        for move in self.book.stage.effects[self.entity.name]:
-            if (
-                field in move.outcome.sets
-                and move.outcome.effect
-                and move.outcome.effect.act is Act.UPDATES
-                and (story := routes.arranger.optional(found[0], move, 0))
-            ):
-                yield found[0]._replace(story=story)
+    def place(self, subject: Subject) -> int:
+        return subject.history.stored(self.entity.name).index(_row(subject))
 
-    def _ranked(self, depth: int) -> tuple[Story, list[Row]]:
-        """Two rows that tie on the earlier keys. If it can, the later one comes first, against their age."""
-        *earlier, ranking = self.view.order_by[: depth + 1]
-        ties = {each.field: Op.EQ for each in earlier}
-        for second in self._seconds(ranking.field):
-            for op in (Op.GT if ranking.descending else Op.LT, Op.NE):
-                story = self.book.solver.refined(
-                    second.story, partial(self._goal, second, {**ties, ranking.field: op})
-                )
-                if story and (rows := self._in_order(story, second, depth)):
-                    return story, rows
-        cause = f"no two rows were found that `{ranking.field}` surely tells apart"
-        raise Stuck(
-            cause,
-            "fill it from an input with `sets`; an enum, a boolean or a generated value has no known order",
+    @cached_property
+    def shown(self) -> tuple[Subject, Call]:
+        if (found := self.meeting(self.projection.filter)) is None:
+            cause = f"no set-up was found that surely leaves a row in `{self.view.name}`"
+            raise Untestable(cause, "fill the fields that its filter reads with `sets`", Obstacle.NOT_FOUND)
+        return found
+
+    def with_hidden_row(self, history: History, call: Call, kept: Sequence[Expr] = ()) -> History:
+        """If there can be one."""
+        place, hidden = len(history.stored(self.entity.name)), negate(holds(self.projection.filter))
+        rows = (
+            self.writer.planner.plain.explore(Subject(history), self.entity.name) if self.view.filter else ()
+        )
+        for _, subject in rows:
+            goal = all_of([*kept, of_row(self.view, call, place, hidden)])
+            if (found := self.steering.refined(subject.history, goal)) and self.reader.read(
+                found, call
+            ).page.is_certain:
+                return found
+        return history
+
+    def _showing(self, call: Call, places: Sequence[int]) -> list[Expr]:
+        return [of_row(self.view, call, each, self.projection.filter) for each in places if self.view.filter]
+
+    def _admitted(self) -> Draft:
+        subject, call = self.shown
+        history = self.with_hidden_row(subject.history, call, self._showing(call, [self.place(subject)]))
+        return self.draft(
+            history, self.reader.about(history, call, history.stored(self.entity.name)[self.place(subject)])
         )
 
-    def _in_order(self, story: Story, second: Held, depth: int) -> list[Row]:
-        rows = [story.row(*self.first[1:]), story.row(second.entity, story.scene.happening.identity)]
-        found = [
-            row for row in rows if row is not None and self.reader.shows(story, self.view, row, self.params)
-        ]
-        ranking = self.view.order_by[depth]
-        values = [row.get(ranking.field, OPEN) for row in found]
-        is_known = all(
-            each is not None and is_determined(each) and not is_stand_in(each, story.names) for each in values
-        )
-        if (
-            len(found) < 2
-            or not is_known
-            or values[0] == values[1]
-            or self._shape(ranking.field) not in _RANKED
-        ):
-            return []
-        return sorted(
-            found,
-            key=lambda row: rank(self.book.model, self.view, ranking.field, row[ranking.field]),
-            reverse=ranking.descending,
+    def _left_out(self) -> Draft:
+        subject, call = self.shown
+        history = self.with_hidden_row(subject.history, call, self._showing(call, [self.place(subject)]))
+        row = history.stored(self.entity.name)[self.place(subject)]
+        other = self.reader.asking(history, self.view.name, row, negate(holds(self.projection.filter)))
+        if self.reader.truth(history, other, row) is not False:
+            raise Untestable(
+                "no params were found that hide the row",
+                "check that the filter turns on them",
+                Obstacle.NOT_FOUND,
+            )
+        return self.draft(
+            history, [step for each in (call, other) for step in self.reader.about(history, each, row)]
         )
 
-    def _goal(self, second: Held, ops: dict[str, Op], trace: Trace) -> Iterator[Predicate]:
-        older, newer = self._row(second.story, self.first), self._row(second.story, second)
-        yield from self._admitting(trace, [older, newer], self.params)
-        for name, op in ops.items():
-            if name in older:
-                reads = Reading.INSTANT if self._shape(name) is Primitive.TIMESTAMP else Reading.VALUE
-                left, right = (Fact(trace.stored(self.entity, row, (name,)), reads) for row in (newer, older))
-                yield Compare(left, op, right)
+    def _absent(self) -> Draft:
+        routes, call = self.writer.planner.with_bystanders, self.reader.view(self.view.name).call
+        history = routes.start(self.entity.name).history
+        name, start = next(iter((call.input or {}).items()))
+        unknown = evolve(call, input={name: routes.identity_of_no_row(history, self.entity, start, (name,))})
+        return self.draft(
+            history,
+            self.reader.steps(
+                history, unknown, [self.reader.whole(history, self.reader.read(history, unknown))]
+            ),
+        )
 
-    def _admitting(self, trace: Trace, rows: Sequence[Row], params: Params) -> list[Predicate]:
-        if self.view.filter is None:
-            return []
-        asked = {
-            name: trace.constant(each, params.get(name))
-            for name, each in fields_scope(self.view.params).items()
+    def crowd(self, count: int, *, out_of_order: bool = False) -> Iterator[tuple[History, Call, list[int]]]:
+        """So many rows that one read shows, with their places: in the first one's state, then in others."""
+        first, asked = self.shown
+        routes, state = self.writer.planner.plain, _row(first)[STATE]
+        required = {
+            each.name: (asked.input or {})[each.name]
+            for each in self.view.params
+            if each.name in (asked.input or {}) and is_required(self.model, each.type)
         }
-        return [test for row in rows for test in trace.throughout(self.view.filter, self.entity, row, asked)]
+        calls = [asked, *([evolve(asked, input=required)] if required != asked.input else [])]
+        for call in calls:
+            for other in dict.fromkeys([state, *routes.states(self.entity.name)]):
+                history, places = first.history, [self.place(first)]
+                for number in range(1, count):
+                    starting = {"serial": history.length + 9 - 3 * number} if out_of_order else {}
+                    if made := routes.another(history, self.entity.name, [other], **starting):
+                        history, places = made.history, [*places, self.place(made)]
+                if len(places) == count and (
+                    found := self.steering.refined(history, all_of(self._showing(call, places)))
+                ):
+                    yield found, call, places
 
-    def _shape(self, name: str) -> Primitive | None:
-        held = self.reader.stored(self.entity.name).get(name)
-        shape = held and unwrap(self.book.model, held).shape
-        return shape if isinstance(shape, Primitive) else None
+    def _aggregated(self) -> Draft:
+        """Two rows of one group with other figures, and a third of another group."""
+        history, call, places = next(self.crowd(3), None) or next(self.crowd(2), None) or self._alone()
+        one, two, three = (*places, places[-1], places[-1])[:3]
 
-    def _row(self, story: Story, held: Held) -> Row:
-        row = story.row(held.entity, held.identity)
-        assert row is not None
-        return row
+        def compared(op: Op, key: Expr, left: int, right: int) -> Expr:
+            return apply(op, of_row(self.view, call, left, key), of_row(self.view, call, right, key))
 
-    def _read(self, story: Story, params: Params, expectations: Sequence[Expectation]) -> list[Step]:
-        check_is_settled(story, [self.entity.name], to_write=False)
-        return self.reader.steps(story, self.view, params, expectations)
+        groups, measures = self.projection.groups, self.projection.measures.values()
+        wishes = [compared(Op.EQ, each, one, two) for each in groups]
+        wishes += [compared(Op.NE, each.of, one, two) for each in measures if each.of is not TRUE]
+        wishes += [any_of(compared(Op.NE, each, one, three) for each in groups)] if groups else []
+        for test in (each.where for each in measures if each.where is not TRUE):
+            wishes += [
+                any_of(of_row(self.view, call, place, each) for place in places)
+                for each in (test, negate(test))
+            ]
+        kept = self._showing(call, places)
+        history = self.steering.wished(history, wishes, kept)
+        history = self.with_hidden_row(
+            history, call, [*kept, *(each for each in wishes if self.steering.meets(history, each))]
+        )
+        return self.draft(
+            history,
+            self.reader.steps(history, call, [self.reader.whole(history, self.reader.read(history, call))]),
+        )
 
-    def _draft(self, story: Story, read: list[Step]) -> Draft:
-        source = [*story.source, Ref(Kind.ENTITY, self.entity.name), Ref(Kind.VIEW, self.view.name)]
-        return Draft((*story.steps, *read), source, story.setup)
+    def _alone(self) -> tuple[History, Call, list[int]]:
+        return self.shown[0].history, self.shown[1], [self.place(self.shown[0])]
+
+    def _ranked(self, depth: int) -> tuple[History, Call, list[int]]:
+        """Rows that tie on the earlier keys, and whose order by this one follows no order of age."""
+        field, is_ranked = self.view.order_by[depth].field, self.reader.view(self.view.name).is_ranked[depth]
+        for count in (3, 2) if is_ranked else ():
+            for history, call, places in self.crowd(count, out_of_order=field == self.entity.identity.name):
+                if found := self._told_apart(history, call, places, depth):
+                    return found, call, places
+        mend = "fill it from an input with `sets`; an enum or a boolean has no known order"
+        raise Untestable(
+            f"no two rows were found that `{field}` surely tells apart", mend, Obstacle.NOT_FOUND
+        )
+
+    def _told_apart(self, history: History, call: Call, places: list[int], depth: int) -> History | None:
+        *earlier, rank = self.projection.ranks[: depth + 1]
+
+        def chain(op: Op, key: Expr, order: Sequence[int]) -> list[Expr]:
+            return [
+                apply(op, *(of_row(self.view, call, each, key) for each in pair)) for pair in pairwise(order)
+            ]
+
+        kept = [
+            *self._showing(call, places),
+            *(tie for each in earlier for tie in chain(Op.EQ, each.key, places)),
+        ]
+        if self._is_generated(history, self.view.order_by[depth].field):
+            return self.steering.refined(history, all_of(kept))
+        against_age = chain(
+            Op.GT if rank.descending else Op.LT, rank.key, [places[1], places[0], *places[2:]]
+        )
+        for goal in (against_age, chain(Op.NE, rank.key, [*places, *places[: len(places) - 2]])):
+            if found := self.steering.refined(history, all_of([*kept, *goal])):
+                return found
+        return None
+
+    def _is_generated(self, history: History, field: str) -> bool:
+        """Then the rows can only be held to the order of the values that they show."""
+        values = (row.get(field) for row in history.stored(self.entity.name))
+        is_shown = any(each.name == field for each in self.view.fields)
+        return is_shown and any(each is OPEN or is_stand_in(each, history.names) for each in values)
+
+    def _in_order(self, history: History, call: Call) -> list[Expectation]:
+        read, shown = self.reader.read(history, call), fields_scope(self.view.fields)
+        whole = self.reader.whole(history, read)
+        keys = []
+        for ranking, is_ranked in zip(self.view.order_by, read.facts.is_ranked, strict=True):
+            if not is_ranked or ranking.field not in shown:
+                break
+            keys.append(str(ranking))
+        if not whole.ordered and not keys:
+            raise Untestable(
+                "its rows do not show the keys that it orders them by", "add those to its fields"
+            )
+        return [whole] if whole.ordered else [whole, Ranked(tuple(keys))]
+
+    def _ordered(self, depth: int) -> Draft:
+        history, call, _ = self._ranked(depth)
+        expected = self._in_order(history, call)
+        if isinstance(expected[-1], Ranked) and len(expected[-1].by) <= depth:
+            raise Untestable(
+                "it is ordered first by a key with no known order", "order it by numbers, text or timestamps"
+            )
+        return self.draft(history, self.reader.steps(history, call, expected))
+
+    def _paged(self) -> Draft:
+        history, call, places = self._ranked(0)
+        paging, steps = self.view.paging, list[Step]()
+        assert paging is not None
+        history = self.with_hidden_row(history, call, self._showing(call, places))
+        expected, total = self._in_order(history, call), self.reader.read(history, call).page.total
+        for size in (2, 1):
+            for number in range(-(-total // size) + 1):
+                page = evolve(
+                    call,
+                    input={**(call.input or {}), paging.page: paging.first_page + number, paging.size: size},
+                )
+                if not misfit(self.model, Struct(self.view.params), page.input):
+                    whole = self.reader.whole(history, self.reader.read(history, page))
+                    cut: list[Expectation] = [
+                        Counts(len(whole.rows), whole.total),
+                        PageOf(number * size, size),
+                    ]
+                    steps += self.reader.steps(history, page, cut if len(expected) > 1 else [whole])
+        if not steps:
+            raise Untestable("a page of one or two rows cannot be asked for", "allow a page size of 1")
+        return self.draft(history, [*self.reader.steps(history, call, expected), *steps])
+
+    def draft(self, history: History, read: list[Step]) -> Draft:
+        source = [*history.source, Ref(Kind.ENTITY, self.entity.name), Ref(Kind.VIEW, self.view.name)]
+        return Draft((*history.steps, *read), source, history.setup)
+
+
+def _row(subject: Subject) -> Row:
+    assert subject.row is not None
+    return subject.row

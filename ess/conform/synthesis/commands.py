@@ -1,0 +1,275 @@
+"""A command's scenarios: each outcome, each state in which it moves nothing, and guards that overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+from itertools import combinations, islice
+
+from ess.conform import steps
+from ess.conform.synthesis.arranging import ROW, Case, Routes, Subject, clauses, first
+from ess.conform.synthesis.drafts import Draft, SuiteWriter
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.sending import execute, sent_terms
+from ess.conform.synthesis.values import Style
+from ess.errors import LimitError
+from ess.logic import NoValueError
+from ess.model.commands import Command, Marker, Origin, Outcome
+from ess.model.data import fingerprint
+from ess.model.members import STATE, Actor, View
+from ess.model.predicates import ALWAYS, Op
+from ess.model.refs import Kind, Ref
+from ess.model.system import Model
+from ess.semantics import Call, Expr, NoAnswer
+from ess.semantics.consequences import Write
+from ess.semantics.expressions import (
+    LEFT_OPEN,
+    Let,
+    Some,
+    Stored,
+    Variable,
+    all_of,
+    any_of,
+    apply,
+    negate,
+    same,
+)
+from ess.semantics.predicates import field_of
+from ess.semantics.sources import lookup
+
+_MISSING_ROWS_ARE_ANSWERED = 15
+"""The format from which `wrong_state` is specified to answer for an identity that no row has."""
+_MOST_CLAUSES = 4
+"""Of a `where`, that each get a row which fails it alone."""
+_MOST_TWINS = 3
+"""Pairs of inputs that steering made equal, and that are steered apart again."""
+
+
+class CommandScenarios:
+    def __init__(self, writer: SuiteWriter, command: Command) -> None:
+        self.writer, self.model, self.planner = writer, writer.model, writer.planner
+        self.name, self.command = command.name, writer.sender.command(command.name)
+        self._telling: dict[str, History] = {}
+
+    def write(self) -> None:
+        for entity, state, movers in stuck_states(self.model, self.command.command):
+            purpose = f"`{self.name}` does not move a `{entity}` that is `{state}`"
+            draft = partial(self._refused, entity, state, movers)
+            self.writer.write(f"{entity}/state/{state}/refuses/{self.name}", purpose, self.command.ref, draft)
+        for outcome in self.obliged():
+            self._write_outcome(outcome)
+        if not self.command.senders:
+            actor = next(
+                iter(actors_in(self.model, self.command.command.domain) or self.model.actors.values())
+            )
+            purpose = f"`{self.name}` is granted to nobody, so it is denied"
+            draft = partial(asking, self.writer, self.command.command, actor, is_denied=True)
+            self.writer.write(f"{self.name}/grant/denied", purpose, self.command.ref, draft)
+        if self.writer.is_extended:
+            self._write_overlaps()
+
+    def obliged(self) -> list[Outcome]:
+        """`wrong_state` has the states' scenarios instead, and one of its own only for a missing row."""
+        rules = self.command.rules
+        stands_in = self.model.format >= _MISSING_ROWS_ARE_ANSWERED and rules.subject is not None
+        return [
+            each
+            for each in self.command.command.outcomes
+            if each.condition.marker is not Marker.WRONG_STATE
+            or (stands_in and each is rules.unknown_instance)
+        ]
+
+    def histories(self) -> dict[str, History]:
+        """By outcome, of those that have one."""
+        for outcome in self.obliged():
+            with suppress(Untestable, NoValueError, LimitError):
+                self._history(outcome)
+        return {each.name: self._telling[each.name] for each in self.obliged() if each.name in self._telling}
+
+    def _write_outcome(self, outcome: Outcome) -> None:
+        draft = cache(lambda: self.writer.answered(self._history(outcome)))
+        construct, effect = Ref(Kind.OUTCOME, self.name, outcome.name), outcome.effect
+        self.writer.write(
+            f"{self.name}/outcome/{outcome.name}", f"`{self.name}` answers `{outcome.name}`", construct, draft
+        )
+        if effect is not None and effect.transition is not None:
+            name = f"{effect.entity}/transition/{effect.transition}/by/{self.name}/{outcome.name}"
+            self.writer.write(
+                name, f"`{self.name}` moves a `{effect.entity}` along `{effect.transition}`", construct, draft
+            )
+
+    def _history(self, outcome: Outcome) -> History:
+        """With such rows and values that a wrong write shows."""
+        if outcome.name not in self._telling:
+            history = self.planner.history(Case(self.command, outcome))
+            writes = [
+                each
+                for each in history.last.result.rule.consequence.writes
+                if each.entity.name in self.model.entities
+            ]
+            for write in writes:
+                history = self._among_many_rows(history, write) if write.identity is None else history
+            wishes = [wish for write in writes for wish in _telling_rows(write)]
+            wishes += self._values_apart(history) if outcome.error is None else ()
+            self._telling[outcome.name] = self.writer.steering.wished(history, wishes)
+        return self._telling[outcome.name]
+
+    def _among_many_rows(self, history: History, write: Write) -> History:
+        """With two rows that can be chosen, one more for each clause, and one in each kind of other state."""
+        entity, last, routes = write.entity, history.last, self.planner.plain
+        reached, allowed = routes.states(entity.name), self.planner.states_allowing(entity, [write.where])
+        usual, *others = [each for each in reached if each in allowed] or [""]
+        count = 2 + len(clauses(write.where)[:_MOST_CLAUSES]) - len(last.before.stored(entity.name))
+        barred = [each for each in reached if each not in allowed]
+        before = last.before
+        for state in [usual] * max(count, 1) + others[:2] + barred[:1]:
+            made = routes.another(before, entity.name, [state])
+            before = made.history if made and not made.history.backlog.unsettled else before
+        with suppress(Untestable):
+            subject = last.result.rule.consequence.subject and self.command.rules.subject
+            about = Subject(before, subject.entity, last.result.identity) if subject else Subject(before)
+            return routes.attempt(about, self.command, last.result.rule) or history
+        return history
+
+    def _values_apart(self, history: History) -> Iterator[Expr]:
+        """A guard moves each value no further than it must, which can leave two alike."""
+        given, alike = history.last.call.input or {}, dict[str, list[str]]()
+        for name, value in given.items():
+            if (
+                value is not None
+                and not isinstance(value, bool | list | dict)
+                and (name,) not in self.command.keys
+            ):
+                alike.setdefault(fingerprint(value), []).append(name)
+        pairs = (pair for names in alike.values() for pair in combinations(names, 2))
+        for pair in islice(pairs, _MOST_TWINS):
+            yield apply(Op.NE, *(Variable(Origin.INPUT, (name,)) for name in pair))
+
+    def refusing(self, entity: str, state: str, movers: list[Outcome]) -> History:
+        command, rules = self.command, self.command.rules
+        blocked = rules.wrong_state or NoAnswer.WRONG_STATE
+        aims = [command.rule(blocked, each) for each in movers]
+        # Where guards on the subject keep every move from being tried, another outcome answers for the state.
+        if any(each.reads_subject or each.when == ALWAYS for each in command.conditions):
+            others = (each for each in reversed(rules.branches) if _may_answer_for_a_state(each))
+            aims += [command.rule(each, each) for each in others]
+
+        def by(routes: Routes) -> History | None:
+            return first(partial(routes.on_a_row_in, state, entity, command), filter(None, aims))
+
+        command.check_can_be_sent()
+        if (history := self.planner.by_some_route(command, by)) is None:
+            raise self.planner.unreached(command, rules.wrong_state or movers[0])
+        return history
+
+    def _refused(self, entity: str, state: str, movers: list[Outcome]) -> Draft:
+        history, writer = self.refusing(entity, state, movers), self.writer
+        last, outcome = history.last, history.last.result.answer
+        source = [*history.source, Ref(Kind.ENTITY, entity), *writer.actor_of(history)]
+        source += [Ref(Kind.OUTCOME, self.name, each.name) for each in movers]
+        if isinstance(outcome, Outcome):
+            source += [ref for ref in writer.said_by(outcome) if ref.kind is not Kind.TYPE]
+        sent = (*last.before.steps, *last.sending, *writer.answers.of(last))
+        if self.model.format == 1:
+            return Draft(sent, source, history.setup)
+        read = writer.read_back(history)
+        return Draft((*sent, *last.closing, *read.steps), [*source, *read.source], history.setup)
+
+    def _write_overlaps(self) -> None:
+        """Where two guards on the input both hold, the one that precedence names answers."""
+        rules, histories = self.command.rules, self.histories()
+        guards = {
+            each.name: rules.sources(each).on_input(each.condition.when)
+            for each in rules.branches
+            if each.condition.when not in (None, ALWAYS)
+            and each.condition.when
+            and not each.condition.external
+        }
+        for number, winner in enumerate(guards):
+            losers = dict(islice(guards.items(), number + 1, None)) if winner in histories else {}
+            for history, beaten in self._overlaps(histories[winner], losers) if losers else ():
+                draft = cache(partial(self.writer.answered, history))
+                for loser in beaten:
+                    purpose = f"`{winner}` answers where the guard of `{loser}` holds too"
+                    self.writer.vary(f"{self.name}/outcome/{winner}/over/{loser}", purpose, draft)
+
+    def _overlaps(self, history: History, guards: dict[str, Expr]) -> Iterator[tuple[History, list[str]]]:
+        """One input serves for every guard that it meets, so n guards take about n questions, not n²."""
+        steering, goal = self.writer.steering, all_of(guards.values())
+        found = steering.refined(history, goal) if len(guards) > 1 else None
+        while guards and (found := found or steering.refined(history, any_of(guards.values()))):
+            met = [name for name, guard in guards.items() if steering.meets(found, guard)]
+            yield found, met
+            guards, found = {name: each for name, each in guards.items() if met and name not in met}, None
+
+
+def _may_answer_for_a_state(outcome: Outcome) -> bool:
+    """It is no move, and is tried only once the subject is found."""
+    stated = outcome.condition
+    reads_only_input = stated.when not in (None, ALWAYS) and not (stated.reads_subject or stated.related)
+    comes_early = (
+        stated.marker or stated.before_row or (outcome.error and reads_only_input and not stated.external)
+    )
+    return not comes_early and not (outcome.effect and outcome.effect.transition)
+
+
+def _telling_rows(write: Write) -> Iterator[Expr]:
+    """That the write changes each field that it sets; and, of many rows, that it takes some and not others."""
+    entity = write.entity
+    changes = [
+        negate(same(value, field_of(entity, ROW, (name,))))
+        for name, value in (write.sets or {}).items()
+        if name != STATE and value is not LEFT_OPEN
+    ]
+    if write.identity is None:
+        parts = clauses(write.where)
+        misses = (
+            all_of([*(each for each in parts if each is not one), negate(one)])
+            for one in parts[:_MOST_CLAUSES]
+        )
+        yield from (Some(Stored(entity.name), ROW.name, write.where, count) for count in (1, 2))
+        tests = (*misses, *(all_of([write.where, each]) for each in changes))
+        yield from (Some(Stored(entity.name), ROW.name, each) for each in tests)
+    elif write.each is None and write.if_missing is None:
+        yield from (Let(ROW.name, lookup(entity, write.identity), each) for each in changes)
+
+
+def stuck_states(model: Model, command: Command) -> Iterator[tuple[str, str, list[Outcome]]]:
+    """Each entity that the command moves, each state that no move starts from, and the moving outcomes."""
+    movers: dict[str, list[Outcome]] = {}
+    for outcome in command.outcomes:
+        if outcome.effect is not None and outcome.effect.transition is not None:
+            movers.setdefault(outcome.effect.entity, []).append(outcome)
+    for name, outcomes in movers.items():
+        entity = model.entities[name]
+        moves = (entity.transitions[each.effect.transition or ""] for each in outcomes if each.effect)
+        starts = {state for each in moves for state in each.sources}
+        yield from ((name, state, outcomes) for state in model.states(entity) if state not in starts)
+
+
+def actors_in(model: Model, domain: str) -> list[Actor]:
+    """Those that it declares, and those that hold something of it."""
+    return [
+        actor
+        for actor in model.actors.values()
+        if actor.domain == domain
+        or any((model.commands.get(name) or model.views[name]).domain == domain for name in actor.may)
+    ]
+
+
+def asking(writer: SuiteWriter, granted: Command | View, actor: Actor | None, *, is_denied: bool) -> Draft:
+    """The grant is checked before anything else, so no set-up is needed, and any other answer allows."""
+    name = actor.name if actor else None
+    caller = writer.sender.caller(name)
+    step: steps.Step
+    if isinstance(granted, View):
+        params = sent_terms(writer.reader.view(granted.name).call.input or {}, {})
+        step = steps.QueryView(
+            granted.name, params=params, reader=name, caller=sent_terms(caller, {}) or None
+        )
+    else:
+        step = execute(
+            Call(granted.name, writer.sender.command(granted.name).starting(Style()), name, caller), {}
+        )
+    return Draft((step, steps.ExpectDenied()) if is_denied else (step,), step.refs)

@@ -1,0 +1,120 @@
+"""A scenario in the making: the calls so far, their steps, and what the specification says is then stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from attrs import field, frozen
+
+from ess.conform.steps import Step
+from ess.conform.suite import Obstacle
+from ess.conform.synthesis.values import Names, name_key
+from ess.errors import EssError
+from ess.model.data import Value
+from ess.model.refs import Ref
+from ess.model.wiring import Binding
+from ess.semantics import Call, Result, Row, Rows, row_key
+from ess.semantics.step import Fields
+from ess.semantics.system import Invocation
+
+Events = tuple[tuple[str, Fields], ...]
+
+
+class Untestable(EssError):
+    """The scenario cannot be written. In a suite it becomes a refusal."""
+
+    def __init__(self, cause: str, mend: str, obstacle: Obstacle = Obstacle.UNDETERMINED) -> None:
+        super().__init__(cause)
+        self.cause, self.mend, self.obstacle = cause, mend, obstacle
+
+
+@frozen(eq=False)
+class Delivery:
+    """One event, handed to one binding."""
+
+    binding: Binding
+    payload: Fields
+    waiting: tuple[Binding, ...]
+    """Those whose deliveries were due too, and may come first in a real system."""
+    invocations: tuple[Invocation, ...]
+    events: Events
+    is_certain: bool
+    """False when what the binding does turns on a value that is left open."""
+
+
+@frozen(eq=False)
+class Backlog:
+    """What the bindings that a scenario has set off may have done, or may yet do."""
+
+    unsettled: Mapping[str, str] = field(factory=dict)
+    """Entities whose rows can no longer be known, each with the binding to blame."""
+    contested: Mapping[str, str] = field(factory=dict)
+    """The same, of those on which a refused delivery could still succeed if their rows changed."""
+    rewritten: frozenset[str] = frozenset()
+    """Entities that a binding wrote, so that no consistency token covers them."""
+    unawaited: tuple[Delivery, ...] = ()
+
+    def check(self, entities: tuple[str, ...], *, to_write: bool) -> None:
+        for entity in entities:
+            if binding := self.unsettled.get(entity) or (self.contested.get(entity) if to_write else None):
+                raise Untestable(
+                    f"the binding `{binding}` may change a `{entity}`, and nothing shows when it is done",
+                    "map its inputs from determined fields, and let its command emit an event of its own",
+                )
+
+
+@frozen(eq=False)
+class SentCall:
+    """A scenario that tests the call asserts between `sending` and `closing`."""
+
+    before: History
+    call: Call
+    result: Result
+    """The command's own, before any binding reacted."""
+    names: Names
+    """With the stand-ins that the call drew."""
+    sending: tuple[Step, ...]
+    closing: tuple[Step, ...]
+    deliveries: tuple[Delivery, ...]
+
+
+@frozen(eq=False)
+class History:
+    steps: tuple[Step, ...] = ()
+    source: tuple[Ref, ...] = ()
+    rows: Rows = field(factory=dict)
+    names: Names = field(factory=dict)
+    identities: Mapping[str, dict[str, Value]] = field(factory=dict)
+    """By entity, then `row_key`: the stand-ins that have been drawn."""
+    events: Events = ()
+    backlog: Backlog = field(factory=Backlog)
+    latest: SentCall | None = None
+    """`None` while only preconditions have run."""
+    length: int = 0
+    """How many calls there are, preconditions aside."""
+    setup: int = 0
+    """How many of the steps are the preconditions'."""
+
+    @property
+    def last(self) -> SentCall:
+        assert self.latest is not None
+        return self.latest
+
+    def calls(self) -> list[SentCall]:
+        found, sent = [], self.latest
+        while sent is not None:
+            found.append(sent)
+            sent = sent.before.latest
+        return found[::-1]
+
+    def row(self, entity: str, identity: Value) -> Row | None:
+        return self.rows.get(entity, {}).get(row_key(identity))
+
+    def stored(self, entity: str) -> list[Row]:
+        """The oldest first."""
+        return list(self.rows.get(entity, {}).values())
+
+    def addressable(self, entity: str, key: str) -> Iterator[Value]:
+        """The identities, in the field `key`, that a step can name. The newest come first."""
+        identities = (row[key] for row in reversed(self.stored(entity)))
+        return (each for each in identities if self.names.get(name_key(each), True) is not None)

@@ -1,0 +1,438 @@
+"""What a thorough suite adds: other values, states and actors, and what must be denied or rejected."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from attrs import evolve
+
+from ess import exact_json
+from ess.conform.synthesis import probes
+from ess.conform.synthesis.arranging import Routes, Subject, first
+from ess.conform.synthesis.commands import CommandScenarios, actors_in, asking, stuck_states
+from ess.conform.synthesis.drafts import Draft, SuiteWriter
+from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.probes import Probe
+from ess.conform.synthesis.steering import AimedCall, aimed_calls, start_of
+from ess.conform.synthesis.values import Style
+from ess.conform.synthesis.views import ViewScenarios
+from ess.errors import LimitError
+from ess.logic import NoValueError
+from ess.logic.setups import Goal
+from ess.model.commands import Command, EveryRow, Origin, Outcome, Related, RowByIdentity, RowCount
+from ess.model.data import Literal, Value, with_value
+from ess.model.members import STATE, View
+from ess.model.predicates import AllOf, AnyOf, Compare, Fact, Op, Predicate, negate
+from ess.model.refs import Kind, Ref
+from ess.model.scopes import input_scope, is_required, row_scope, view_scope
+from ess.model.spelling import spell
+from ess.model.types import ListOf, MapOf, TaggedUnion
+from ess.semantics import Expr, NoAnswer, Path, Rule, value_at
+from ess.semantics import expressions as terms
+from ess.semantics.consequences import addressed
+from ess.semantics.views import filter_of
+
+_DETOURS = 25
+_SEVERAL = 3
+_MOST_STATES = 8
+"""In which a second row is tried, for a guard that reads many."""
+_UNPLANNED = (Untestable, NoValueError, LimitError)
+
+
+def write_grants(writer: SuiteWriter, granted: Command | View) -> None:
+    holders = {each.name for each in writer.model.grantees.get(granted.name, ())}
+    actors = actors_in(writer.model, granted.domain) if holders else []
+    if isinstance(granted, Command) and writer.model.is_system_issued(granted.name):
+        actors = [each for each in actors if each.name not in holders]
+    for actor in actors:
+        verdict = "allowed" if actor.name in holders else "denied"
+        name, purpose = (
+            f"{granted.name}/grant/{verdict}/{actor.name}",
+            f"`{actor.name}` is {verdict} `{granted.name}`",
+        )
+        writer.write(
+            name,
+            purpose,
+            Ref(Kind.ACTOR, actor.name),
+            partial(asking, writer, granted, actor, is_denied=verdict == "denied"),
+        )
+    if holders:
+        construct = Ref(Kind.VIEW if isinstance(granted, View) else Kind.COMMAND, granted.name)
+        draft = partial(asking, writer, granted, None, is_denied=True)
+        writer.write(
+            f"{granted.name}/grant/anonymous",
+            f"a caller with no actor is denied `{granted.name}`",
+            construct,
+            draft,
+        )
+
+
+class CommandVariations:
+    def __init__(self, scenarios: CommandScenarios) -> None:
+        self.scenarios, self.writer, self.command = scenarios, scenarios.writer, scenarios.command
+        self.model, self.planner, self.steering = (
+            scenarios.model,
+            scenarios.planner,
+            scenarios.writer.steering,
+        )
+        self.name, self.rules = scenarios.name, scenarios.command.rules
+        found = scenarios.histories()
+        self.histories = {name: each for name, each in found.items() if each.last.call.input is not None}
+        self.accepted = {name: each for name, each in self.histories.items() if each.last.result.is_accepted}
+        self._seen = {exact_json.encode(each.steps) for each in found.values()}
+
+    def write(self) -> None:
+        for outcome in self.rules.branches:
+            self._write_guard(outcome)
+        for probe in probes.of_inputs(self.model, self.command.command.input):
+            goal = self.rules.sources().on_input(probe.whole)
+            for name, history in self.histories.items():
+                self._add_probed(name, probe, partial(self.steering.refined, history, goal))
+        for name, history in self.accepted.items():
+            self._write_collections(name, history)
+            self._write_many_rows(name, history)
+            self._add(
+                f"{name}/twice",
+                f"again after `{name}`",
+                partial(self.writer.sender.send, history, history.last.call),
+            )
+            self._add(
+                f"{name}/beside-a-twin",
+                f"`{name}` with a newer row in the same state",
+                partial(self._beside_a_twin, history),
+            )
+        self._write_states()
+        self._write_missing_row()
+        self._write_forbidden()
+        if self.model.format == 1:
+            self._write_unchanged()
+        write_grants(self.writer, self.command.command)
+
+    def _add(self, name: str, purpose: str, find: Callable[[], History | None]) -> bool:
+        """Whether there is such a history, new or not."""
+        try:
+            history = find()
+        except _UNPLANNED:
+            return False
+        if history is None or not _is_specified(history) or self.steering.breaks_an_invariant(history):
+            return False
+        if (written := exact_json.encode(history.steps)) not in self._seen:
+            self._seen.add(written)
+            draft = partial(self.writer.answered, history, reads_back=True)
+            self.writer.vary(f"{self.name}/outcome/{name}", f"`{self.name}` answers {purpose}", draft)
+        return True
+
+    def _add_probed(self, name: str, probe: Probe, find: Callable[[], History | None]) -> bool:
+        return self._add(f"{name}/with/{probe.label}", f"`{name}` with `{spell(probe.test)}`", find)
+
+    def _write_guard(self, outcome: Outcome) -> None:
+        """A probe decides the guard, so it is tried on its own outcome, and else on what comes next."""
+        later = [each.name for each in self.rules.branches[self.rules.branches.index(outcome) + 1 :]]
+        names = [outcome.name, *sorted(later, key=lambda name: name not in self.accepted)]
+        histories = [(name, self.histories[name]) for name in names if name in self.histories]
+        for probe, goal, entity in self._guard_probes(outcome):
+            for reach in (self._steered, self._with_more_rows, self._sought):
+                if any(
+                    self._add_probed(name, probe, partial(reach, history, goal, entity))
+                    for name, history in histories
+                ):
+                    break
+
+    def _guard_probes(self, outcome: Outcome) -> Iterator[tuple[Probe, Expr, str]]:
+        """Each with its goal, in which the rest of the condition holds, and the entity that it reads."""
+        stated, sources, command = outcome.condition, self.rules.sources(outcome), self.command.command
+        subject = sources.subject and sources.subject[0]
+        parts: list[tuple[Expr, list[tuple[Probe, Expr]], str]] = []
+        if stated.when is not None:
+            found = probes.of_guard(self.model, input_scope(self.model, command), stated.when)
+            parts.append(
+                (sources.on_input(stated.when), [(each, sources.on_input(each.whole)) for each in found], "")
+            )
+        if stated.subject is not None and sources.subject and subject:
+            on_subject = partial(sources.on_row, entity=subject, row=sources.subject[1])
+            found = probes.of_guard(self.model, row_scope(self.model, command, subject), stated.subject)
+            parts.append(
+                (on_subject(stated.subject), [(each, on_subject(each.whole)) for each in found], subject.name)
+            )
+        for guard in stated.related:
+            scope = row_scope(self.model, command, self.model.entities[guard.entity], subject)
+            related = _of_related(guard, partial(probes.of_guard, self.model, scope))
+            goals = [(probe, terms.all_of(map(sources.related, guards))) for probe, guards in related]
+            parts.append((sources.related(guard), goals, guard.entity))
+        for test, goals, entity in parts:
+            others = [each for each, _, _ in parts if each is not test]
+            yield from ((probe, terms.all_of([goal, *others]), entity) for probe, goal in goals)
+
+    def _steered(self, history: History, goal: Expr, entity: str) -> History | None:
+        return self.steering.refined(history, goal)
+
+    def _is_worth_seeking(self, history: History, goal: Expr, entity: str) -> bool:
+        test = terms.all_of([goal, self.rules.reaches(history.last.result.rule)])
+        return bool(entity) and not self.planner.is_impossible(self.name, test)
+
+    def _with_more_rows(self, history: History, goal: Expr, entity: str) -> History | None:
+        if not any(
+            not isinstance(each, RowByIdentity) and each.entity == entity for each in self.command.related
+        ):
+            return None
+        last, routes = history.last, self.planner.plain
+        rows = (
+            routes.explore(Subject(last.before), entity)
+            if self._is_worth_seeking(history, goal, entity)
+            else ()
+        )
+        for _, (_, more) in zip(range(_MOST_STATES), rows, strict=False):
+            then = routes.attempt(self._subject_of(history, more.history), self.command, last.result.rule)
+            if found := then and self.steering.refined(then, goal):
+                return found
+        return None
+
+    def _subject_of(self, history: History, instead: History) -> Subject:
+        """The row that the history's last call names, in another history."""
+        effect, given = self.rules.subject, history.last.call.input or {}
+        subject = Subject(instead, effect.entity, given.get(effect.instance)) if effect else None
+        return subject if subject and subject.row else Subject(instead)
+
+    def _sought(self, history: History, goal: Expr, entity: str) -> History | None:
+        if not self._is_worth_seeking(history, goal, entity):
+            return None
+        rule = history.last.result.rule
+        aimed = Goal.answered_by(self.rules, rule)
+        return self.planner.searched(
+            history.last.before, evolve(aimed, test=terms.all_of([goal, aimed.test])), _DETOURS, rule
+        )
+
+    def _write_collections(self, name: str, history: History) -> None:
+        """The whole history again, with other numbers of members in its collections, and other variants."""
+        shapes = [place.shape for _, place in probes.places(self.model, self.command.command.input)]
+        styles = (
+            {"no-members": (0, 0), "several-members": (0, _SEVERAL)}
+            if any(isinstance(each, ListOf | MapOf) for each in shapes)
+            else {}
+        )
+        variants = max((len(each.variants) for each in shapes if isinstance(each, TaggedUnion)), default=0)
+        styles |= {f"other-variants-{shift}": (shift, 1) for shift in range(1, variants)}
+        *earlier, last = aimed_calls(history)
+        for label, (shift, members) in styles.items():
+            with suppress(*_UNPLANNED):
+                given = self.command.starting(Style(history.length - 1 + shift, members))
+                for path in self.command.keys:
+                    given = with_value(given, path, value_at(last.call.input, path))
+                calls = [*earlier, AimedCall(evolve(last.call, input=given), last.aim)]
+                self._add(
+                    f"{name}/with/{label}",
+                    f"`{name}` with {label.replace('-', ' ')}",
+                    partial(self.steering.solved, start_of(history), calls),
+                )
+
+    def _write_many_rows(self, name: str, history: History) -> None:
+        outcome, command = history.last.result.answer, self.command.command
+        assert isinstance(outcome, Outcome)
+        sources, row = self.rules.sources(outcome), terms.Variable(Origin.ROW)
+        for effect in outcome.rows_effects:
+            if effect.where is None or effect.each is not None:
+                continue
+            entity = self.model.entities[effect.entity]
+            scope = row_scope(self.model, command, entity, sources.subject and sources.subject[0])
+
+            def some(test: Predicate, entity: Value = entity) -> Expr:
+                return terms.Some(
+                    terms.Stored(entity.name), row.name, evolve(sources, row=entity).on_row(test, entity, row)
+                )
+
+            none = partial(self.steering.refined, history, terms.negate(some(effect.where)))
+            self._add(f"{name}/with/no-match", f"`{name}` where no `{entity.name}` is chosen", none)
+            for probe in probes.of_guard(self.model, scope, effect.where):
+                self._add_probed(name, probe, partial(self.steering.refined, history, some(probe.whole)))
+
+    def _beside_a_twin(self, history: History) -> History | None:
+        """For a system that takes the newest row, or every row in the subject's state."""
+        subject = self._subject_of(history, history.last.before)
+        if subject.row is None:
+            return None
+        routes = self.planner.plain
+        twin = routes.another(subject.history, subject.entity, [subject.row[STATE]])
+        subject = evolve(subject, history=twin.history) if twin else subject
+        return routes.attempt(subject, self.command, history.last.result.rule)
+
+    def _write_states(self) -> None:
+        for outcome in self.rules.branches:
+            effect, rule = addressed(outcome) or self.rules.subject, self.command.rule(outcome, outcome)
+            if (
+                effect is None
+                or rule is None
+                or outcome.name not in self.histories
+                or outcome.condition.marker
+            ):
+                continue
+            moved = (
+                self.model.entities[effect.entity].transitions.get(effect.transition or "")
+                if effect is outcome.effect
+                else None
+            )
+            for state in moved.sources if moved else self.planner.plain.states(effect.entity):
+                on_a_row = partial(
+                    Routes.on_a_row_in, state=state, entity=effect.entity, command=self.command, rule=rule
+                )
+                find = partial(self.planner.by_some_route, self.command, on_a_row)
+                self._add(
+                    f"{outcome.name}/from/{state}",
+                    f"`{outcome.name}` on a `{effect.entity}` that is `{state}`",
+                    find,
+                )
+        for rule in self.rules.rules:
+            self._write_blocked(rule)
+
+    def _write_blocked(self, rule: Rule) -> None:
+        """A state that one move cannot start from, though another of the command's can."""
+        effect = rule.branch and rule.branch.effect
+        blocked = self.rules.wrong_state or NoAnswer.WRONG_STATE
+        if not (
+            effect and effect.transition and rule.branch and rule is self.command.rule(blocked, rule.branch)
+        ):
+            return
+        stuck = {state for _, state, _ in stuck_states(self.model, self.command.command)}
+        sources = self.model.entities[effect.entity].transitions[effect.transition].sources
+        for state in self.planner.plain.states(effect.entity):
+            if state not in stuck and state not in sources:
+                find = partial(self.planner.plain.on_a_row_in, state, effect.entity, self.command, rule)
+                self._add(
+                    f"{rule.branch.name}/not-from/{state}",
+                    f"no `{rule.branch.name}` on a `{effect.entity}` that is `{state}`",
+                    find,
+                )
+
+    def _write_missing_row(self) -> None:
+        """For an identity that no row has: what stands in for `unknown_instance`, or an earlier refusal."""
+        missing = self.rules.unknown_instance or NoAnswer.UNKNOWN_INSTANCE
+        for outcome in self.rules.branches if self.rules.subject and self.histories else ():
+            answer = missing if addressed(outcome) else outcome
+            aims = [
+                each for each in self.rules.rules if each.answer is answer and each.branch in (None, outcome)
+            ][:1]
+            routes = self.planner.with_bystanders
+            start = routes.start(self.rules.subject.entity if self.rules.subject else "")
+            find = partial(first, partial(routes.attempt, start, self.command), aims)
+            self._add(
+                f"{outcome.name}/without-a-row", f"for a missing row where `{outcome.name}` is aimed at", find
+            )
+
+    def _write_forbidden(self) -> None:
+        history = next(iter({**self.accepted, **self.histories}.values()), None)
+        if history is None:
+            return
+        last = history.last
+        for label, path, value in probes.forbidden(self.model, self.command.command.input, last.call.input):
+            call = evolve(
+                last.call, input=_replaced(last.call.input, path, value), forced=None, is_trusted=False
+            )
+            self.writer.vary(
+                f"{self.name}/rejects/{label}",
+                f"`{self.name}` does not take an input with `{label}`",
+                partial(self._rejected, last.before, call),
+            )
+
+    def _rejected(self, before: History, call: Value) -> Draft | None:
+        history = self.writer.sender.send(before, call, self.rules.gate[1])
+        return self.writer.answered(history, reads_back=True) if history else None
+
+    def _write_unchanged(self) -> None:
+        """The default scenarios of `ess/1` are the reference's, which read no view after a refusal."""
+        refusals = {
+            f"outcome/{name}": each for name, each in self.histories.items() if name not in self.accepted
+        }
+        for entity, state, movers in stuck_states(self.model, self.command.command):
+            with suppress(*_UNPLANNED):
+                refusals[f"state/{state}"] = self.scenarios.refusing(entity, state, movers)
+        for name, history in refusals.items():
+            if self.writer.read_back(history, True).steps:
+                draft = partial(self.writer.answered, history, reads_back=True)
+                self.writer.vary(
+                    f"{self.name}/{name}/unchanged", f"`{self.name}` changes nothing when it refuses", draft
+                )
+
+
+def _is_specified(history: History) -> bool:
+    answer = history.last.result.answer
+    return isinstance(answer, Outcome) or answer in (NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
+
+
+def _replaced(whole: Value, path: Path, value: Value) -> Value:
+    if not path:
+        return value
+    if isinstance(whole, list):
+        return [_replaced(whole[0], path[1:], value), *whole[1:]]
+    return {**whole, path[0]: _replaced(whole[path[0]], path[1:], value)}
+
+
+def _of_related(
+    guard: Related, probes_of: Callable[[Predicate], Iterator[Probe]]
+) -> Iterator[tuple[Probe, Sequence[Related]]]:
+    """With the guards that put a row at the probe, and make the answer turn on that row."""
+    if isinstance(guard, RowByIdentity):
+        for probe in probes_of(guard.predicate) if guard.predicate else ():
+            yield probe, [evolve(guard, predicate=probe.whole)]
+        return
+    entity = guard.entity
+    chosen: Predicate
+    if isinstance(guard, EveryRow):
+        chosen, enough = AllOf((guard.where, negate(guard.predicate))), 1
+    else:
+        chosen, enough = guard.where, max(guard.count + (guard.op in (Op.GT, Op.LE)), 1)
+        for count in (enough - 1, enough, enough + 1):
+            yield Probe(_rows_counted(count)), [RowCount(entity, chosen, Op.EQ, count)]
+    for probe in probes_of(chosen):
+        others = RowCount(entity, AllOf((chosen, negate(probe.whole))), Op.LT, enough)
+        short = RowCount(entity, AnyOf((chosen, probe.whole)), Op.EQ, enough)
+        yield probe, [RowCount(entity, probe.whole, Op.GE, 1), others, short]
+
+
+def _rows_counted(count: int) -> Predicate:
+    return Compare(Fact(("rows",)), Op.EQ, Literal(count))
+
+
+class ViewVariations:
+    def __init__(self, scenarios: ViewScenarios) -> None:
+        self.scenarios, self.writer, self.view = scenarios, scenarios.writer, scenarios.view
+        self._seen: set[bytes] = set()
+
+    def write(self) -> None:
+        view, model = self.view, self.writer.model
+        stated = [view.filter, *(each.where for each in view.aggregates.values())]
+        for test in filter(None, stated):
+            context = (view.filter,) if view.filter and test is not view.filter else ()
+            for probe in probes.of_guard(model, view_scope(model, view), test, context):
+                purpose = f"`{view.name}` is right about a row with `{spell(probe.test)}`"
+                self.writer.vary(
+                    f"{view.name}/view/with/{probe.label}", purpose, partial(self._probed, probe)
+                )
+        paging = (view.paging.page, view.paging.size) if view.paging else ()
+        for each in view.params:
+            if not is_required(model, each.type) and each.name not in paging:
+                purpose = f"`{view.name}` is right when `{each.name}` is left out"
+                self.writer.vary(
+                    f"{view.name}/view/without/{each.name}", purpose, partial(self._without, each.name)
+                )
+        write_grants(self.writer, view)
+
+    def _probed(self, probe: Probe) -> Draft | None:
+        found = self.scenarios.meeting(filter_of(self.writer.model, self.view, probe.whole))
+        if found is None or (row := found[0].row) is None:
+            return None
+        history = found[0].history
+        draft = self.scenarios.draft(history, self.writer.reader.about(history, found[1], row))
+        if (written := exact_json.encode(draft.steps)) in self._seen:
+            return None
+        self._seen.add(written)
+        return draft
+
+    def _without(self, param: str) -> Draft:
+        """With a row that the param would have let through, and one that it would not."""
+        subject, call = self.scenarios.shown
+        history = self.scenarios.with_hidden_row(subject.history, call)
+        omitted = evolve(call, input={**(call.input or {}), param: None})
+        return self.scenarios.draft(
+            history, self.writer.reader.about(history, omitted, history.stored(self.view.source)[0])
+        )
