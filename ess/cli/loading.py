@@ -12,7 +12,7 @@ import click
 from attrs import frozen
 
 from ess.cli.conventions import LENIENT, STRICT_REQUIRES, tell, warn
-from ess.compiler import Compiled, Compiler, Severity, SpecificationError, tree_at
+from ess.compiler import Compiled, Compiler, Severity, SpecificationError, compile_alone, tree_at
 from ess.compiler.diagnostics import Code, Diagnostic, Tolerance
 from ess.compiler.inputs import possible_files
 from ess.compiler.trees import Folder, Tree
@@ -124,7 +124,7 @@ def _against(ref: str, path: str, allow_new: bool) -> Revisions:
 
 def compile_at(path: str, compiler: Compiler | None = None) -> Compiled:
     flags = click.get_current_context().meta
-    compiled = (compiler or Compiler()).compile(
+    compiled = (compiler.compile if compiler else compile_alone)(
         tree_at(path), Tolerance.lenient_if(flags.get(LENIENT, False))
     )
     if flags.get(STRICT_REQUIRES):

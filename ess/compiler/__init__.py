@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from ess.compiler.predicates import read_predicate
 from ess.compiler.source_file import SourceFile
 from ess.compiler.trees import Folder, Texts, Tree
 from ess.model.refs import Ref
+from ess.model.sharing import Memo
 from ess.model.system import Model
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Severity",
     "SpecificationError",
     "Tolerance",
+    "compile_alone",
     "earlier_tree",
     "load",
     "load_texts",
@@ -52,16 +54,28 @@ class Compiled:
 
 
 class Compiler:
-    """A file that several revisions share is parsed once."""
+    """For several revisions. What they have in common is parsed, lowered and digested once."""
 
     def __init__(self) -> None:
         self._parse = cache(SourceFile)
+        self._memo: Memo = {}
 
     def compile(self, tree: Tree, tolerance: Tolerance = Tolerance.STRICT) -> Compiled:
-        findings = Findings(tree.label, tolerance)
-        model = lower(gather(tree, self._parse, findings), findings)
-        findings.raise_errors()
-        return Compiled(model, tree, findings)
+        return _compile(tree, tolerance, self._parse, self._memo)
+
+
+def compile_alone(tree: Tree, tolerance: Tolerance = Tolerance.STRICT) -> Compiled:
+    """Keeps nothing for another revision, and so is quicker for one."""
+    return _compile(tree, tolerance, SourceFile, None)
+
+
+def _compile(
+    tree: Tree, tolerance: Tolerance, parse: Callable[[str], SourceFile], memo: Memo | None
+) -> Compiled:
+    findings = Findings(tree.label, tolerance)
+    model = lower(gather(tree, parse, findings), findings, memo)
+    findings.raise_errors()
+    return Compiled(model, tree, findings)
 
 
 def load(path: str | os.PathLike[str], *, revision: str | None = None, lenient: bool = False) -> Model:
@@ -70,12 +84,12 @@ def load(path: str | os.PathLike[str], *, revision: str | None = None, lenient: 
     Raises `SpecificationError`, which holds every error. With `lenient`, a mistake is no error, and what
     it spoils is compared as data.
     """
-    return Compiler().compile(tree_at(path, revision), Tolerance.lenient_if(lenient)).model
+    return compile_alone(tree_at(path, revision), Tolerance.lenient_if(lenient)).model
 
 
 def load_texts(texts: Mapping[str, str], *, lenient: bool = False) -> Model:
     """Compile files that are given by name and content."""
-    return Compiler().compile(Texts(texts), Tolerance.lenient_if(lenient)).model
+    return compile_alone(Texts(texts), Tolerance.lenient_if(lenient)).model
 
 
 def tree_at(path: str | os.PathLike[str], revision: str | None = None) -> Tree:

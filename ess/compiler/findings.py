@@ -15,7 +15,7 @@ from ess.compiler.diagnostics import (
     Tolerance,
 )
 from ess.compiler.nodes import Steps
-from ess.compiler.places import Finding, Log, Place
+from ess.compiler.places import Finding, Log, Place, Tally
 from ess.compiler.reader import Flaw
 from ess.compiler.source_file import SourceFile
 from ess.model.refs import Kind, Location, Ref
@@ -36,12 +36,13 @@ class Findings:
     def __init__(self, label: Callable[[str], str], tolerance: Tolerance) -> None:
         self.label, self.tolerance = label, tolerance
         self.files: dict[str, SourceFile] = {}
+        self.tally = Tally()
         self._logs: list[Log] = []
         self._flaws: list[tuple[str, Flaw]] = []
 
     def top_of(self, name: str, number: int = 1, *, is_future: bool = False) -> Place:
         """`number` is that of the format in which the file is read."""
-        log = Log(name, number, is_future, self.tolerance)
+        log = Log(name, number, is_future, self.tolerance, self.tally)
         self._logs.append(log)
         return Place(log, (), self.files[name].document.root, {})
 

@@ -26,11 +26,17 @@ class Finding(NamedTuple):
     """Findings that share one are a single mistake."""
 
 
+class Tally:
+    """How many things have been found or carried, in all the files."""
+
+    count = 0
+
+
 class Log:
     """The findings about one file."""
 
-    def __init__(self, file: str, number: int, is_future: bool, tolerance: Tolerance) -> None:
-        self.file, self.format = file, number
+    def __init__(self, file: str, number: int, is_future: bool, tolerance: Tolerance, tally: Tally) -> None:
+        self.file, self.format, self.tally = file, number, tally
         self.is_future = is_future
         """Whether its format is later than any that we know."""
         self.lenient = is_future or tolerance is not Tolerance.STRICT
@@ -73,6 +79,7 @@ class Place:
     ) -> None:
         way = self.root + self.steps + steps
         self.log.findings.append(Finding(gravity, code, message, self.log.file, way, hint, cause))
+        self.log.tally.count += 1
 
     def error(
         self, code: Code, message: str, *steps: Step, hint: Hint = None, cause: str | None = None
@@ -118,6 +125,7 @@ class Place:
     def _keep(self, way: Steps, node: Node) -> Unmodelled:
         key = dotted(way)
         self.carried[key] = as_data(node)
+        self.log.tally.count += 1
         return Unmodelled(key)
 
     def give_up(self, problem: Unreadable, *steps: Step) -> Unmodelled:

@@ -11,6 +11,7 @@ from ess.model.commands import Command, Outcome
 from ess.model.data import Carried
 from ess.model.members import Actor, Domain, Entity, Message, View
 from ess.model.refs import Kind, Locator
+from ess.model.sharing import Memo
 from ess.model.types import Enumeration, Field, TypeDeclaration
 from ess.model.wiring import Binding, Component, Conversion, Precondition, Workload
 
@@ -54,6 +55,8 @@ class Declarations:
     conversions: Mapping[str, Conversion] = field(factory=dict)
     workloads: Mapping[str, Workload] = field(factory=dict)
     locator: Locator | None = field(default=None, eq=False)
+    memo: Memo | None = field(default=None, eq=False)
+    """What the revisions that were compiled together have worked out."""
 
     def family(self, kind: Kind) -> Mapping[str, Any]:
         declarations: Mapping[str, Any] = getattr(self, FAMILIES[kind])

@@ -1,4 +1,4 @@
-"""A field that many declarations repeat is read once, which must hide nothing about any of them."""
+"""A field that many declarations repeat is checked in each of them."""
 
 import pytest
 

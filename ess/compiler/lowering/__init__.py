@@ -9,9 +9,10 @@ from attrs import evolve
 
 from ess.compiler.findings import Findings, Locations
 from ess.compiler.lowering import bindings, branches, commands, declarations, entities, types, views, wiring
-from ess.compiler.lowering.index import Index, carried_by, open_files
+from ess.compiler.lowering.index import Index, carried_by
 from ess.model.declarations import FAMILIES
 from ess.model.refs import name_order
+from ess.model.sharing import Memo
 from ess.model.system import Model
 
 # Each pass reads what those before it have put into the model.
@@ -34,8 +35,8 @@ _PASSES = (
 )
 
 
-def lower(names: list[str], findings: Findings) -> Model:
-    index = Index(*open_files(names, findings))
+def lower(names: list[str], findings: Findings, memo: Memo | None) -> Model:
+    index = Index(names, findings, memo)
     declarations.declare(index)
     for add in _PASSES:
         add(index)
@@ -54,4 +55,5 @@ def lower(names: list[str], findings: Findings) -> Model:
             file for file in index.files if file is index.header or file.written.domain is None
         ),
         locator=Locations(findings.files, index.origins),
+        memo=memo,
     )

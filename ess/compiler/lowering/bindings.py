@@ -9,7 +9,7 @@ from attrs import evolve
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Nearest, Unreadable, listed
 from ess.compiler.lowering.fields import fields, literal, seconds
-from ess.compiler.lowering.index import Index
+from ess.compiler.lowering.index import Entry, Index
 from ess.compiler.lowering.invocation import type_at
 from ess.compiler.lowering.sources import check_fills, check_is_no_path, present
 from ess.compiler.names import references, summarised
@@ -31,31 +31,28 @@ _ROOTS = (Origin.EVENT, Origin.CONTEXT, Origin.HOST_CONTEXT, Origin.HOST_READ)
 
 
 def add_bindings(index: Index) -> None:
-    for name, (written, at, _) in index.entries[Kind.BINDING].items():
-        command = written.invoke and written.invoke.command
-        if command is not None and not index.resolves(Kind.COMMAND, command, at, "invoke", "command"):
-            command = None
-        if command is not None and index.model.is_system_issued(command):
-            at.mistake(Code.CONFLICTING_DECLARATION, f"only the system itself issues `{command}`", "invoke")
-        failure, by_refusal = _policies(index, written.on_failure, command, at.below("on_failure"))
-        named = summarised(written.naming, name, written.summary, at)
-        binding = Binding(
-            name, None, command, {}, failure, Delivery(written.delivery), named, references(written.refs, at)
-        )
-        if written.when is not None:
-            binding = _triggered(index, binding, written.when, at.below("when"))
-        selections, items = _selections(index, written, binding, at)
-        mapping = _Mapping(index, binding, items, at).read(written.mapping or {})
-        index.add(
-            Kind.BINDING,
-            evolve(
-                binding,
-                mapping=mapping,
-                refusal_policies=by_refusal,
-                selections=selections,
-                carried=at.all_carried(),
-            ),
-        )
+    index.add_each(Kind.BINDING, _binding)
+
+
+def _binding(index: Index, entry: Entry) -> Binding:
+    (written, at, _), name = entry, entry.written.name
+    command = written.invoke and written.invoke.command
+    if command is not None and not index.resolves(Kind.COMMAND, command, at, "invoke", "command"):
+        command = None
+    if command is not None and index.model.is_system_issued(command):
+        at.mistake(Code.CONFLICTING_DECLARATION, f"only the system itself issues `{command}`", "invoke")
+    failure, by_refusal = _policies(index, written.on_failure, command, at.below("on_failure"))
+    named = summarised(written.naming, name, written.summary, at)
+    binding = Binding(
+        name, None, command, {}, failure, Delivery(written.delivery), named, references(written.refs, at)
+    )
+    if written.when is not None:
+        binding = _triggered(index, binding, written.when, at.below("when"))
+    selections, items = _selections(index, written, binding, at)
+    mapping = _Mapping(index, binding, items, at).read(written.mapping or {})
+    return evolve(
+        binding, mapping=mapping, refusal_policies=by_refusal, selections=selections, carried=at.all_carried()
+    )
 
 
 def _triggered(index: Index, binding: Binding, written: syntax.Trigger, at: Place) -> Binding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import evolve
 
@@ -11,7 +11,7 @@ from ess.compiler.diagnostics import Code, Nearest, Unreadable
 from ess.compiler.lowering import branches
 from ess.compiler.lowering.effects import effect
 from ess.compiler.lowering.fields import fields, literal, literals, seconds
-from ess.compiler.lowering.index import Index
+from ess.compiler.lowering.index import Entry, Index
 from ess.compiler.lowering.invocation import Invocation
 from ess.compiler.lowering.outcomes import outcome
 from ess.compiler.names import naming, references
@@ -25,29 +25,31 @@ from ess.model.wiring import Precondition
 
 def add_commands(index: Index) -> None:
     grouped = grouped_outcomes(index)
-    for name, (written, at, domain) in index.entries[Kind.COMMAND].items():
-        inputs, response = _inputs(index, written, at), fields(index, written.response, at, "response")
-        call = Invocation(index, Command(name, domain, inputs, (), response), written)
-        outcomes = _outcomes(call, _placed(written, grouped.get(name, []), at))
-        branches.check(call, outcomes, at)
-        if written.undeclared_fields and not (response or at.holds("response")):
-            message = "`undeclared_fields` is about the `response`, and there is none"
-            at.set_aside(Code.CONFLICTING_DECLARATION, message, "undeclared_fields")
-        command = evolve(
-            call.command,
-            outcomes=outcomes,
-            naming=naming(written.naming, name),
-            refs=references(written.refs, at),
-            fixture_inputs=_fixture_inputs(call, outcomes, at.below("fixture_inputs"))
-            if written.fixture_inputs
-            else {},
-            open_response=written.undeclared_fields == "ignored",
-            await_within=None
-            if written.await_within is None
-            else _wait(index, written.await_within, name, at),
-            carried=at.all_carried(),
-        )
-        index.add(Kind.COMMAND, command)
+    for name, entry in index.entries[Kind.COMMAND].items():
+        index.add(Kind.COMMAND, index.lowered(_command, entry, *grouped.get(name, ())))
+
+
+def _command(index: Index, entry: Entry, *grouped: Entry) -> Command:
+    (written, at, domain), name = entry, entry.written.name
+    inputs, response = _inputs(index, written, at), fields(index, written.response, at, "response")
+    call = Invocation(index, Command(name, domain, inputs, (), response), written)
+    outcomes = _outcomes(call, _placed(written, grouped, at))
+    branches.check(call, outcomes, at)
+    if written.undeclared_fields and not (response or at.holds("response")):
+        message = "`undeclared_fields` is about the `response`, and there is none"
+        at.set_aside(Code.CONFLICTING_DECLARATION, message, "undeclared_fields")
+    return evolve(
+        call.command,
+        outcomes=outcomes,
+        naming=naming(written.naming, name),
+        refs=references(written.refs, at),
+        fixture_inputs=_fixture_inputs(call, outcomes, at.below("fixture_inputs"))
+        if written.fixture_inputs
+        else {},
+        open_response=written.undeclared_fields == "ignored",
+        await_within=None if written.await_within is None else _wait(index, written.await_within, name, at),
+        carried=at.all_carried(),
+    )
 
 
 def _fixture_inputs(call: Invocation, outcomes: tuple[Outcome, ...], at: Place) -> dict[str, str]:
@@ -108,10 +110,10 @@ def _with_example(index: Index, field: Field, node: object, at: Place) -> Field:
         return field
 
 
-def _placed(written: syntax.Command, grouped: list[Placed], at: Place) -> list[Placed]:
+def _placed(written: syntax.Command, grouped: Iterable[Entry], at: Place) -> list[Placed]:
     own = at.distinct(((each.name, each) for each in written.outcomes), "outcome", "outcomes", fatal=True)
     placed = {each.name: (each, at.enter(each, "outcomes", each.name)) for each in own}
-    for each, place in grouped:
+    for each, place, _ in grouped:
         if placed.setdefault(each.name, (each, place))[0] is not each:
             place.error(Code.DUPLICATE_DECLARATION, f"`{written.name}` already has an outcome `{each.name}`")
     return list(placed.values())
@@ -139,7 +141,7 @@ def _outcomes(call: Invocation, placed: list[Placed]) -> tuple[Outcome, ...]:
 Placed = tuple[syntax.Outcome, Place]
 
 
-def grouped_outcomes(index: Index) -> dict[str, list[Placed]]:
+def grouped_outcomes(index: Index) -> dict[str, list[Entry]]:
     """By command, with the groups in name order."""
     groups: dict[str, tuple[syntax.OutcomeGroup, Place]] = {}
     for file in index.files:
@@ -150,7 +152,7 @@ def grouped_outcomes(index: Index) -> dict[str, list[Placed]]:
     in_domain: dict[str, list[str]] = {}
     for name, entry in index.entries[Kind.COMMAND].items() if groups else ():
         in_domain.setdefault(entry.domain, []).append(name)
-    added: dict[str, list[Placed]] = {}
+    added: dict[str, list[Entry]] = {}
     total = 0
     for _, (group, at) in sorted(groups.items()):
         selected = _selected(index, group, in_domain, at)
@@ -168,7 +170,7 @@ def grouped_outcomes(index: Index) -> dict[str, list[Placed]]:
                 message = "an outcome of a group has an `external` and an `error`"
                 at.breach(Code.MISSING_KEY, message, "outcomes", each.name)
             for name in selected:
-                added.setdefault(name, []).append((each, at.enter(each, "outcomes", each.name)))
+                added.setdefault(name, []).append(Entry(each, at.enter(each, "outcomes", each.name)))
     return added
 
 

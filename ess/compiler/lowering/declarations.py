@@ -37,9 +37,8 @@ def declare(index: Index) -> None:
             for written, at in listed(file, FAMILIES[kind]):
                 KEBAB.check(written.name, at)
                 register(index, kind, written.name, Entry(written, at))
-    index.type_names.update(index.entries[Kind.TYPE])
     for name in index.entries[Kind.ENTITY]:
-        index.type_names.add(f"{name}.State")
+        _know(index, Kind.TYPE, f"{name}.State")
         if (clash := taken.get(f"{name}.State")) is not None:
             clash.error(
                 Code.DUPLICATE_DECLARATION, f"`{name}.State` is the enum of the states of `{name}`", "name"
@@ -54,6 +53,7 @@ def _set_aside_sourceless_views(index: Index) -> None:
         if not index.resolves(Kind.ENTITY, written.source, at, "source"):
             files[at.log.file].at.carry("views", name)
             index.unread.add(name)
+            index.kinds[name] = tuple(kind for kind in index.kinds[name] if kind is not Kind.VIEW)
             del views[name]
 
 
@@ -79,6 +79,11 @@ def register(index: Index, kind: Kind, name: str, entry: Entry) -> None:
             place.error(Code.DUPLICATE_DECLARATION, f"`{name}` is declared twice", cause=f"twice {name}")
     else:
         index.origins[kind, name] = entry.at.log.file, entry.at.root
+        _know(index, kind, name)
+
+
+def _know(index: Index, kind: Kind, name: str) -> None:
+    index.kinds[name] = (*index.kinds.get(name, ()), kind)
 
 
 def _note_unread(index: Index, file: OpenFile) -> None:
@@ -100,6 +105,7 @@ def _declare_domain(index: Index, file: OpenFile) -> None:
     if name not in index.entries[Kind.DOMAIN]:
         NAME.check(name, at, "domain")
         index.entries[Kind.DOMAIN][name] = Entry([], at)
+        _know(index, Kind.DOMAIN, name)
     index.entries[Kind.DOMAIN][name].written.append(file)
     if (Kind.DOMAIN, name) not in index.origins or file.written.naming or file.written.summary:
         index.origins[Kind.DOMAIN, name] = at.log.file, ()
@@ -166,33 +172,39 @@ def _declare_member(index: Index, kind: Kind, entry: Entry, taken: dict[str, Pla
 
 
 def add_messages(index: Index) -> None:
-    for kind in (Kind.EVENT, Kind.ERROR):
-        for name, (written, at, domain) in index.entries[kind].items():
-            held = fields(index, written.fields, at, "fields")
-            named = (
-                summarised(written.naming, name, written.summary, at)
-                if kind is Kind.ERROR
-                else naming(written.naming, name)
-            )
-            index.add(kind, Message(name, domain, held, named, at.all_carried()))
+    index.add_each(Kind.EVENT, _event)
+    index.add_each(Kind.ERROR, _error)
+
+
+def _event(index: Index, entry: Entry) -> Message:
+    written, at, domain = entry
+    held = fields(index, written.fields, at, "fields")
+    return Message(written.name, domain, held, naming(written.naming, written.name), at.all_carried())
+
+
+def _error(index: Index, entry: Entry) -> Message:
+    written, at, domain = entry
+    held = fields(index, written.fields, at, "fields")
+    named = summarised(written.naming, written.name, written.summary, at)
+    return Message(written.name, domain, held, named, at.all_carried())
 
 
 def add_actors(index: Index) -> None:
-    views = index.entries[Kind.VIEW]
-    for name, (written, at, domain) in index.entries[Kind.ACTOR].items():
-        granted = {
-            each
-            for each in written.may
-            if each in views or index.resolves(Kind.COMMAND, each, at, "may", each)
-        }
-        attributes = fields(index, written.attributes, at, "attributes")
-        may = tuple(sorted(granted, key=name_order))
-        if written.system and attributes:
-            at.mistake(Code.CONFLICTING_DECLARATION, "a `system` actor has no `attributes`", "attributes")
-        if any(each in views for each in may):
-            at.needs(22, "a grant of a view", "may")
-        named = naming(written.naming, name)
-        index.add(Kind.ACTOR, Actor(name, domain, may, attributes, named, at.all_carried(), written.system))
+    index.add_each(Kind.ACTOR, _actor)
+
+
+def _actor(index: Index, entry: Entry) -> Actor:
+    written, at, domain = entry
+    views = {each for each in written.may if index.declares(Kind.VIEW, each)}
+    commands = index.declared(Kind.COMMAND, (each for each in written.may if each not in views), at, "may")
+    attributes = fields(index, written.attributes, at, "attributes")
+    may = tuple(sorted({*views, *commands}, key=name_order))
+    if written.system and attributes:
+        at.mistake(Code.CONFLICTING_DECLARATION, "a `system` actor has no `attributes`", "attributes")
+    if views:
+        at.needs(22, "a grant of a view", "may")
+    named = naming(written.naming, written.name)
+    return Actor(written.name, domain, may, attributes, named, at.all_carried(), written.system)
 
 
 def add_domains(index: Index) -> None:

@@ -48,7 +48,7 @@ def _effect(index: Index, written: syntax.Outcome, acts: list[Act], at: Place) -
         return None
     entity, transition = getattr(written, act), None
     if act is Act.MOVES:
-        if entity in index.entries[Kind.ENTITY]:
+        if index.declares(Kind.ENTITY, entity):
             hint = f"write `{entity}.<transition>`"
             at.mistake(Code.MISSING_DECLARATION, "`moves` names a transition", "moves", hint=hint)
             return None
@@ -83,14 +83,17 @@ def _says_which_rows(written: syntax.Outcome, act: Act, at: Place) -> bool:
 
 
 def _is_transition(index: Index, entity: str, name: str, at: Place) -> bool:
-    moves, declaring = index.model.entities[entity].transitions, index.entries[Kind.ENTITY][entity].at
+    moves = index.model.entities[entity].transitions
+    if name in moves:
+        return True
+    declaring = index.entries[Kind.ENTITY][entity].at
     is_unread = (
         declaring.holds(f"lifecycle.transitions.{name}") or "lifecycle.transitions" in declaring.carried
     )
-    if name not in moves and not is_unread:
+    if not is_unread:
         message = f"`{entity}` has no transition `{name}`"
         at.mistake(Code.UNDECLARED_REFERENCE, message, "moves", hint=Nearest(name, moves))
-    return name in moves
+    return False
 
 
 def _into(index: Index, written: syntax.Outcome, entity: str, at: Place) -> str | None:

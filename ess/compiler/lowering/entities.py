@@ -9,7 +9,7 @@ from attrs import evolve
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Gravity, Nearest
 from ess.compiler.lowering.fields import check_wire_names, field, fields, variants
-from ess.compiler.lowering.index import Index
+from ess.compiler.lowering.index import Entry, Index
 from ess.compiler.names import STATE as STATE_NAME
 from ess.compiler.names import naming
 from ess.compiler.nodes import Step
@@ -23,65 +23,69 @@ from ess.model.types import Enumeration, ListOf, OptionalOf, TypeDeclaration, Ty
 
 def add_shapes(index: Index) -> None:
     """Without their invariants and relations, which read other declarations."""
-    for name, (written, at, domain) in index.entries[Kind.ENTITY].items():
-        lifecycle, inside = written.lifecycle, at.below("lifecycle")
-        declared = sorted(variants(lifecycle.states, "state", inside, "states"), key=lambda each: each.name)
-        states = dict.fromkeys(each.name for each in declared)
-        for state in states:
-            STATE_NAME.check(state, inside, "states", state)
-        for each in lifecycle.states:
-            if each.attributes is not None:
-                inside.set_aside(
-                    Code.UNKNOWN_KEY, "a state has no `attributes`", "states", each.name, "attributes"
-                )
-        if lifecycle.initial not in states:
-            message, hint = (
-                f"`{lifecycle.initial}` is not a state of `{name}`",
-                Nearest(lifecycle.initial, states),
-            )
-            inside.error(
-                Code.UNKNOWN_STATE, message, "initial", hint=hint, cause=f"state {name} {lifecycle.initial}"
-            )
-        terminal = {
-            each for each in lifecycle.terminal if is_state(each, states, name, inside, "terminal", each)
-        }
-        if len(terminal) < len(set(lifecycle.terminal)):
-            inside.carry("terminal")
-        moves = transitions(lifecycle, states, name, inside)
-        if lifecycle.initial in states and not _lifecycle_is_partial(written, moves, at):
-            check_routes(lifecycle, states, moves, inside)
-        entity = Entity(
-            name,
-            domain,
-            field(index, written.identity, at, "identity"),
-            fields(index, written.fields, at, "fields"),
-            lifecycle.initial,
-            tuple(sorted(terminal)),
-            moves,
-            naming=naming(written.naming, name),
-            provided=written.provided,
-            inert_keys=inside.as_written(
-                *(
-                    ("transitions", each.name, "summary")
-                    for each in moves.values()
-                    if each.summary is not None
-                )
-            ),
-        )
-        _check_field_names(entity, at)
+    for entry in index.entries[Kind.ENTITY].values():
+        entity, states = index.lowered(_shape, entry)
         index.add(Kind.ENTITY, entity)
-        index.add(Kind.TYPE, TypeDeclaration(entity.state_type, Enumeration(tuple(declared)), domain))
+        index.add(Kind.TYPE, states)
+
+
+def _shape(index: Index, entry: Entry) -> tuple[Entity, TypeDeclaration]:
+    """With the enum of its states."""
+    (written, at, domain), name = entry, entry.written.name
+    lifecycle, inside = written.lifecycle, at.below("lifecycle")
+    declared = sorted(variants(lifecycle.states, "state", inside, "states"), key=lambda each: each.name)
+    states = dict.fromkeys(each.name for each in declared)
+    for state in states:
+        STATE_NAME.check(state, inside, "states", state)
+    for each in lifecycle.states:
+        if each.attributes is not None:
+            inside.set_aside(
+                Code.UNKNOWN_KEY, "a state has no `attributes`", "states", each.name, "attributes"
+            )
+    if lifecycle.initial not in states:
+        message, hint = (
+            f"`{lifecycle.initial}` is not a state of `{name}`",
+            Nearest(lifecycle.initial, states),
+        )
+        inside.error(
+            Code.UNKNOWN_STATE, message, "initial", hint=hint, cause=f"state {name} {lifecycle.initial}"
+        )
+    terminal = {each for each in lifecycle.terminal if is_state(each, states, name, inside, "terminal", each)}
+    if len(terminal) < len(set(lifecycle.terminal)):
+        inside.carry("terminal")
+    moves = transitions(lifecycle, states, name, inside)
+    if lifecycle.initial in states and not _lifecycle_is_partial(written, moves, at):
+        check_routes(lifecycle, states, moves, inside)
+    entity = Entity(
+        name,
+        domain,
+        field(index, written.identity, at, "identity"),
+        fields(index, written.fields, at, "fields"),
+        lifecycle.initial,
+        tuple(sorted(terminal)),
+        moves,
+        naming=naming(written.naming, name),
+        provided=written.provided,
+        inert_keys=inside.as_written(
+            *(("transitions", each.name, "summary") for each in moves.values() if each.summary is not None)
+        ),
+    )
+    _check_field_names(entity, at)
+    return entity, TypeDeclaration(entity.state_type, Enumeration(tuple(declared)), domain)
 
 
 def add_rules(index: Index) -> None:
     relations = Relations(index)
-    for name, (written, at, _) in index.entries[Kind.ENTITY].items():
-        entity = index.model.entities[name]
-        invariants = index.invariants(written.invariants, entity_scope(entity), at)
-        related = relations.of(entity, written.relations, at)
-        index.add(
-            Kind.ENTITY, evolve(entity, invariants=invariants, relations=related, carried=at.all_carried())
-        )
+    for name, entry in index.entries[Kind.ENTITY].items():
+        related = relations.of(index.model.entities[name], entry.written.relations, entry.at)
+        index.add(Kind.ENTITY, index.lowered(_with_rules, entry, related))
+
+
+def _with_rules(index: Index, entry: Entry, related: tuple[Relation, ...]) -> Entity:
+    written, at, _ = entry
+    entity = index.model.entities[written.name]
+    invariants = index.invariants(written.invariants, entity_scope(entity), at)
+    return evolve(entity, invariants=invariants, relations=related, carried=at.all_carried())
 
 
 def check_transitions_are_taken(index: Index) -> None:

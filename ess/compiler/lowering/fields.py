@@ -9,7 +9,7 @@ from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Gravity, Nearest, Unreadable, listed
 from ess.compiler.lowering.index import Index
 from ess.compiler.names import FIELD, naming
-from ess.compiler.nodes import Node, Step, Steps, as_data, describe, scalar
+from ess.compiler.nodes import Node, Step, as_data, describe, scalar
 from ess.compiler.places import Place
 from ess.model.data import Literal, Unmodelled, Value
 from ess.model.members import Ranking
@@ -59,18 +59,9 @@ def check_wire_names(named: Iterable[Field | Variant], at: Place, gravity: Gravi
 
 
 def field(index: Index, written: syntax.Field, at: Place, *steps: Step) -> Field:
-    """Most fields have only a name and a type, and come again and again. Such a one is read once."""
-    plain = (written.name, written.type) if vars(written).keys() == _PLAIN_KEYS else None
-    if plain in index.plain_fields:
-        return index.plain_fields[plain]
-    findings = len(at.log.findings)
-    found = _read(index, written, at, steps)
-    if plain and len(at.log.findings) == findings and not isinstance(found.type, Unmodelled):
-        index.plain_fields[plain] = found
-    return found
-
-
-def _read(index: Index, written: syntax.Field, at: Place, steps: Steps) -> Field:
+    if vars(written).keys() == _PLAIN_KEYS and FIELD.pattern.fullmatch(written.name):
+        # Most fields have only a name and a type, which leaves little to check.
+        return Field(written.name, index.type(written.type, at, *steps, "type"))
     if "." in written.name:
         hint = "a dot separates the steps of a path; to send one, give the field a `wire` name"
         at.error(Code.INVALID_NAME, f"`{written.name}` is not a valid field name", *steps, hint=hint)

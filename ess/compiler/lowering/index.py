@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 from ess.compiler import limits, syntax
 from ess.compiler.diagnostics import Code, Gravity, Nearest, Unreadable, listed
@@ -24,9 +24,11 @@ from ess.model.members import Entity
 from ess.model.predicates import Invariant, Predicate
 from ess.model.refs import Kind
 from ess.model.scopes import Scope
+from ess.model.sharing import Memo, Sharing
 from ess.model.system import NEWEST_KNOWN_FORMAT, Model
-from ess.model.types import Field, ListOf, MapOf, OptionalOf, TypeRef, names_in
+from ess.model.types import ListOf, MapOf, OptionalOf, TypeRef, names_in
 
+_Lowered = TypeVar("_Lowered")
 _FORMAT = re.compile(r"ess/([1-9]\d{0,8})", re.ASCII)
 _VERSION = re.compile(r"v?([1-9]\d{0,8})", re.ASCII)
 
@@ -36,8 +38,8 @@ class OpenFile(NamedTuple):
     at: Place
 
 
-def open_files(names: list[str], findings: Findings) -> tuple[Model, OpenFile, list[OpenFile], bool]:
-    """A model of the header alone, the header's file, all the files, and whether each could be read."""
+def _open_files(names: list[str], findings: Findings) -> tuple[Model, OpenFile, list[OpenFile]]:
+    """A model of the header alone, the header's file, and all the files that could be read."""
     for name in names:
         findings.add_flaws(name)
     readable = [name for name in names if not findings.files[name].document.is_broken]
@@ -61,7 +63,7 @@ def open_files(names: list[str], findings: Findings) -> tuple[Model, OpenFile, l
         header.at.warn(Code.UNKNOWN_FORMAT, message, "format", hint=hint)
     NAME.check(system, header.at, "system")
     model = Model(system, _version(header), number, header.written.summary)
-    return model, header, files, len(files) == len(names)
+    return model, header, files
 
 
 def carried_by(files: Iterable[OpenFile]) -> tuple[Carried, ...]:
@@ -140,29 +142,52 @@ class Entry(NamedTuple):
     domain: str = ""
 
 
+def _content(entry: Entry) -> object:
+    """What an entry says, wherever it stands. One with a part that was not read is like no other."""
+    return object() if entry.at.carried else (entry.written.node, entry.domain, entry.at.log.format)
+
+
 class Index:
-    def __init__(self, model: Model, header: OpenFile, files: list[OpenFile], is_whole: bool) -> None:
-        self.model, self.header, self.files = model, header, files
-        self.is_whole = is_whole
+    def __init__(self, names: list[str], findings: Findings, memo: Memo | None) -> None:
+        self.model, self.header, self.files = _open_files(names, findings)
+        self.is_whole = len(self.files) == len(names)
         """False when an error kept declarations from being read, so that a missing name proves nothing."""
         self.entries: Mapping[Kind, dict[str, Entry]] = {kind: {} for kind in FAMILIES}
         self.origins: dict[tuple[Kind, str], tuple[str, Steps]] = {}
-        self.type_names: set[str] = set()
-        """Those of the entities' states too."""
+        self.kinds: dict[str, tuple[Kind, ...]] = {}
+        """What each name is declared as. The enum of an entity's states is a type, though it has no entry."""
         self.unread: set[str] = set()
         """Names that are declared in a form that is only carried."""
-        self.plain_fields: dict[object, Field] = {}
-        self._types: dict[str, TypeRef] = {}
+        self._sharing = (
+            None
+            if memo is None
+            else Sharing(self, memo, parts=("model",), effects=lambda: findings.tally.count)
+        )
 
     def add(self, kind: Kind, declaration: Any) -> None:
         getattr(self.model, FAMILIES[kind])[declaration.name] = declaration
 
-    def names(self, kind: Kind) -> Collection[str]:
-        return self.type_names if kind is Kind.TYPE else self.entries[kind]
+    def add_each(self, kind: Kind, step: Callable[[Index, Entry], Any]) -> None:
+        for entry in self.entries[kind].values():
+            self.add(kind, self.lowered(step, entry))
+
+    def lowered(self, step: Callable[..., _Lowered], entry: Entry, *more: object) -> _Lowered:
+        """`step(self, entry, *more)`, or what that gave in another revision, if it must give the same.
+
+        So a step learns of other declarations only from the index that it is handed, and changes nothing.
+        It may report and carry, and is then run in each revision.
+        """
+        if self._sharing is None:
+            return step(self, entry, *more)
+        start = [_content(each) if isinstance(each, Entry) else each for each in (entry, *more)]
+        return self._sharing.run((step, entry.written.name), start, step, entry, *more)
+
+    def declares(self, kind: Kind, name: str) -> bool:
+        return kind in self.kinds.get(name, ())
 
     def resolves(self, kind: Kind, name: str, at: Place, *steps: Step) -> bool:
         """Whether `name` is declared. If it is not, that is reported, and what `steps` lead to is carried."""
-        if name in self.names(kind):
+        if self.declares(kind, name):
             return True
         at.carry(*steps)
         if self.is_whole and name not in self.unread:
@@ -179,7 +204,7 @@ class Index:
 
     def require(self, kind: Kind, name: str, *steps: str | int) -> str:
         """Raises `Unreadable` unless `name` is declared."""
-        if name in self.names(kind):
+        if self.declares(kind, name):
             return str(name)
         problem = self._undeclared(kind, name) if self.is_whole and name not in self.unread else Unreadable()
         problem.steps = steps
@@ -188,9 +213,14 @@ class Index:
     def _undeclared(self, kind: Kind, name: str) -> Unreadable:
         other = next((each for each, named in self.entries.items() if name in named), None)
         message = f"no {kind} `{name}` is declared" + (f", though it names {_a(other)}" if other else "")
-        in_full = next((each for each in self.names(kind) if each.endswith(f".{name}")), None)
-        hint = f"write it in full: `{in_full}`" if in_full else Nearest(name, self.names(kind))
+        names = self._type_names if kind is Kind.TYPE else self.entries[kind]
+        in_full = next((each for each in names if each.endswith(f".{name}")), None)
+        hint = f"write it in full: `{in_full}`" if in_full else Nearest(name, names)
         return Unreadable(Code.UNDECLARED_REFERENCE, message, hint)
+
+    @cached_property
+    def _type_names(self) -> list[str]:
+        return [name for name, kinds in self.kinds.items() if Kind.TYPE in kinds]
 
     @cached_property
     def _identified(self) -> Mapping[TypeRef, list[Entity]]:
@@ -221,27 +251,30 @@ class Index:
     def type(self, text: str | None, at: Place, *steps: Step) -> TypeRef:
         if text is None:
             return at.carry(*steps)
-        if text not in self._types:
-            try:
-                parsed = parse_type(text)
-            except Unreadable as problem:
-                return at.give_up(problem, *steps)
-            if not all(self.resolves(Kind.TYPE, name, at, *steps) for name in names_in(parsed)):
+        try:
+            parsed, names, keys = _type_and_parts(text)
+        except Unreadable as problem:
+            return at.give_up(problem, *steps)
+        for name in names:
+            if not self.resolves(Kind.TYPE, name, at, *steps):
                 return at.carry(*steps)
-            if key := next((each for each in _keys_in(parsed) if not self._can_be_key(each)), None):
-                return at.set_aside(
-                    Code.INVALID_TYPE, f"`{key}` cannot be the key of a `Map`", *steps, hint=KEY_RULE
-                )
-            self._types[text] = parsed
-        return self._types[text]
+        for key in keys:
+            if not self._can_be_key(key):
+                message = f"`{key}` cannot be the key of a `Map`"
+                return at.set_aside(Code.INVALID_TYPE, message, *steps, hint=KEY_RULE)
+        return parsed
 
     def _can_be_key(self, key: TypeRef) -> bool:
-        """Asked while the types are being read, and so of what is written."""
         name = str(key)
         for _ in range(limits.TYPE_DEPTH):
-            entry = self.entries[Kind.TYPE].get(name)
-            name = str(entry.written.of).strip() if entry and entry.written.kind == "newtype" else name
+            name = self._wrapped.get(name, name)
         return name in PRIMITIVES and name not in NO_KEYS
+
+    @cached_property
+    def _wrapped(self) -> Mapping[str, str]:
+        """By newtype: its `of` as it is written, since keys are checked while the types are being read."""
+        types = (entry.written for entry in self.entries[Kind.TYPE].values())
+        return {each.name: str(each.of).strip() for each in types if each.kind == "newtype"}
 
     def predicate(
         self,
@@ -267,6 +300,13 @@ class Index:
             )
             for number, node in enumerate(nodes)
         )
+
+
+@lru_cache(maxsize=16384)
+def _type_and_parts(text: str) -> tuple[TypeRef, tuple[str, ...], tuple[TypeRef, ...]]:
+    """With the names that it holds, and the keys of its maps. Raises `Unreadable`."""
+    parsed = parse_type(text)
+    return parsed, tuple(names_in(parsed)), tuple(_keys_in(parsed))
 
 
 def _keys_in(type_ref: TypeRef) -> Iterator[TypeRef]:

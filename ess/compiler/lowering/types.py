@@ -10,7 +10,7 @@ from attrs import evolve
 from ess.compiler import limits, syntax
 from ess.compiler.diagnostics import Code, listed
 from ess.compiler.lowering.fields import fields, literals, variants
-from ess.compiler.lowering.index import Index
+from ess.compiler.lowering.index import Entry, Index
 from ess.compiler.names import naming
 from ess.compiler.nodes import describe, name_of
 from ess.compiler.places import Place
@@ -47,41 +47,52 @@ _BODY_KEYS = tuple(dict.fromkeys(key for keys in _KEYS.values() for key in keys)
 
 def add_shapes(index: Index) -> None:
     """Without their invariants, which can be read only when every type is known."""
-    for name, (written, at, domain) in index.entries[Kind.TYPE].items():
-        body = _body(index, written, at)
-        if body is None:
-            body = at.carry("kind")
-            for key in _BODY_KEYS:
-                if key in written.node:
-                    at.carry(key)
-        index.add(
-            Kind.TYPE,
-            TypeDeclaration(name, body, domain or None, naming(written.naming, name), at.all_carried()),
-        )
+    index.add_each(Kind.TYPE, _shape)
+
+
+def _shape(index: Index, entry: Entry) -> TypeDeclaration:
+    written, at, domain = entry
+    body = _body(index, written, at)
+    if body is None:
+        body = at.carry("kind")
+        for key in _BODY_KEYS:
+            if key in written.node:
+                at.carry(key)
+    named = naming(written.naming, written.name)
+    return TypeDeclaration(written.name, body, domain or None, named, at.all_carried())
 
 
 def add_rules(index: Index) -> None:
     """What reads other types: the attributes of variants, and then the invariants, which may test those."""
-    entries = index.entries[Kind.TYPE]
-    for name, (written, at, _) in entries.items():
-        declared = index.model.types[name]
-        body, ways = declared.body, [(key,) for key in _INERT_KEYS if key in written.node]
-        if isinstance(body, Enumeration) and (body.attributes or "attributes" in leaves(written.variants)):
-            body = _with_attributes(index, body, written, at)
-        if ways or body is not declared.body:
-            names = body.names if isinstance(body, Enumeration) else []
-            inert = at.as_written(*ways, *(("variants", each, "attributes") for each in names))
-            index.add(Kind.TYPE, evolve(declared, body=body, carried=at.all_carried(), inert_keys=inert))
-    for name, (written, at, _) in entries.items():
-        declared = index.model.types[name]
-        body = declared.body
-        if isinstance(body, Newtype) and (body.alphabet is not None or body.prefix is not None):
-            _check_text_rules(index, body, at)
-        if isinstance(body, Struct) and body.shorthand is not None:
-            _check_shorthand(index, body, at)
-        if written.invariants and isinstance(body, Newtype | Struct):
-            body = evolve(body, invariants=index.invariants(written.invariants, type_scope(body), at))
-            index.add(Kind.TYPE, evolve(declared, body=body, carried=at.all_carried()))
+    index.add_each(Kind.TYPE, _with_inert_keys)
+    index.add_each(Kind.TYPE, _with_invariants)
+
+
+def _with_inert_keys(index: Index, entry: Entry) -> TypeDeclaration:
+    written, at, _ = entry
+    declared = index.model.types[written.name]
+    body, ways = declared.body, [(key,) for key in _INERT_KEYS if key in written.node]
+    if isinstance(body, Enumeration) and (body.attributes or "attributes" in leaves(written.variants)):
+        body = _with_attributes(index, body, written, at)
+    if not ways and body is declared.body:
+        return declared
+    names = body.names if isinstance(body, Enumeration) else []
+    inert = at.as_written(*ways, *(("variants", each, "attributes") for each in names))
+    return evolve(declared, body=body, carried=at.all_carried(), inert_keys=inert)
+
+
+def _with_invariants(index: Index, entry: Entry) -> TypeDeclaration:
+    written, at, _ = entry
+    declared = index.model.types[written.name]
+    body = declared.body
+    if isinstance(body, Newtype) and (body.alphabet is not None or body.prefix is not None):
+        _check_text_rules(index, body, at)
+    if isinstance(body, Struct) and body.shorthand is not None:
+        _check_shorthand(index, body, at)
+    if not (written.invariants and isinstance(body, Newtype | Struct)):
+        return declared
+    body = evolve(body, invariants=index.invariants(written.invariants, type_scope(body), at))
+    return evolve(declared, body=body, carried=at.all_carried())
 
 
 def _with_attributes(index: Index, body: Enumeration, written: syntax.Type, at: Place) -> Enumeration:

@@ -25,12 +25,11 @@ _ADDABLE = (Primitive.INTEGER, Primitive.DECIMAL, Primitive.DURATION)
 
 
 def add_views(index: Index) -> None:
-    for name, entry in index.entries[Kind.VIEW].items():
-        index.add(Kind.VIEW, _view(index, name, entry))
+    index.add_each(Kind.VIEW, _view)
 
 
-def _view(index: Index, name: str, entry: Entry) -> View:
-    written, at, domain = entry
+def _view(index: Index, entry: Entry) -> View:
+    (written, at, domain), name = entry, entry.written.name
     source = index.model.entities[written.source]
     view = View(name, domain, source.name, (), params=fields(index, written.params, at, "params"))
     scope = view_scope(index.model, view)

@@ -38,8 +38,8 @@ def add_conversions(index: Index) -> None:
 
 def add_components(index: Index) -> None:
     owners: dict[str, str] = {}
-    for name, (written, at, _) in index.entries[Kind.COMPONENT].items():
-        component = _component(index, written, at)
+    for name, entry in index.entries[Kind.COMPONENT].items():
+        component, at = index.lowered(_component, entry), entry.at
         if not (component.owns or component.accepts or component.publishes or component.carried):
             at.breach(Code.EMPTY_DECLARATION, f"`{name}` owns, accepts and publishes nothing")
         for domain in component.owns:
@@ -63,7 +63,8 @@ def add_components(index: Index) -> None:
                 )
 
 
-def _component(index: Index, written: syntax.Component, at: Place) -> Component:
+def _component(index: Index, entry: Entry) -> Component:
+    written, at, _ = entry
     accepts = _set_of(
         index, Kind.COMMAND, written.accepts.commands if written.accepts else (), at, "accepts", "commands"
     )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Raw
 
@@ -17,8 +17,10 @@ from ess.model.canonical import declarations
 from ess.model.canonical.parts import Document, carried, where_used
 from ess.model.declarations import FAMILIES, Declarations
 from ess.model.refs import Kind, Ref
+from ess.model.sharing import Sharing
 
-_WRITERS: Mapping[Kind, Callable[[Declarations, Any], Document]] = {
+_Writer: TypeAlias = Callable[[Declarations, Any], Document]
+_WRITERS: Mapping[Kind, _Writer] = {
     Kind.DOMAIN: declarations.domain,
     Kind.TYPE: declarations.type_declaration,
     Kind.CONVERSION: declarations.conversion,
@@ -50,16 +52,23 @@ def document(model: Declarations) -> Document:
             if member.domain is not None:
                 domains[member.domain][family].append(member.name)
     families: Document = {"domains": domains} | {
-        FAMILIES[kind]: {
-            name: Raw(exact_json.encode(write(model, declared)))
-            for name, declared in model.family(kind).items()
-        }
-        for kind, write in _WRITERS.items()
-        if kind is not Kind.DOMAIN
+        FAMILIES[kind]: _encoded_family(model, kind) for kind in _WRITERS if kind is not Kind.DOMAIN
     }
     in_order = sorted(model.conversions.values(), key=declarations.conversion_order)
     families["conversions"] = [families["conversions"][each.name] for each in in_order]
     return header(model) | families
+
+
+def _encoded_family(model: Declarations, kind: Kind) -> dict[str, Raw]:
+    write, family = _WRITERS[kind], model.family(kind).items()
+    if model.memo is None:
+        return {name: Raw(_encoded(model, write, each)) for name, each in family}
+    run = Sharing(model, model.memo).run
+    return {name: Raw(run((write, name), each, _encoded, write, each)) for name, each in family}
+
+
+def _encoded(model: Declarations, write: _Writer, declared: object) -> bytes:
+    return exact_json.encode(write(model, declared))
 
 
 def header(model: Declarations) -> Document:
