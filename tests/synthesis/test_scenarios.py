@@ -123,7 +123,7 @@ def test_a_guard_on_the_clock_is_met_at_any_date():
 
 def test_a_binding_with_an_effect_is_waited_for():
     suite = own_suite("bindings:", BINDING)
-    assert {"wait for event Aired", "wait in Waiting for just {pot: <pot>} and {pot: <pot-2>}"} <= set(
+    assert {"wait for event Aired", "wait in Waiting for just {pot: <pot>}"} <= set(
         steps(suite, "k.s.Throw/outcome/thrown")
     )
     assert not any(step.startswith("query") for step in steps(suite, "k.s.Throw/outcome/thrown"))
