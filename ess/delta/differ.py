@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from ess.delta.changes import Change, Unclassified
 from ess.delta.comparers import Site, moved
@@ -14,6 +15,9 @@ from ess.errors import EssError
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
+
+if TYPE_CHECKING:
+    from ess.delta.behaviour import Behaviour
 
 
 class DifferentSystemsError(EssError):
@@ -27,6 +31,14 @@ class Delta:
     before: Model
     after: Model
     changes: tuple[Change, ...]
+    behaviour: Behaviour = field(eq=False, repr=False)
+    """What the changes do to calls and reads. It works each answer out when first asked."""
+
+    @behaviour.default
+    def _behaviour(self) -> Behaviour:
+        from ess.delta.behaviour import Behaviour
+
+        return Behaviour(self.before, self.after, self.changes)
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -43,9 +55,10 @@ def diff(before: Model, after: Model, *, prove: bool = True, progress: Progress 
     changes: Sequence[Change] = compare(before, after)
     if prove:
         changes = [_with_proof(before, after, change) for change in track(changes, "Proving")]
-    verdicts = compatibility.judge(before, after, changes, prove=prove)
+    delta = Delta(before, after, tuple(changes))
+    verdicts = compatibility.judge(delta.behaviour, changes, prove=prove)
     judged = zip(track(changes, "Judging"), verdicts, strict=True)
-    return Delta(before, after, tuple(evolve(change, compatibility=found) for change, found in judged))
+    return evolve(delta, changes=tuple(evolve(change, compatibility=found) for change, found in judged))
 
 
 def _with_proof(before: Model, after: Model, change: Change) -> Change:

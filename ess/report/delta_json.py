@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from ess.delta import Added, Change, Delta, Proof, Removed, Unclassified
+from ess.delta import Added, Change, Compatibility, Delta, Dimension, Proof, Removed, Unclassified
 from ess.delta.gate import Ruling
 from ess.delta.renames import likely_renames
 from ess.delta.wording import Written, written
@@ -75,13 +75,17 @@ def _change(delta: Delta, change: Change) -> Document:
         "location": {side: place and place._asdict() for side, place in change.location._asdict().items()},
         **({"proof": _proof(change.proof)} if change.proof is not None else {}),
         **({"unproved": change.unproved} if change.unproved is not None else {}),
-        "compatibility": change.compatibility._asdict(),
+        "compatibility": _compatibility(change.compatibility),
     }
 
 
 def _proof(proof: Proof) -> Document:
-    sides = {side: dict(example) for side, example in proof._asdict().items() if example is not None}
-    return {"relation": proof.relation} | sides
+    return {"relation": proof.relation} | {side: dict(example) for side, example in proof.examples.items()}
+
+
+def _compatibility(found: Compatibility) -> Document:
+    verdicts = {whom.value: found.verdict(whom) for whom in Dimension}
+    return {**verdicts, "because": found.because, **({"calls": found.calls} if found.calls else {})}
 
 
 def _values(delta: Delta, change: Change) -> Document:

@@ -146,5 +146,5 @@ def test_a_transition_is_proved_by_the_state_that_it_loses():
 
 
 def test_a_question_that_the_solver_leaves_open_is_no_proof(monkeypatch):
-    monkeypatch.setattr("ess.delta.proofs.predicates.find", lambda *_, **__: Undecided("out of steps"))
+    monkeypatch.setattr("ess.delta.predicate_proofs.find", lambda *_, **__: Undecided("out of steps"))
     assert proof(kiln(), kiln("height >= 1", "height >= 3")) == "out of steps"

@@ -7,7 +7,7 @@ import pytest
 from ess.compiler import load_texts
 from ess.compiler.type_expressions import parse_type
 from ess.delta.findings import Unproved
-from ess.delta.proofs import compare_types
+from ess.delta.type_proofs import compare_types
 from ess.semantics.values import misfit
 
 MODEL = load_texts(

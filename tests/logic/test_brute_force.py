@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ess.delta.findings import Unproved
-from ess.delta.proofs.predicates import Side, compare_predicates
+from ess.delta.predicate_proofs import Side, compare_predicates
 from ess.semantics import evaluate, value_at
 from tests.logic import finite
 

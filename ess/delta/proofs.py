@@ -8,8 +8,8 @@ from attrs import evolve
 
 from ess.delta.changes import Change, Reconstrained, Retyped
 from ess.delta.findings import Example, Proof, Unproved
-from ess.delta.proofs.predicates import Side, compare_predicates
-from ess.delta.proofs.types import compare_types
+from ess.delta.predicate_proofs import Side, compare_predicates
+from ess.delta.type_proofs import compare_types
 from ess.logic import rebase
 from ess.model.commands import Command, Condition, RowByIdentity
 from ess.model.data import Literal
@@ -19,8 +19,6 @@ from ess.model.refs import Kind
 from ess.model.scopes import entity_scope, fields_scope, input_scope, row_scope, type_scope, view_scope
 from ess.model.system import Model
 from ess.model.types import Named, Newtype, Struct
-
-__all__ = ["compare_types", "prove"]
 
 _WHOLE_TYPE = ("kind-changed", "representation-changed", "alphabet-changed", "prefix-changed")
 

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
-from typing import NamedTuple
 
-from ess.delta.counterparts import counterparts, is_same_name
+from attrs import evolve, frozen
+
 from ess.delta.findings import Example, Proof, Unproved
-from ess.delta.proofs.predicates import example, reads_alike
+from ess.delta.predicate_proofs import example, reads_alike
 from ess.errors import LimitError
 from ess.logic import Impossible, NoValueError, Path, Witness, find, is_modelled, own_invariants, valid_value
-from ess.model.data import Literal, Unmodelled, Value
+from ess.model.data import Carried, Literal, Unmodelled, Value
 from ess.model.predicates import Compare, Defined, Fact, OneOf, Op, Predicate, all_of
-from ess.model.scopes import Shape, Unwrapped, fields_scope, unwrap
+from ess.model.scopes import Shape, Unwrapped, fields_scope, is_required, unwrap
 from ess.model.system import Model
 from ess.model.types import (
     Enumeration,
     ListOf,
     MapOf,
+    Named,
+    Newtype,
+    OptionalOf,
     Primitive,
     Struct,
     TaggedUnion,
+    TypeBody,
     TypeRef,
+    names_in,
 )
 from ess.semantics import value_at
 from ess.semantics.values import misfit
@@ -43,7 +48,8 @@ class _Undecided(Exception):
     pass
 
 
-class _Stray(NamedTuple):
+@frozen
+class _Stray:
     """A whole value, and the parts of it that matter, by their path inside it."""
 
     value: Value
@@ -69,6 +75,30 @@ def compare_types(
     return Proof(_example(gained, name), _example(lost, name))
 
 
+def stray_value(
+    model: Model, own: TypeRef, other: Model, others: TypeRef, differing: Collection[str]
+) -> tuple[Value] | Unproved | None:
+    """A value of `own` that `others` does not admit. Declared types count as the same, but for `differing`."""
+    try:
+        found = _Inclusion(model, other, differing).stray(own, others)
+    except (_Undecided, LimitError, NoValueError) as problem:
+        return Unproved(str(problem))
+    return None if found is None else (found.value,)
+
+
+def only_adds_members(before: Model, old: TypeRef, after: Model, new: TypeRef) -> bool:
+    """Whether each value of `new` is one of `old`, once the members that `old` does not know are dropped."""
+    shapes = [(was.shape, now.shape) for was, now in counterparts(before, old, after, new)]
+    structs = {id(was) for was, now in shapes if isinstance(was, Struct) and isinstance(now, Struct)}
+    opened = {
+        name: evolve(each, body=evolve(each.body, open=True))
+        for name in before.types_reached([old])
+        if isinstance((each := before.types[name]).body, Struct) and id(each.body) in structs
+    }
+    lenient = evolve(before, types={**before.types, **opened})
+    return bool(opened) and stray_value(after, new, lenient, old, ()) is None
+
+
 def _example(stray: _Stray | None, name: str) -> Example | None:
     return None if stray is None else {".".join((name, *path)): value for path, value in stray.shown.items()}
 
@@ -76,11 +106,12 @@ def _example(stray: _Stray | None, name: str) -> Example | None:
 class _Inclusion:
     """Looks for a value of a type of one model that a type of the other does not admit."""
 
-    def __init__(self, model: Model, other: Model) -> None:
-        self.model, self.other = model, other
+    def __init__(self, model: Model, other: Model, differing: Collection[str] = ()) -> None:
+        self.model, self.other, self.differing = model, other, differing
         self._assumed: set[tuple[TypeRef, TypeRef]] = set()
 
     def stray(self, own: TypeRef, others: TypeRef, depth: int = 0, *, by_name: bool = True) -> _Stray | None:
+        by_name = by_name and not any(name in self.differing for name in names_in(own))
         if (by_name and own == others) or (own, others) in self._assumed:
             return None
         if depth > _DEEPEST:
@@ -140,11 +171,11 @@ class _Inclusion:
     def _in_members(self, plain: Value, here: Struct, there: Struct, depth: int) -> Iterator[_Stray]:
         own, others = fields_scope(here.fields), fields_scope(there.fields)
         for name in sorted(others.keys() - own.keys()):
-            if misfit(self.other, others[name], None):
+            if is_required(self.other, others[name]):
                 yield _Stray(plain, {(name,): None})
         for name, member in own.items():
             if name not in others:
-                yield _Stray(plain, {(name,): value_at(plain, [name])})
+                yield from () if there.open else [_Stray(plain, {(name,): value_at(plain, [name])})]
             elif part := self.stray(member, others[name], depth):
                 yield _inside({**plain, name: part.value}, name, part)
 
@@ -161,7 +192,7 @@ class _Inclusion:
         """With its other parts changed to meet the invariants of the whole."""
         kept = [(_VALUE, *path) for path in stray.shown]
         answer = find(self.model, {_VALUE: own}, [], start={_VALUE: stray.value}, fixed=kept)
-        return stray._replace(value=answer.values[_VALUE]) if isinstance(answer, Witness) else None
+        return evolve(stray, value=answer.values[_VALUE]) if isinstance(answer, Witness) else None
 
     def _failing(self, own: TypeRef, there: Unwrapped, test: Predicate) -> Iterator[_Stray]:
         scope = {_VALUE: own}
@@ -232,3 +263,60 @@ def _alphabet(place: Unwrapped) -> set[str] | None:
 
 def _inside(whole: Value, step: str, part: _Stray) -> _Stray:
     return _Stray(whole, {(step, *path): value for path, value in part.shown.items()})
+
+
+@frozen
+class Bare:
+    """What is under a type's names and `Optional`, and the keys that those declarations only carry."""
+
+    shape: TypeRef | TypeBody
+    carried: tuple[Carried, ...]
+
+
+def counterparts(before: Model, old: TypeRef, after: Model, new: TypeRef) -> Iterator[tuple[Bare, Bare]]:
+    """Below the top, a type that both sides name is left out, since a change to it is reported apart."""
+    pending, seen = [(old, new)], {(old, new)}
+    while pending:
+        was, now = pending.pop()
+        one, other = _bare(before, was), _bare(after, now)
+        yield one, other
+        parts = [pair for pair in _parts(one.shape, other.shape) if pair not in seen]
+        seen.update(parts)
+        pending += [pair for pair in parts if not is_same_name(*pair)]
+
+
+def is_same_name(one: TypeRef, other: TypeRef) -> bool:
+    """Whether both are one declared type, or an `Optional` of it."""
+    while isinstance(one, OptionalOf):
+        one = one.of
+    while isinstance(other, OptionalOf):
+        other = other.of
+    return isinstance(one, Named) and one == other
+
+
+def _bare(model: Model, type_ref: TypeRef) -> Bare:
+    shape: TypeRef | TypeBody = type_ref
+    carried: list[Carried] = []
+    passed: set[Named] = set()
+    while isinstance(shape, OptionalOf | Newtype) or (isinstance(shape, Named) and shape not in passed):
+        if isinstance(shape, Named):
+            passed.add(shape)
+            carried += model.types[shape.name].carried
+            shape = model.types[shape.name].body
+        else:
+            shape = shape.of
+    return Bare(shape, tuple(carried))
+
+
+def _parts(one: object, other: object) -> Iterator[tuple[TypeRef, TypeRef]]:
+    match one, other:
+        case ListOf(), ListOf():
+            yield one.of, other.of
+        case MapOf(), MapOf():
+            yield from ((one.key, other.key), (one.of, other.of))
+        case Struct(), Struct():
+            theirs = fields_scope(other.fields)
+            yield from ((each.type, theirs[each.name]) for each in one.fields if each.name in theirs)
+        case TaggedUnion(), TaggedUnion():
+            contents = ((content, other.variants.get(name)) for name, content in one.variants.items())
+            yield from ((was, now) for was, now in contents if was and now)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
-from attrs import evolve
+from attrs import evolve, field, frozen
 
 from ess.delta.findings import Example, Proof, Unproved
 from ess.logic import Impossible, Witness, find, is_modelled
@@ -16,18 +15,21 @@ from ess.model.predicates import Predicate, Reading, facts_read
 from ess.model.scopes import Scope, unwrap
 from ess.model.system import Model
 from ess.model.types import NUMBERS, Enumeration, Primitive, Struct, TypeDeclaration
-from ess.semantics import value_at
+from ess.semantics import misfit, value_at
 
 _LONGEST_SHOWN = 40
+_SIZES = (Reading.COUNT, Reading.UTF8_BYTES)
+_TEXT = (Reading.VALUE, Primitive.STRING)
 
 
-class Side(NamedTuple):
+@frozen
+class Side:
     model: Model
     scope: Scope
     test: Predicate
     given: tuple[Predicate, ...] = ()
     """What holds of every value anyway."""
-    types: Mapping[str, TypeDeclaration] = {}
+    types: Mapping[str, TypeDeclaration] = field(factory=dict)
     """In place of the model's own."""
 
 
@@ -56,7 +58,7 @@ def example(tests: Iterable[Predicate], values: Mapping[str, Value]) -> Example:
     """Only what the predicates read. Of a long text or list whose length they read, only that."""
     shown: dict[str, Value] = {}
     for fact in (fact for test in tests for fact in facts_read(test)):
-        is_measure = fact.reads in (Reading.COUNT, Reading.UTF8_BYTES)
+        is_measure = fact.reads in _SIZES
         path = fact.path[:-1] if is_measure else fact.path
         value = value_at(values, path)
         if is_measure and value is not None and len(value) > _LONGEST_SHOWN:
@@ -79,10 +81,18 @@ def _beyond(side: Side, other: Side) -> Example | Unproved | None:
             answer = find(
                 model, {name: each for name, each in scope.items() if name in read}, holds, fails=[other.test]
             )
+            if isinstance(answer, Witness) and first is not side and _is_foreign(side, answer.values):
+                break
             if isinstance(answer, Witness):
                 return example([side.test, other.test], answer.values)
             return None if isinstance(answer, Impossible) else Unproved(answer.why)
     return Unproved("what the two predicates read has changed its type too")
+
+
+def _is_foreign(side: Side, values: Mapping[str, Value]) -> bool:
+    """Found among the other side's values, it may be none of this side's."""
+    model = with_types_of(side.model, side.model, side.types)
+    return any(misfit(model, side.scope[name], value) for name, value in values.items() if name in side.scope)
 
 
 def _merged(first: Scope, second: Scope) -> Scope:
@@ -97,8 +107,12 @@ def _merged(first: Scope, second: Scope) -> Scope:
 def _sort(model: Model, scope: Scope, path: tuple[str, ...]) -> object:
     found = scopes.find(model, scope, path)
     if isinstance(found, int):
-        return None
+        # Text of any kind has a length, though only a `String`'s may be written.
+        is_size = path[-1] in _SIZES and len(path) > 1 and _sort(model, scope, path[:-1]) == _TEXT
+        return (Reading(path[-1]), Primitive.DECIMAL) if is_size else None
     shape = unwrap(model, found.type).shape
+    if shape is Primitive.UUID:
+        return _TEXT
     if isinstance(shape, Primitive):
         return found.reads, Primitive.DECIMAL if shape in NUMBERS else shape
     return (

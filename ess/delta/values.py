@@ -1,21 +1,101 @@
-"""Changes to what a value may be: its fields, variants, type, invariants and spelling."""
+"""Whom a change to a value breaks: to its fields, variants, type, invariants or spelling."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from attrs import evolve, frozen
 
 from ess.delta.changes import Change, Reconstrained, Reordered, Respelled, Retyped
-from ess.delta.compatibility.uses import Revisions, Use
-from ess.delta.compatibility.verdicts import breaks, combined, fine, unknown
-from ess.delta.counterparts import counterparts, is_same_name
-from ess.delta.findings import Compatibility, Proof, Unproved
+from ess.delta.findings import (
+    CALLERS,
+    HISTORY,
+    READERS,
+    Compatibility,
+    Dimension,
+    Proof,
+    Unproved,
+    Verdict,
+    breaks,
+    combined,
+    fine,
+    unknown,
+)
+from ess.delta.type_proofs import compare_types, counterparts, is_same_name, only_adds_members
 from ess.delta.wording import quoted
+from ess.model.scopes import is_required
 from ess.model.system import Model
 from ess.model.types import Enumeration, Field, Named, Struct, TypeRef, Variant
-from ess.semantics.values import misfit
 
 PROOFS_OFF = "proofs are off"
 _ABSENCES = {"null_when_absent": {"null"}, "omitted_when_absent": {"omitted"}}
+
+
+@frozen
+class Use:
+    """Writers break when fewer values are admitted, and consumers when more are."""
+
+    writers: frozenset[Dimension] = frozenset()
+    consumers: frozenset[Dimension] = frozenset()
+
+    @property
+    def everyone(self) -> frozenset[Dimension]:
+        return self.writers | self.consumers
+
+
+SENT = Use(writers=frozenset({CALLERS}))
+ASKED = Use(writers=frozenset({READERS}))
+"""A view's params."""
+SHOWN = Use(consumers=frozenset({READERS}))
+STORED = Use(writers=frozenset({HISTORY}))
+PUBLISHED = Use(STORED.writers, SHOWN.consumers)
+
+
+class Revisions:
+    """Uses are those of the old revision, since only what exists already can break."""
+
+    def __init__(self, before: Model, after: Model, prove: bool) -> None:
+        self.before, self.after, self.prove = before, after, prove
+
+    def use_of(self, type_name: str) -> Use:
+        found = [use for use, names in self._types_by_use if type_name in names]
+        return Use(
+            frozenset().union(*(each.writers for each in found)),
+            frozenset().union(*(each.consumers for each in found)),
+        )
+
+    def shows(self, entity: str, fields: Iterable[str]) -> bool:
+        """Whether some view of the entity publishes one of these fields."""
+        published = {each.name for view in self.before.projections.get(entity, ()) for each in view.fields}
+        return not published.isdisjoint(fields)
+
+    @cached_property
+    def _types_by_use(self) -> list[tuple[Use, set[str]]]:
+        model = self.before
+        commands, views = model.commands.values(), model.views.values()
+        held: list[tuple[Use, list[tuple[Field, ...]]]] = [
+            (
+                SENT,
+                [*(each.input for each in commands), *(each.attributes for each in model.actors.values())],
+            ),
+            (ASKED, [each.params for each in views]),
+            (
+                SHOWN,
+                [
+                    *(each.response for each in commands),
+                    *(each.fields for each in views),
+                    *(each.fields for each in model.errors.values()),
+                ],
+            ),
+            (STORED, [each.readable for each in model.entities.values()]),
+            (PUBLISHED, [each.fields for each in model.events.values()]),
+        ]
+        shapes = {each.shape for each in views if each.shape}
+        return [
+            (use, model.types_reached({field.type for fields in lists for field in fields}))
+            for use, lists in held
+        ] + [(SHOWN, shapes)]
 
 
 def judge(revisions: Revisions, change: Change, use: Use) -> Compatibility | None:
@@ -28,6 +108,8 @@ def judge(revisions: Revisions, change: Change, use: Use) -> Compatibility | Non
         return breaks(use.everyone, "It is spelt differently on the wire.")
     if isinstance(change, Retyped | Reconstrained) or change.kind == "kind-changed":
         found = by_proof(change.proof or Unproved(change.unproved or PROOFS_OFF), use)
+        if isinstance(change, Retyped) and change.before and change.after:
+            found = _as_read(revisions, change.before, change.after, found)
         return combined([found, *_replaced(revisions, change, use)], found.because)
     if change.kind == "variant-added":
         return breaks(
@@ -43,7 +125,7 @@ def judge(revisions: Revisions, change: Change, use: Use) -> Compatibility | Non
         )
     if isinstance(change.after, Field):
         return _added(revisions.after, change.after, use)
-    return _removed(revisions.before, change.before, use) if isinstance(change.before, Field) else None
+    return _removed(change.before, use) if isinstance(change.before, Field) else None
 
 
 def by_proof(proof: Proof | Unproved, use: Use) -> Compatibility:
@@ -64,6 +146,16 @@ def by_proof(proof: Proof | Unproved, use: Use) -> Compatibility:
     )
 
 
+def _as_read(revisions: Revisions, old: TypeRef, new: TypeRef, found: Compatibility) -> Compatibility:
+    """Readers ignore the members of a struct that they do not know, which a proof counts as new values."""
+    if found.readers is not Verdict.BREAKING or not only_adds_members(
+        revisions.before, old, revisions.after, new
+    ):
+        return found
+    rest = evolve(found, readers=Verdict.COMPATIBLE)
+    return combined([rest], "Readers ignore fields that they do not know.")
+
+
 def field_list(revisions: Revisions, change: Change, use: Use) -> Compatibility:
     """For a change that holds two whole lists of fields."""
     assert isinstance(change.before, tuple) and isinstance(change.after, tuple)
@@ -79,14 +171,13 @@ def _in_list(
     yield from (_added(revisions.after, each, use) for name, each in new.items() if name not in old)
     for name, was in old.items():
         if (now := new.get(name)) is None:
-            yield _removed(revisions.before, was, use)
+            yield _removed(was, use)
             continue
         yield from _spelling(was, now, use)
         yield from _spellings(revisions, was.type, now.type, use)
         if was.type != now.type and revisions.prove:
-            from ess.delta.proofs import compare_types
-
-            yield by_proof(compare_types(revisions.before, was.type, revisions.after, now.type, name), use)
+            proof = compare_types(revisions.before, was.type, revisions.after, now.type, name)
+            yield _as_read(revisions, was.type, now.type, by_proof(proof, use))
         elif was.type != now.type:
             yield by_proof(Unproved(PROOFS_OFF), use)
 
@@ -140,7 +231,7 @@ def _spelling(was: Field | Variant, now: Field | Variant, use: Use) -> Iterator[
 
 
 def _added(model: Model, field: Field, use: Use) -> Compatibility:
-    if misfit(model, field.type, None) is None:
+    if not is_required(model, field.type):
         return fine(f"{quoted(field.name)} may be absent, and readers ignore fields that they do not know.")
     return breaks(
         use.writers,
@@ -149,11 +240,12 @@ def _added(model: Model, field: Field, use: Use) -> Compatibility:
     )
 
 
-def _removed(model: Model, field: Field, use: Use) -> Compatibility:
-    findings = [breaks(use.writers, f"What was sent or stored may hold {quoted(field.name)}.")]
-    if misfit(model, field.type, None):
-        findings.append(breaks(use.consumers, f"Readers no longer get {quoted(field.name)}."))
-    return combined(findings, f"Nobody could count on {quoted(field.name)}.")
+def _removed(field: Field, use: Use) -> Compatibility:
+    findings = [
+        breaks(use.writers, f"What was sent or stored may hold {quoted(field.name)}."),
+        breaks(use.consumers, f"Readers no longer get {quoted(field.name)}."),
+    ]
+    return combined(findings, f"Nobody sends, stores or reads {quoted(field.name)}.")
 
 
 def _presence(before: str, after: str, use: Use) -> Compatibility:

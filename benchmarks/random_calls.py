@@ -1,0 +1,212 @@
+"""Random sequences of calls, sent to two revisions side by side. It shares no code with the search."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ess.logic import NoValueError
+from ess.logic.choices import Choices
+from ess.model.commands import Outcome
+from ess.model.data import OPEN, Value, is_determined
+from ess.model.members import Entity
+from ess.model.system import Model
+from ess.model.types import Field, ListOf, OptionalOf, Struct
+from ess.semantics import (
+    Call,
+    NoAnswer,
+    Page,
+    Program,
+    Reading,
+    Result,
+    Rows,
+    System,
+    readers,
+    row_key,
+    senders,
+)
+from ess.semantics.values import broken
+from ess.testing.dice import Dice
+from ess.testing.landmarks import Landmarks
+from ess.testing.sampling import Sampler
+
+CALLERS, READERS, APART = "callers", "readers", "apart"
+SEQUENCES, CALLS = 6, 14
+NOW = "2030-01-01T00:00:00Z"
+_SPECIFIED = (NoAnswer.DENIED, NoAnswer.REJECTED, NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
+
+
+def harmed(before: Model, after: Model, dice: Dice) -> set[str]:
+    """The parties that get something else from calls that the old revision declares."""
+    return _found(before, after, dice) - {APART}
+
+
+def are_told_apart(before: Model, after: Model, dice: Dice) -> bool:
+    """Whether the old revision does what the new one rules out, on calls that the new one declares."""
+    return APART in _found(after, before, dice)
+
+
+def _found(own: Model, other: Model, dice: Dice) -> set[str]:
+    sampler, programs, choices = (
+        Sampler(own, Landmarks(own, other)),
+        (Program(own), Program(other)),
+        Choices(own),
+    )
+    found: set[str] = set()
+    for _ in range(SEQUENCES if own.commands else 0):
+        with suppress(NoValueError):
+            found.update(_Sequence(programs, choices, sampler, dice).differences())
+    return found
+
+
+class _Numbering(Reading):
+    """Leaves values open, and notes when a test turns on one: what follows is then anyone's guess."""
+
+    def __init__(self, choices: Choices) -> None:
+        super().__init__()
+        self.choices, self.taken = choices, defaultdict[str, dict[str, Value]](dict)
+        self.has_guessed = False
+
+    def new_identity(self, entity: Entity, rows: Rows) -> Value:
+        identity = self.choices.identity(entity, self.taken[entity.name])
+        self.taken[entity.name][row_key(identity)] = identity
+        return identity
+
+    def settled(self, value: Value, wish: bool | None = None) -> Value:
+        self.has_guessed |= value is OPEN
+        return value
+
+
+class _Sequence:
+    """`own` makes the promises, and `other` is held to them."""
+
+    def __init__(
+        self, programs: tuple[Program, Program], choices: Choices, sampler: Sampler, dice: Dice
+    ) -> None:
+        self.readings = _Numbering(choices), _Numbering(choices)
+        self.own, self.other = map(System, programs, self.readings)
+        self.model, self.sampler, self.dice = self.own.model, sampler, dice
+
+    def differences(self) -> Iterator[str]:
+        for _ in range(CALLS):
+            call = self._command()
+            if call.name not in self.other.model.commands:
+                if self.own.execute(call).is_accepted:
+                    yield from (CALLERS, APART)
+                    return
+                continue
+            published = len(self.own.published), len(self.other.published)
+            promised, given = self.own.execute(call), self.other.execute(call)
+            if self._is_unspecified(promised, given):
+                return
+            if _label(promised) != _label(given):
+                yield from self._other_answer(promised, given)
+                return
+            events = self.own.published[published[0] :], self.other.published[published[1] :]
+            yield from self._told(promised, given, *events)
+            yield from self._views()
+
+    def _is_unspecified(self, *results: Result) -> bool:
+        systems = self.own, self.other
+        made = [*results, *(each.result for system in systems for each in system.invocations)]
+        rows = [(each, row) for each in self.model.entities.values() for row in self._rows(each)]
+        return (
+            any(each.answer is NoAnswer.UNDECIDED or not each.is_certain for each in made)
+            or any(each.has_guessed for each in self.readings)
+            or any(broken(entity.invariants, row) for entity, row in rows)
+        )
+
+    def _other_answer(self, promised: Result, given: Result) -> Iterator[str]:
+        if promised.is_accepted:
+            yield CALLERS
+        elif isinstance(promised.answer, Outcome) and not given.is_accepted:
+            yield READERS if given.answer not in (NoAnswer.DENIED, NoAnswer.REJECTED) else CALLERS
+        is_testable = isinstance(promised.answer, Outcome) or promised.answer in _SPECIFIED
+        if is_testable and any(_is_an_answer(each) for each in (promised, given)):
+            yield APART
+
+    def _told(
+        self, promised: Result, given: Result, due: list[Value], published: list[Value]
+    ) -> Iterator[str]:
+        if Counter(name for name, _ in promised.events) != Counter(name for name, _ in given.events):
+            yield APART
+        for name in dict(due):
+            own, other = ([fields for each, fields in side if each == name] for side in (due, published))
+            yield from _missing(own, other)
+        yield from _missing([promised.error_fields], [given.error_fields])
+        yield from _missing([promised.response], [given.response])
+
+    def _views(self) -> Iterator[str]:
+        for name, view in self.model.views.items():
+            if name not in self.other.model.views:
+                yield from (READERS, APART)
+                continue
+            paging = (view.paging.page, view.paging.size) if view.paging else ()
+            params = self._values(tuple(each for each in view.params if each.name not in paging))
+            actor = self.dice.pick(readers(self.model, name))
+            call = Call(name, params, actor, self._caller(actor), NOW)
+            promised, given = self.own.query(call), self.other.query(call)
+            if isinstance(promised, Page) and not isinstance(given, Page):
+                yield from (READERS, APART)
+            elif isinstance(promised, Page) and isinstance(given, Page):
+                yield from _other_page(promised, given)
+        for each in self.readings:
+            each.has_guessed = False
+
+    def _command(self) -> Call:
+        command = self.dice.pick(self.model.commands.values())
+        anyone = [None, *self.model.actors]
+        actor = self.dice.pick(anyone if self.dice.chance(8) else senders(self.model, command.name) or anyone)
+        outside = [each.name for each in command.outcomes if each.condition.external is not None]
+        forced = self.dice.pick(outside) if outside and self.dice.chance(15) else None
+        return Call(command.name, self._values(command.input), actor, self._caller(actor), NOW, forced)
+
+    def _caller(self, actor: str | None) -> Value:
+        return self._values(self.model.actors[actor].attributes) if actor else {}
+
+    def _values(self, fields: tuple[Field, ...]) -> Value:
+        values = self.sampler.value(self.dice, Struct(fields))
+        for field in fields:
+            for entity in self.model.entities.values():
+                held, key = [row[entity.identity.name] for row in self._rows(entity)], entity.identity.type
+                if held and field.type in (key, OptionalOf(key), ListOf(key)) and self.dice.chance(85):
+                    identity = self.dice.pick(held)
+                    values[field.name] = [identity] if field.type == ListOf(key) else identity
+        return values
+
+    def _rows(self, entity: Entity) -> list[Value]:
+        return list(self.own.rows.get(entity.name, {}).values())
+
+
+def _label(result: Result) -> tuple[str, str | None]:
+    return result.answer.name, result.answer.error if isinstance(result.answer, Outcome) else None
+
+
+def _is_an_answer(result: Result) -> bool:
+    """Two refusals that no outcome declares look the same from outside."""
+    return isinstance(result.answer, Outcome) or result.answer is NoAnswer.DENIED
+
+
+def _other_page(promised: Page, given: Page) -> Iterator[str]:
+    if not (promised.is_certain and given.is_certain):
+        return
+    if len(promised.rows) != len(given.rows):
+        yield from (READERS, APART)
+    elif promised.is_ranked and given.is_ranked:
+        for one, other in zip(promised.rows, given.rows, strict=True):
+            yield from _missing([one], [other])
+    else:
+        yield from _missing(promised.rows, given.rows)
+
+
+def _missing(promised: list[Value], given: list[Value]) -> Iterator[str]:
+    if len(given) < len(promised) or not all(any(_may_be(one, other) for other in given) for one in promised):
+        yield from (READERS, APART)
+
+
+def _may_be(promised: Value, given: Value) -> bool:
+    """Further members of a record are no fault."""
+    if isinstance(promised, dict) and isinstance(given, dict):
+        return all(_may_be(value, given.get(name)) for name, value in promised.items())
+    return not (is_determined(promised) and is_determined(given)) or bool(promised == given)
