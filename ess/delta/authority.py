@@ -33,6 +33,10 @@ def is_authority(change: Change) -> bool:
 
 def widening(delta: Delta, change: Change) -> str | None:
     """How the change lets the system do or admit more, if it does. One that is undecided may."""
+    return next(filter(None, (_widening(*each) for each in delta.as_sent(change))), None)
+
+
+def _widening(delta: Delta, change: Change) -> str | None:
     if change.relation is Relation.EXPANDED:
         return "widens"
     if gain := delta.behaviour.gain(change):

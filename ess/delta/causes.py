@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ess.delta.changes import Change, Respelled, Unclassified
 from ess.logic.differences import entities_of
-from ess.logic.ways import Matter, Way
+from ess.logic.ways import Matter, Obstacle, Way
 from ess.model.commands import Command
 from ess.model.members import STATE, Entity, Transition, View
 from ess.model.refs import Kind, Ref
@@ -286,6 +286,8 @@ class Causes:
         starts = of_members(
             Kind.TRANSITION, lambda each, ref: each.member == ref.member and _reroutes(each, "sources")
         )
+        if way.obstacle is Obstacle.NOT_MODELLED:
+            yield [*of_outcomes(*(each.aspect for each in own)), *starts]
         if way.matter is Matter.ANSWER:
             yield [*of_outcomes(*_SELECTING), *starts]
         if way.matter in (Matter.ANSWER, Matter.ORDER):

@@ -76,6 +76,8 @@ class Change:
     unproved: str | None = field(default=None, eq=False)
     """Why there is no proof, when one was tried."""
     compatibility: Compatibility = field(default=UNJUDGED, eq=False)
+    is_of_a_refusal: bool = field(default=False, eq=False)
+    """The proof is of a refusal's condition: the more values that admits, the fewer calls are accepted."""
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -298,7 +300,7 @@ def witnesses(change: Change) -> list[str]:
     """For each side that has a value of its own, that value and what became of it."""
     if change.proof is None:
         return []
-    fates = zip(change.proof, _FATES.get(change.kind, _ADMISSION), strict=True)
+    fates = zip((change.proof.gained, change.proof.lost), _FATES.get(change.kind, _ADMISSION), strict=True)
     return [f"{spelled_example(example)} {fate}" for example, fate in fates if example is not None]
 
 

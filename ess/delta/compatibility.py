@@ -43,6 +43,14 @@ def judge(behaviour: Behaviour, changes: Iterable[Change], *, prove: bool) -> It
         yield combined([*behaviour.harms(change, prove=prove), ruled], ruled.because)
 
 
+def of_all(changes: Iterable[Change]) -> Compatibility:
+    """Of what is left of a change once a rename is taken out of it."""
+    verdicts = [each.compatibility for each in changes]
+    return combined(
+        verdicts, verdicts[0].because if verdicts else "Only a name differs, and not on the wire."
+    )
+
+
 def _ruled(revisions: Revisions, change: Change) -> Compatibility | None:
     kind = change.subject.kind
     if change.is_documentation:

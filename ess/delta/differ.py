@@ -11,6 +11,7 @@ from ess.delta.changes import Change, Unclassified
 from ess.delta.comparers import Site, moved
 from ess.delta.families import FAMILIES, HEADER
 from ess.delta.findings import Proof, Unproved
+from ess.delta.respelling import Respelling
 from ess.errors import EssError
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
@@ -33,12 +34,21 @@ class Delta:
     changes: tuple[Change, ...]
     behaviour: Behaviour = field(eq=False, repr=False)
     """What the changes do to calls and reads. It works each answer out when first asked."""
+    on_the_wire: tuple[Delta, Respelling] | None = field(default=None, eq=False, repr=False)
+    """What is left once the members that were renamed, and kept their spelling, have one name."""
 
     @behaviour.default
     def _behaviour(self) -> Behaviour:
         from ess.delta.behaviour import Behaviour
 
         return Behaviour(self.before, self.after, self.changes)
+
+    def as_sent(self, change: Change) -> list[tuple[Delta, Change]]:
+        """What the change comes to for those who only see the wire: itself, unless a rename is in it."""
+        if self.on_the_wire is None:
+            return [(self, change)]
+        delta, respelling = self.on_the_wire
+        return [(delta, each) for each in respelling.counterparts(change, delta.changes)]
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -56,7 +66,12 @@ def diff(before: Model, after: Model, *, prove: bool = True, progress: Progress 
     if prove:
         changes = [_with_proof(before, after, change) for change in track(changes, "Proving")]
     delta = Delta(before, after, tuple(changes))
-    verdicts = compatibility.judge(delta.behaviour, changes, prove=prove)
+    if (respelling := Respelling.of(before, after, changes)) is None:
+        verdicts = compatibility.judge(delta.behaviour, changes, prove=prove)
+    else:
+        on_the_wire = diff(respelling.applied(before), respelling.applied(after), prove=prove)
+        delta = evolve(delta, on_the_wire=(on_the_wire, respelling))
+        verdicts = (compatibility.of_all(each for _, each in delta.as_sent(change)) for change in changes)
     judged = zip(track(changes, "Judging"), verdicts, strict=True)
     return evolve(delta, changes=tuple(evolve(change, compatibility=found) for change, found in judged))
 
@@ -65,7 +80,11 @@ def _with_proof(before: Model, after: Model, change: Change) -> Change:
     from ess.delta import proofs
 
     found: Proof | Unproved | None = proofs.prove(before, after, change)
-    return evolve(change, unproved=found.why) if isinstance(found, Unproved) else evolve(change, proof=found)
+    if isinstance(found, Unproved):
+        return evolve(change, unproved=found.why)
+    is_guard = change.kind == "outcome-condition-changed"
+    outcome = after.commands[change.subject.name].outcome(change.member) if is_guard else None
+    return evolve(change, proof=found, is_of_a_refusal=outcome is not None and outcome.error is not None)
 
 
 def compare(before: Model, after: Model) -> tuple[Change, ...]:

@@ -1,4 +1,4 @@
-"""Likely renames: a removed and an added declaration that are alike but for the name.
+"""Likely renames: a removed and an added declaration, field, input or variant that are alike but for the name.
 
 They only group changes for a reader. Identity is by name, so the changes stand.
 """
@@ -6,26 +6,51 @@ They only group changes for a reader. Identity is by name, so the changes stand.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 
 from ess.delta.changes import Added, Change, Removed
 from ess.delta.differ import Delta
+from ess.delta.respelling import renamed_members
 from ess.model.refs import Kind, Ref, local_name
 
 _STATE = ".State"
 _NAMED_AFTER_OTHERS = (Kind.CONVERSION, Kind.TOPOLOGY)
 
 
-class Rename(NamedTuple):
-    before: Ref
-    after: Ref
+@attrs.frozen
+class Rename:
+    category: str
+    """A family, or `field`, `input` or `variant`."""
+    before: str
+    after: str
     changes: tuple[Change, ...]
     """The removal, the addition, and what only follows from them."""
+    holders: tuple[str, ...] = ()
+    """The declarations in which a member was renamed."""
 
 
 def likely_renames(delta: Delta) -> list[Rename]:
+    declarations = _of_declarations(delta)
+    grouped = {change for rename in declarations for change in rename.changes}
+    return [*declarations, *_of_members([change for change in delta if change not in grouped])]
+
+
+def _of_members(changes: list[Change]) -> Iterator[Rename]:
+    """A member that is renamed alike in several declarations is one rename."""
+    pairs: dict[tuple[str, str], list[Change]] = {}
+    for old, new in renamed_members(changes):
+        pairs.setdefault((old.member, new.member), []).extend((old, new))
+    taken = {change for own in pairs.values() for change in own}
+    names = dict(pairs.keys())
+    for (was, now), own in pairs.items():
+        following = [each for each in changes if each not in taken and _cause(each, names, {}, set()) == was]
+        holders = tuple(dict.fromkeys(each.subject.name for each in own))
+        yield Rename(own[0].part, was, now, (*own, *following), holders)
+
+
+def _of_declarations(delta: Delta) -> list[Rename]:
     pairs = _alike(delta)
     if not pairs:
         return []
@@ -37,7 +62,7 @@ def likely_renames(delta: Delta) -> list[Rename]:
     for change in delta:
         if cause := _cause(change, names, counterparts, ids):
             groups[owners[cause]].append(change)
-    return [Rename(old, pairs[old], tuple(changes)) for old, changes in groups.items()]
+    return [Rename(old.kind, old.name, pairs[old].name, tuple(changes)) for old, changes in groups.items()]
 
 
 def _alike(delta: Delta) -> dict[Ref, Ref]:

@@ -179,6 +179,7 @@ class CommandWays:
     def _of_answers(self) -> Iterator[Way]:
         """Answers part only where a guard's truth does, or where two rules have changed places."""
         old, new = self._keys[OLD], self._keys[NEW]
+        yield from self._not_understood()
         for key in {**new, **old}:
             was, now = (each[key].guard if key in each else None for each in (old, new))
             # The last rule comes and goes with the default, whose own way covers it.
@@ -189,6 +190,20 @@ class CommandWays:
             yield from self._shifts(
                 key, Matter.ORDER, every(OLD.reads(self.rules[OLD].reaches(old[key])), NEW.reads(lost))
             )
+
+    def _not_understood(self) -> Iterator[Way]:
+        """An outcome whose condition is only carried has no rule, and may read anything."""
+        commands = [each.command for each in self.rules.values()]
+        unruled = (
+            each.name for command in commands for each in command.outcomes if not each.condition.understood
+        )
+        for name in dict.fromkeys(unruled):
+            if commands[0].outcome(name) != commands[1].outcome(name) or not self.differ(None, TRUE):
+                yield self._undecidable(frozenset({Ref(Kind.OUTCOME, self.name, name)}))
+
+    def _undecidable(self, members: frozenset[Ref]) -> Way:
+        harms, taints = CALLERS | READERS, self._run_taints
+        return Way(self.subject, Matter.ANSWER, members, TRUE, harms, taints, _ACCEPTS, Obstacle.NOT_MODELLED)
 
     def _turning(self, key: _Key) -> Expr:
         """One revision stops at the rule, whose guard comes out otherwise in the other."""
@@ -220,10 +235,7 @@ class CommandWays:
         parted = unless(every(*(side.reads(gives(self.rules[side], label)) for side in Side)))
         base = Way(self.subject, matter, members, FALSE, taints=self._run_taints, premise=premise)
         if not all(each.is_understood for each in self.rules.values()):
-            harms = CALLERS | READERS
-            yield evolve(
-                base, test=TRUE, premise=TRUE, harms=harms, gain=_ACCEPTS, obstacle=Obstacle.NOT_MODELLED
-            )
+            yield self._undecidable(members)
             return
         for was, now, harms in _SHIFTS:
             test = every(premise, self._reply(OLD, was), self._reply(NEW, now), parted if was & now else TRUE)

@@ -43,6 +43,7 @@ from ess.semantics.expressions import (
     Let,
     Record,
     entities_read,
+    is_modelled,
     members_read,
     variables_read,
 )
@@ -384,6 +385,8 @@ class _Reading:
 
     def __call__(self, old: Expr | None, new: Expr | None) -> bool:
         read = [each for each in (old, new) if each is not None]
+        if not is_modelled(*read):
+            return True
         if self.tainted.kind is Kind.ENTITY:
             fields = (each.name for each in members_read(*read) if each.kind is Kind.FIELD)
             return self.tainted.name in (*entities_read(*read), *fields)

@@ -32,9 +32,10 @@ _MEMBER_KEYS = {
 def document(delta: Delta, ruling: Ruling | None = None) -> Document:
     renames = [
         {
-            "category": rename.before.kind,
-            "before": rename.before.name,
-            "after": rename.after.name,
+            "category": rename.category,
+            "before": rename.before,
+            "after": rename.after,
+            **({"in": rename.holders} if rename.holders else {}),
             "changes": [change.id for change in rename.changes],
         }
         for rename in likely_renames(delta)

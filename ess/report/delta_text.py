@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ess.delta import Change, Delta, Direction, Relation, Verdict
 from ess.delta.changes import witnesses
@@ -18,6 +18,12 @@ _PROVED = {
     Direction.NARROWED: "proved to narrow",
     Direction.EQUIVALENT: "proved equivalent",
     Direction.INCOMPARABLE: "proved to widen and narrow",
+}
+_PROVED_OF_A_REFUSAL = {
+    **_PROVED,
+    Direction.EXPANDED: "proved to refuse more",
+    Direction.NARROWED: "proved to refuse less",
+    Direction.INCOMPARABLE: "proved to refuse other calls",
 }
 _HARMS = {Verdict.BREAKING: "breaks", Verdict.UNKNOWN: "unknown for"}
 _MARGIN = " " * 11
@@ -51,7 +57,8 @@ def verdict_counts(delta: Delta) -> str:
 def proof_lines(change: Change) -> Iterator[tuple[str, str]]:
     """The direction with each witness, or why there is no proof: a label and what follows it."""
     if change.direction is not None:
-        yield _PROVED[change.direction], "; ".join(witnesses(change)) or "both admit the same values"
+        labels = _PROVED_OF_A_REFUSAL if change.is_of_a_refusal else _PROVED
+        yield labels[change.direction], "; ".join(witnesses(change)) or "both admit the same values"
     elif change.unproved is not None:
         yield "not proved", change.unproved
 
@@ -95,6 +102,7 @@ def change_lines(change: Change, paint: Paint = unpainted) -> Iterator[str]:
         yield f"{_MARGIN}{paint(label, fg='blue')}: {harmless(detail)}"
     verdict = paint(verdict_label(change), fg=_VERDICT_COLOURS[worst(change)])
     yield f"{_MARGIN}{verdict}: {harmless(change.compatibility.because)}"
+    yield from (f"{_MARGIN}  {harmless(call)}" for call in change.compatibility.calls)
     yield _MARGIN + paint(harmless(f"{change.id}{_whereabouts(change)}"), dim=True)
 
 
@@ -107,8 +115,13 @@ def gate_lines(ruling: Ruling) -> Iterator[str]:
     yield harmless(f"gate {options}: {gate_line(ruling)}")
 
 
+def rename_heading(rename: Rename, quote: Callable[[str], str] = str) -> str:
+    within = f" in {', '.join(map(quote, rename.holders))}" if rename.holders else ""
+    return f"{rename.category} {quote(rename.before)} → {quote(rename.after)}{within}"
+
+
 def _rename_lines(rename: Rename, paint: Paint) -> Iterator[str]:
-    heading = harmless(f"{rename.before} → {rename.after.name}")
+    heading = harmless(rename_heading(rename))
     yield f"  {paint('likely rename', bold=True)}: {heading}, with {len(rename.changes)} change(s)"
     for change in rename.changes:
         yield from (f"  {line}" for line in change_lines(change, paint))

@@ -109,7 +109,7 @@ def _item(change: Change, marks: Mapping[str, str]) -> Iterator[str]:
 
 
 def _rename(rename: Rename, marks: Mapping[str, str]) -> Iterator[str]:
-    yield f"- {rename.before.kind} {code(rename.before.name)} → {code(rename.after.name)}"
+    yield f"- {summary.rename_heading(rename, code)}"
     for change in rename.changes[:_MOST_CONSEQUENCES]:
         yield f"  - {_headline(change, marks)} · {summary.verdict_label(change)}"
     if len(rename.changes) > _MOST_CONSEQUENCES:

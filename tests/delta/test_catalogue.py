@@ -5,6 +5,7 @@ import re
 import pytest
 
 import ess
+from ess.delta import Dimension
 from ess.delta.families import kinds_by_family
 from tests.support import DEPOT, KILN, ROOT, depot, kiln
 
@@ -41,7 +42,7 @@ def test_entry(row):
     edited = model(*swap(text, before, after))
     forward, backward = ess.diff(model(), edited), ess.diff(edited, model())
     change = next(each for each in forward if each.kind == kind.strip("`"))
-    assert list(change.compatibility[:3]) == [VERDICTS[each] for each in verdicts]
+    assert [change.compatibility.verdict(each) for each in Dimension] == [VERDICTS[each] for each in verdicts]
     assert len(forward) == len(backward)
     for each in (*forward, *backward):
         assert each.sentence

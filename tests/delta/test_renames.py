@@ -14,7 +14,7 @@ def renamed(names, *swaps):
     delta = ess.diff(kiln(), load_texts({"kiln.yaml": text}), prove=False)
     found = likely_renames(delta)
     grouped = {change for each in found for change in each.changes}
-    return {each.before.name: each.after.name for each in found}, [c.id for c in delta if c not in grouped]
+    return {each.before: each.after for each in found}, [c.id for c in delta if c not in grouped]
 
 
 def test_all_that_follows_from_a_rename_is_grouped():
