@@ -51,7 +51,7 @@ class Behaviour:
 
     @cached_property
     def _ways(self) -> tuple[Mapping[str, list[Way]], Mapping[str, list[Way]]]:
-        """By change: those that it is behind, the ones that it alone explains first; and those it is seen with."""
+        """By change: those that it is behind, with the fewest other causes first; and those it is seen with."""
         behind: dict[str, list[Way]] = defaultdict(list)
         beside: dict[str, list[Way]] = defaultdict(list)
         explained = [
@@ -68,7 +68,7 @@ class Behaviour:
         """All that a witness of the change could take, the most telling first."""
         behind, beside = (each.get(change.id, []) for each in self._ways)
         at_the_gate = self._at_the_gate(change)
-        # A call without a new required input is the one that a system which ignores the input cannot get right.
+        # A system that ignores a new required input gets a call without it wrong, and maybe no other.
         if (
             change.kind == "input-added"
             and isinstance(change.after, Field)

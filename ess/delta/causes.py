@@ -202,11 +202,11 @@ class Causes:
         return holders
 
     def behind(self, way: Way) -> list[Change]:
-        """Never none: where the members that differ point at no change, all that the subject rests on is named."""
+        """Where the members that differ point at no change, all that the subject rests on is named."""
         return next((found for tier in self._tiers(way) if (found := list(tier))), [])
 
     def beside(self, way: Way) -> list[Change]:
-        """Changes that are seen with the way and are not to blame: what it reads is new, or what it replaces."""
+        """Changes that are seen with the way and are not to blame, such as a new input that it reads."""
         own = self.by_subject.get(way.subject, ())
         read = {each.member for each in way.members if each.kind is Kind.INPUT}
         found = [each for each in own if (each.kind, each.member in read) == ("input-added", True)]

@@ -32,7 +32,7 @@ class Telling:
     @cached_property
     def lines(self) -> tuple[str, ...]:
         """A call each, but for a long run of one command, which is told once."""
-        lines = [f"given {each}" for each in self._given()]
+        lines = [f"given {each.replace('`', '')}" for each in self._given()]
         *set_up, last = self.example.calls
         for _, alike in groupby(set_up, key=lambda call: call.name):
             run = list(alike)

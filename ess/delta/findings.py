@@ -112,7 +112,7 @@ def combined(findings: Iterable[Compatibility], otherwise: str) -> Compatibility
     harmful = [each for each in findings if len(each.dimensions(Verdict.COMPATIBLE)) < len(Dimension)]
     if not harmful:
         return fine(otherwise)
-    worst = {whom: max(harmful, key=lambda each: _SEVERITY.index(each.verdict(whom))) for whom in Dimension}  # noqa: B023
+    worst = {whom: max(harmful, key=lambda each: _SEVERITY.index(each.verdict(whom))) for whom in Dimension}
     gravest = [
         each for verdict in _SEVERITY[:0:-1] for whom, each in worst.items() if each.verdict(whom) is verdict
     ]

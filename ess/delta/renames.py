@@ -1,4 +1,4 @@
-"""Likely renames: a removed and an added declaration, field, input or variant that are alike but for the name.
+"""Likely renames: a removed and an added declaration or member that are alike but for the name.
 
 They only group changes for a reader. Identity is by name, so the changes stand.
 """

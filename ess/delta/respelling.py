@@ -23,7 +23,7 @@ _RESERVED = ("state", "count", "value", "input", "param", "caller", "subject", "
 
 
 def renamed_members(changes: Iterable[Change]) -> Iterator[tuple[Change, Change]]:
-    """A removed and an added member of one declaration: spelt alike on the wire, or else the only two alike."""
+    """A removed and an added member of one declaration: spelt alike on the wire, or the only two alike."""
     groups: dict[object, list[Change]] = {}
     for change in changes:
         if isinstance(change, Added | Removed) and change.part in ("field", "input", "variant"):
@@ -58,7 +58,7 @@ def _shape(change: Change) -> object:
 
 @frozen
 class Respelling:
-    """Every field, or every variant, with one name gets another, in both revisions, and keeps its spelling."""
+    """Each field or variant with one name gets another, in both revisions, and keeps its spelling."""
 
     fields: Mapping[str, str]
     variants: Mapping[str, str]

@@ -87,7 +87,7 @@ def stray_value(
 
 
 def only_adds_members(before: Model, old: TypeRef, after: Model, new: TypeRef) -> bool:
-    """Whether each value of `new` is one of `old`, once the members that `old` does not know are dropped."""
+    """Whether each value of `new` is one of `old`, but for members that `old` does not know."""
     shapes = [(was.shape, now.shape) for was, now in counterparts(before, old, after, new)]
     structs = {id(was) for was, now in shapes if isinstance(was, Struct) and isinstance(now, Struct)}
     opened = {

@@ -1,4 +1,4 @@
-"""Concrete calls, sent to both revisions, and what is seen to differ. It has the last word on every search."""
+"""Concrete calls, sent to both revisions, and what is seen to differ. This has the last word."""
 
 from __future__ import annotations
 
@@ -307,6 +307,6 @@ def _paired(old: list[Row], new: list[Row], kept: Sequence[str]) -> Iterator[tup
         return sum(_clash(was.get(name), now.get(name)) for name in kept)
 
     for now in sorted(new, key=lambda row: min(gap(each, row) for each in old)):
-        was = min(left, key=lambda each: gap(each, now))  # noqa: B023
+        was = min(left, key=lambda each: gap(each, now))
         left.remove(was)
         yield was, now

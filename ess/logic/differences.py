@@ -243,7 +243,7 @@ class Differences:
                 )
 
     def spread(self, way: Way, *, to_old_users: bool) -> Spread:
-        """`to_old_users` leaves out what cannot harm: what only the new revision stores, or has made definite."""
+        """`to_old_users` leaves out what only the new revision stores, or has made definite."""
         key = way.taints, to_old_users
         if key not in self._spreads:
             self._spreads[key] = _Spreading(self, to_old_users).of(way.taints)

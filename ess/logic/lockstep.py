@@ -15,7 +15,7 @@ from attrs import evolve, field, frozen
 from ess.logic.choices import Choices
 from ess.logic.command_ways import gives, label_of
 from ess.logic.contrast import Discrepancy, contrast
-from ess.logic.one_step import ROWS_OF, OneStep
+from ess.logic.one_step import OneStep, rows_in
 from ess.logic.questions import Impossible, Undecided, Witness
 from ess.logic.rehearsal import Draft, Rehearsal, on_the_other
 from ess.logic.search import NoValueError
@@ -37,6 +37,7 @@ from ess.semantics.expressions import (
     Variable,
     among,
     entities_read,
+    is_modelled,
     members_read,
     variables_read,
 )
@@ -109,8 +110,11 @@ class Search:
         self._side, self._fruitless, self._is_reached = OLD, 0, False
 
     def examples(self) -> Iterator[Example]:
-        for self._side in (OLD,) if self.party else Side:
-            self._fruitless = 0
+        if not is_modelled(self.way.test):
+            self.doubt, self.obstacle = "it turns on what is not modelled", Obstacle.NOT_MODELLED
+            return
+        for side in (OLD,) if self.party else Side:
+            self._side, self._fruitless = side, 0
             if self.one_step.is_open(self.way, self._side):
                 with suppress(NoValueError):
                     yield from self._from(self.lockstep.start(self._side))
@@ -123,7 +127,7 @@ class Search:
         for route in self._routes():
             for draft in self._drafts(start, route.goal, _DETOURS):
                 self._is_reached = True
-                draft = evolve(draft, call=evolve(draft.call, forcing=route.forcing))  # noqa: PLW2901
+                draft = evolve(draft, call=evolve(draft.call, forcing=route.forcing))
                 yield from (evolve(each, given=given or {}) for each in self._shown(start, draft, route))
 
     def _from_stored_rows(self) -> Iterator[Example]:
@@ -139,7 +143,7 @@ class Search:
         rows = {
             name: {row_key(row[old.entities[name].identity.name]): row for row in reversed(listed)}
             for name in entities_read(self.way.test)
-            if (listed := answer.values[ROWS_OF + name])
+            if (listed := rows_in(answer, name))
         }
         start = evolve(self.lockstep.start(OLD).copy(), now=answer.values[NOW])
         for system in start.systems:
@@ -253,7 +257,7 @@ class Search:
         forcings = (
             [
                 {binding.command or "": (forced, times)}
-                for times in sorted({1, max([1, *limits])}, reverse=True)
+                for times in sorted({1, *filter(None, limits)}, reverse=True)
             ]
             if forced
             else [{}]
@@ -346,7 +350,7 @@ class Search:
         seen = contrast(start, self._side, sent)
         parted = next((each for each in seen.discrepancies if each.is_answer and each.index < last), None)
         if parted is not None:
-            # Another change is in the way. Where only the new revision has the set-up, they are seen together.
+            # Another change is in the way. If only the new revision has the set-up, they share a witness.
             is_shared = not self.party and self._side is NEW and way is not None and parted.is_telling
             found = [parted] if is_shared else []
         else:

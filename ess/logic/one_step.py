@@ -9,7 +9,7 @@ from attrs import evolve
 
 from ess.logic.choices import Choices
 from ess.logic.differences import Differences
-from ess.logic.questions import Answer, Impossible, Undecided
+from ess.logic.questions import Answer, Impossible, Undecided, Witness
 from ess.logic.rewriting import is_modelled
 from ess.logic.search import NoValueError
 from ess.logic.symbolic import ANY_ROWS, Symbolic
@@ -22,16 +22,20 @@ from ess.model.refs import Kind, Ref
 from ess.model.scopes import caller_attributes, fields_scope, is_required
 from ess.model.system import Model
 from ess.model.types import Field, ListOf, Primitive, Struct
-from ess.semantics import Expr
+from ess.semantics import Expr, Row
 from ess.semantics.consequences import Write
 from ess.semantics.evaluation import EVALUATOR
 from ess.semantics.expressions import (
     FALSE,
     ROWS,
     TRUE,
+    Apply,
     Constant,
+    Let,
     Operation,
+    Some,
     Stored,
+    Variable,
     apply,
     entities_read,
     variables_read,
@@ -41,8 +45,7 @@ from ess.semantics.views import PARAM
 
 OLD, NEW = Side.OLD, Side.NEW
 _NO_HINT = Hint()
-ROWS_OF = "rows of "
-"""Before an entity's name, the variable that holds its rows in an answer."""
+_ROWS_OF = "rows of "
 
 
 class OneStep:
@@ -111,9 +114,8 @@ class OneStep:
         if test is FALSE:
             return Impossible()
         reading = Symbolic(self.typing(side), self._typings[side])
-        for name in entities_read(test):
-            row = self._any_row(name, side) if name in reading.model.entities else _KEPT_REPLY
-            reading.variable(ROWS_OF + name, ListOf(cast(Any, row)), [])
+        for name in (each for each in entities_read(test) if each in reading.model.entities):
+            reading.variable(_ROWS_OF + name, ListOf(cast(Any, self._any_row(name, side))), [])
             if side is OLD and self._is_never_created(name):
                 reading.assume(reading.value(_is_empty(name), {ROWS: ANY_ROWS}))
         names: dict[str, Value] = {
@@ -127,6 +129,12 @@ class OneStep:
         if subject.kind is Kind.COMMAND and self._takes_absent_input(subject.name, side):
             has_input = reading.variable("has input", Primitive.BOOLEAN, True)
             names[Origin.INPUT] = reading.either(has_input, names[Origin.INPUT], None)
+        rows: list[str] = []
+        if side is NEW or not any(map(self._is_never_created, entities_read(test))):
+            test = _with_rows_named(test, rows)
+        for number, entity in enumerate(rows):
+            name = f"{_ROWS_OF}{entity} {number}"
+            names[name] = reading.variable(name, self._any_row(entity, side))
         return reading.solve([reading.value(test, names)])
 
     def _takes_absent_input(self, command: str, side: Side) -> bool:
@@ -160,7 +168,7 @@ class OneStep:
         merged, own = self.typing(side).entities[name], self.models[side].entities.get(name)
         facts = [each for each in merged.invariants if is_modelled(each.predicate)]
         for each in _beyond(merged.fields, own.readable) if own and side is OLD else ():
-            if (values := self._written_by_old_calls(own, each.name)) is not None:
+            if (values := self._written_by_old_calls(merged, each.name)) is not None:
                 held = Fact((each.name,))
                 present = tuple(Literal(value) for value in values if value is not None)
                 ways = [negate(Defined(held))] * (None in values) + [OneOf(held, present)] * bool(present)
@@ -199,7 +207,26 @@ class OneStep:
 
 
 _WIDENED = (Kind.ENTITY, Kind.COMMAND, Kind.VIEW)
-_KEPT_REPLY = Struct((Field("request", Primitive.JSON), Field("response", Primitive.JSON)))
+
+
+def rows_in(answer: Witness, entity: str) -> list[Row]:
+    """The stored rows that an answer takes."""
+    named = (row for name, row in answer.values.items() if name.startswith(f"{_ROWS_OF}{entity} "))
+    return [*named, *answer.values[_ROWS_OF + entity]]
+
+
+def _with_rows_named(test: Expr, rows: list[str]) -> Expr:
+    """A variable for each row that must exist, whose entity is added to `rows`. That is far less to solve."""
+    match test:
+        case Some(over=Stored() | Let(within=Stored()), at_least=1):
+            rows += entities_read(test.over)
+            row = Variable(f"{_ROWS_OF}{rows[-1]} {len(rows) - 1}")
+            return Let(test.binder, row, _with_rows_named(test.test, rows))
+        case Apply(Operation.ALL | Operation.ANY):
+            return Apply(test.operation, tuple(_with_rows_named(each, rows) for each in test.of))
+        case Let():
+            return evolve(test, within=_with_rows_named(test.within, rows))
+    return test
 
 
 def _is_empty(entity: str) -> Expr:

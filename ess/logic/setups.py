@@ -42,6 +42,8 @@ MAX_DETOURS = 300
 """Calls tried, in one search, that bring the goal no nearer. A question to the solver counts as several."""
 _SOLVER_COST = 8
 _DEEPEST_SUBGOAL = 3
+_IDLE_ROWS = 4
+"""Rows that a set-up may create in a row without coming nearer. Each makes every later step dearer."""
 _MISSING_ROW = 1000.0
 """More than all that could be wrong with a row, or creating one would look like a step back."""
 _UNKNOWN = 3.0
@@ -102,9 +104,9 @@ class _Search:
         distance, near = self._nearest(start)
         yield from self._met(near)
         # Each entry goes on with its next successor, so one that is nearer is followed at once.
-        frontier = [(distance, 0, next(order), self._successors(start, distance, None))]
+        frontier = [(distance, 0, next(order), self._successors(start, distance, None), _size(start))]
         while frontier and self.effort.left > 0:
-            distance, length, _, successors = frontier[0]
+            distance, length, _, successors, needed = frontier[0]
             then, move = next(successors, (None, None))
             if then is None:
                 heapq.heappop(frontier)
@@ -119,7 +121,10 @@ class _Search:
             if len(then.calls) >= MAX_CALLS:
                 self.effort.doubt = f"a set-up would take more than the bound of {MAX_CALLS} calls"
                 return
-            heapq.heappush(frontier, (left, length + 1, next(order), self._successors(then, left, move)))
+            needed = _size(then) if left < distance else needed
+            if _size(then) - needed < _IDLE_ROWS:
+                later = self._successors(then, left, move)
+                heapq.heappush(frontier, (left, length + 1, next(order), later, needed))
 
     def _nearest(self, rehearsal: Rehearsal) -> tuple[float, list[Draft]]:
         """How far the goal is, and the drafts that may meet it as things are."""
@@ -215,7 +220,7 @@ def _relevant_moves(program: Program, goal: Expr) -> list[_Move]:
 
 
 def _writers(program: Program, entity: str) -> Iterator[tuple[CommandRules, Rule, Rule]]:
-    """A rule that can be aimed at, and the one that then writes the entity: itself, or one that it sets off."""
+    """A rule that can be aimed at, and the one that writes the entity: itself, or one that it sets off."""
     model = program.model
     for command in program.writers.get(entity, ()):
         rules = program.command(command)
@@ -257,6 +262,10 @@ def _keys(rules: CommandRules, rule: Rule, links: dict[Path | Ref, str]) -> Keys
             inputs = [each.path for each in variables_read(value) if each.name == Origin.INPUT]
             keys |= {inputs[0]: entity} if entity and inputs and inputs[0] not in keys else {}
     return keys
+
+
+def _size(rehearsal: Rehearsal) -> int:
+    return sum(map(len, rehearsal.systems[0].rows.values()))
 
 
 def _outline(rehearsal: Rehearsal) -> str:

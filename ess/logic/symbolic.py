@@ -24,6 +24,7 @@ from ess.model.system import Model
 from ess.model.types import NUMBERS, Enumeration, Field, ListOf, MapOf, Primitive, Struct, TypeRef, fills
 from ess.semantics import CommandRules, Expr, Path, Reading, Row, Rows, misfit, row_key, value_at
 from ess.semantics import expressions as terms
+from ess.semantics.consequences import KEPT_REPLY
 from ess.semantics.evaluation import Names
 from ess.semantics.expressions import (
     ROWS,
@@ -301,7 +302,8 @@ class Symbolic(Reading):
     def stored(self, rows: Rows, entity: str) -> Value:
         if rows is not ANY_ROWS:
             return super().stored(rows, entity)
-        row = cast(Any, Struct(self.model.entities[entity].readable))
+        declared = self.model.entities.get(entity)
+        row = cast(Any, Struct(declared.readable if declared else KEPT_REPLY))
         return self.variable(f"rows of {entity}", ListOf(row), [])
 
     def lookup(self, rows: Rows, expr: Lookup, identity: Value) -> Value:
@@ -316,7 +318,7 @@ class Symbolic(Reading):
             return None
         if rows is ANY_ROWS and isinstance(identity, Variable) and identity.path == (expr.key,):
             # No two rows have one identity.
-            held = self._binders.get(identity.name)
+            held = self._binders.get(identity.name) or self.scope.get(identity.name)
             if held is not None and held == self._item_type(self.stored(rows, expr.entity)):
                 return self._term(Variable(identity.name))
         row, wanted = Variable("row", (expr.key,)), Variable("identity")

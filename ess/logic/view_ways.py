@@ -179,7 +179,11 @@ class ViewWays:
             self.is_rewritten and old.view.is_aggregate != new.view.is_aggregate
         ):
             parted = Hint(self._on_two_shown_rows(one_only(*map(self._in_one_group, Side))))
-            hints = (parted, Hint(self._on_two_shown_rows(TRUE)), Hint(shows_a_row(new, NEW)))
+            hints: tuple[Hint, ...] = (
+                parted,
+                Hint(self._on_two_shown_rows(TRUE)),
+                Hint(shows_a_row(new, NEW)),
+            )
             yield evolve(self._way(Matter.PAGE, TRUE, *old.groups, *new.groups), hints=hints)
         if not self.is_rewritten:
             return

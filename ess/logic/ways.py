@@ -89,7 +89,7 @@ class Obstacle(Enum):
 
 @frozen
 class Taint:
-    """Something that may differ from here on: rows, a stored or published field, an event, or a whole call."""
+    """What may differ from here on: rows, a stored or published field, an event, or a whole call."""
 
     ref: Ref
     may_be_lost: bool = True
@@ -106,7 +106,7 @@ class Hint:
 
 @frozen(eq=False)
 class Way:
-    """`test` is true of every call, on any rows, that shows this difference. If none meets it, there is none."""
+    """`test` is true of every call, on any rows, that shows the difference, so refuting it is a proof."""
 
     subject: Ref
     matter: Matter

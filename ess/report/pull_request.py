@@ -103,6 +103,7 @@ def _item(change: Change, marks: Mapping[str, str]) -> Iterator[str]:
         yield f"  - {label.capitalize()}: {prose(detail)}"
     if not change.is_documentation:
         yield f"  - {summary.verdict_label(change).capitalize()}: {prose(change.compatibility.because)}"
+        yield from (f"    1. {code(call)}" for call in change.compatibility.calls)
     sides = zip(("was at", "at"), change.location, strict=True)
     places = [f"{word} {code(f'{place.file}:{place.line}')}" for word, place in sides if place]
     yield f"  - <sub>{', '.join([code(change.id), *reversed(places)])}</sub>"

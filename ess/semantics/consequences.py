@@ -41,6 +41,7 @@ from ess.semantics.predicates import field_of, lower
 from ess.semantics.sources import NEW_IDENTITY, Sources, lookup
 
 _INPUT, _ROW, _NEW = Variable(Origin.INPUT), Variable(Origin.ROW), Variable(NEW_IDENTITY)
+KEPT_REPLY = Field("request", Primitive.JSON), Field("response", Primitive.JSON)
 
 
 @frozen
@@ -102,7 +103,7 @@ class Consequence:
 
 def replies_to(command: Command, outcome: str) -> Entity:
     """Where the responses of an outcome that is replayed are kept, as if they were an entity's rows."""
-    request, response = Field("request", Primitive.JSON), Field("response", Primitive.JSON)
+    request, response = KEPT_REPLY
     return Entity(f"{command.name}/{outcome}", command.domain, request, (response,), "")
 
 

@@ -28,7 +28,7 @@ def query(where, test="exists: true"):
         (["when: shelf.count > 2"], ["when: shelf.count > 2", "when: shelf == top"], "compatible"),
         ([], ["when_subject: {predicate: firings > 3}"], "breaking"),
         ([], ["when_subject_state: Fired"], "compatible"),
-        ([], ["external: the power fails"], "compatible"),
+        ([], ["external: the power fails"], "breaking"),
         ([], ["when_related: {via: input.shelf, exists: false}"], "breaking"),
         ([query("firings > 1")], [query("firings > 2")], "compatible"),
         ([query("firings > 2")], [query("firings > 1")], "breaking"),
@@ -41,7 +41,7 @@ def test_refusals(before, after, verdict):
 
 
 def test_only_the_outcome_that_loses_a_call_is_blamed():
-    delta = ess.diff(refusing(), refusing("when: shelf == top", "external: the power fails"))
+    delta = ess.diff(refusing(), refusing("when: shelf == top", "when_subject_state: Fired"))
     assert [each.compatibility.callers for each in delta] == ["breaking", "compatible"]
 
 
@@ -70,7 +70,7 @@ def test_a_condition_that_is_not_modelled_is_never_compatible(before, after):
     assert judged.readers != "compatible"
 
 
-def test_a_removed_outcome_takes_its_event_with_it():
+def test_a_removed_outcome_breaks_the_calls_that_got_it():
     loud = (CRACKED, "- {name: loud, external: it bangs, emits: [k.s.Aired]}\n      " + CRACKED)
     (change,) = ess.diff(kiln(*loud), kiln())
-    assert "The command no longer emits `k.s.Aired`" in change.compatibility.because
+    assert "`Fire` gave `loud`, and now gives" in change.compatibility.because

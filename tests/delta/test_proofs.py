@@ -4,6 +4,7 @@ import pytest
 
 import ess
 from ess.compiler import load_texts
+from ess.delta import Verdict
 from ess.logic import Undecided
 from tests.support import kiln
 
@@ -110,7 +111,7 @@ def test_what_is_not_modelled_has_no_proof_and_says_why():
     )
     assert change.proof is None
     assert "not modelled" in change.unproved
-    assert set(change.compatibility[:3]) == {"unknown"}
+    assert len(change.compatibility.dimensions(Verdict.UNKNOWN)) == 3
 
 
 def test_without_proofs_nothing_is_guessed():

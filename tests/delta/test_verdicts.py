@@ -30,8 +30,8 @@ def harms(swaps, base=()):
 def test_an_outcome_that_swallows_calls_breaks_those_who_read_their_results():
     swallowing = f"      - {{name: ignored, when: size.height == 7, accepts: nothing}}\n{THROWN}"
     (change,) = ess.diff(kiln(), kiln(THROWN, swallowing))
-    assert harm(change) == "unknown callers, breaking readers"
-    assert "`size.height = 7`" in change.compatibility.because
+    assert harm(change) == "breaking callers, breaking readers"
+    assert "`size = {height: 7" in change.compatibility.because
 
 
 def test_refusals_that_change_places_break_readers_only_if_they_overlap():
@@ -43,14 +43,9 @@ def test_refusals_that_change_places_break_readers_only_if_they_overlap():
     assert swapped(TOO_DEEP.replace("glaze == Raw", "size.height == 7")) == {"outcome-order-changed": ""}
 
 
-def test_a_renamed_outcome_is_judged_by_what_it_promises():
-    assert harms(("{name: pong, returns: true}", "{name: ack, returns: true}")) == {
-        "outcome-added": "",
-        "outcome-removed": "",
-    }
-    assert set(harms(("{name: pong, returns: true}", "{name: ack, accepts: nothing}")).values()) == {
-        "breaking readers"
-    }
+def test_the_name_of_an_outcome_is_part_of_its_answer():
+    renamed = harms(("{name: pong, returns: true}", "{name: ack, returns: true}"))
+    assert set(renamed.values()) == {"breaking callers, breaking readers"}
 
 
 @pytest.mark.parametrize(
@@ -81,10 +76,13 @@ def test_an_enum_that_becomes_text_loses_its_wire_spellings(variant, expected):
         ((), ""),
         (("filter: state == Dry", "filter: heat > 3"), "breaking readers"),
         (("{count: {}}", "{sum: heat}"), "breaking readers"),
-        (("external: the pot cracks", "when_subject: {predicate: heat > 3}"), "unknown callers"),
+        (
+            ("external: the pot cracks", "when_subject: {predicate: heat > 3}"),
+            "breaking callers, unknown readers",
+        ),
         (
             ("when: level == 0", "when_related: {entity: k.s.Pot, where: heat > 3, exists: true}"),
-            "unknown callers",
+            "breaking callers, breaking readers",
         ),
         (("{increment: 1}", "{subject: heat}"), "breaking readers"),
     ],
@@ -107,7 +105,7 @@ def test_a_command_that_nobody_holds_is_closed_once_a_network_serves_it(base, sw
     opened, closed = kiln(*NO_PRECONDITION, *base), kiln(*NO_PRECONDITION, *base, *swap)
     (change,) = ess.diff(opened, closed)
     assert change.compatibility.callers == "breaking"
-    assert "Every caller of `k.s.Ping` is now refused" in change.compatibility.because
+    assert "`Ping` as no actor gave `pong`, and now gives `not granted`" in change.compatibility.because
     back = ess.diff(closed, opened)
     assert [widening(back, each) for each in back] == ["opens `k.s.Ping` to every caller"]
 
@@ -144,11 +142,12 @@ def retry(attempts=None, final=""):
         (retry(2), retry(3), ""),
         (retry(3), retry(3, "k.s.Done"), "breaking readers"),
         (retry(3, "k.s.Done"), retry(3), ""),
-        ("{escalate: {emits: k.s.Aired}}", "{escalate: {emits: k.s.PotFired}}", "breaking readers"),
+        ("{escalate: {emits: k.s.PotFired}}", "{escalate: {emits: k.s.Aired}}", "breaking readers"),
     ],
 )
 def test_a_failure_policy_may_not_promise_less(old, new, expected):
-    base = ("accepts: nothing", "error: k.s.Done", "on_failure: retry", f"on_failure: {old}")
+    fallible = ("when: level == 0, accepts: nothing", "external: it is down, error: k.s.Done")
+    base = (*fallible, "returns: true", "emits: [k.s.Aired]", "on_failure: retry", f"on_failure: {old}")
     assert harms((base[-1], f"on_failure: {new}"), base) == {"failure-changed": expected}
 
 
@@ -162,7 +161,7 @@ SPARE = "{name: spare, type: Optional<Integer>%s}"
         (LOAD, "{name: load, type: Integer, naming: {display: Load}}", ""),
         (LOAD, "{name: load, type: Integer, naming: {wire: l}}", "breaking readers"),
         (LOAD, f"{LOAD}, {{name: more, type: k.s.Glaze}}", ""),
-        (f"{SPARE % ''}, {LOAD}", LOAD, ""),
+        (f"{SPARE % ''}, {LOAD}", LOAD, "breaking readers"),
         (f"{SPARE % ''}, {LOAD}", "{name: load, type: Decimal}", "breaking readers"),
         ("{name: load, type: k.s.Tag}", "{name: load, type: k.s.Glaze}", "breaking readers"),
         (f"{LOAD}, {{name: more, type: k.s.Glaze}}", LOAD, "breaking readers"),
@@ -211,7 +210,7 @@ SHELF_RULE = "    lifecycle: {initial: Up"
         (
             (),
             ("soak, from: [Dry], to: Wet", "soak, from: [Dry], to: Fired"),
-            "breaking callers, breaking readers",
+            "breaking callers, unknown readers",
         ),
         (("state == Dry", "firings > 0"), ("firings > 0", "firings >= 1"), ""),
         (("state == Dry", "firings > 0"), ("firings > 0", "firings != 0"), ""),
@@ -239,4 +238,4 @@ def test_one_change(base, swap, expected):
 
 def test_a_view_opens_to_everyone_when_its_last_grant_goes():
     delta = ess.diff(kiln("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Pots]"), kiln())
-    assert [widening(delta, each) for each in delta] == ["opens a view to everyone"]
+    assert [widening(delta, each) for each in delta] == ["opens `k.s.Pots` to every caller"]

@@ -21,7 +21,9 @@ def test_no_proof_is_wrong(seed):
         if isinstance(proof, Unproved):
             continue
         decided += 1
-        for witness, (admits, refuses) in zip(proof, ((new, old), (old, new)), strict=True):
+        for witness, (admits, refuses) in zip(
+            (proof.gained, proof.lost), ((new, old), (old, new)), strict=True
+        ):
             strays = [
                 each
                 for each in finite.every_value(names)
