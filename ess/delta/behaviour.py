@@ -51,7 +51,7 @@ class Behaviour:
 
     @cached_property
     def _ways(self) -> tuple[Mapping[str, list[Way]], Mapping[str, list[Way]]]:
-        """By change: those that it is behind, with the fewest other causes first; and those it is seen with."""
+        """By change: those that it is behind, the least shared first; and those it is seen with."""
         behind: dict[str, list[Way]] = defaultdict(list)
         beside: dict[str, list[Way]] = defaultdict(list)
         explained = [
@@ -77,6 +77,15 @@ class Behaviour:
             yield from at_the_gate
         yield from (*behind, *beside)
         yield from at_the_gate
+
+    def is_unseen(self, way: Way) -> bool:
+        """Whether it only stores something else, and nothing that anyone sees depends on that."""
+        if way.matter is not Matter.ROWS or way.harms:
+            return False
+        spread = self.differences.spread(way, to_old_users=False)
+        return not spread.sets_off and all(
+            each.matter is Matter.ROWS and not each.harms for each in spread.sightings
+        )
 
     def harms(self, change: Change, *, prove: bool) -> Iterator[Compatibility]:
         ways = self._ways[0].get(change.id, ())

@@ -78,7 +78,7 @@ def compare_types(
 def stray_value(
     model: Model, own: TypeRef, other: Model, others: TypeRef, differing: Collection[str]
 ) -> tuple[Value] | Unproved | None:
-    """A value of `own` that `others` does not admit. Declared types count as the same, but for `differing`."""
+    """A value of `own` that `others` does not admit. Types of one name are the same, but for `differing`."""
     try:
         found = _Inclusion(model, other, differing).stray(own, others)
     except (_Undecided, LimitError, NoValueError) as problem:

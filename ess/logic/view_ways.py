@@ -179,11 +179,8 @@ class ViewWays:
             self.is_rewritten and old.view.is_aggregate != new.view.is_aggregate
         ):
             parted = Hint(self._on_two_shown_rows(one_only(*map(self._in_one_group, Side))))
-            hints: tuple[Hint, ...] = (
-                parted,
-                Hint(self._on_two_shown_rows(TRUE)),
-                Hint(shows_a_row(new, NEW)),
-            )
+            two = Hint(self._on_two_shown_rows(TRUE))
+            hints: tuple[Hint, ...] = (parted, two, Hint(shows_a_row(new, NEW)))
             yield evolve(self._way(Matter.PAGE, TRUE, *old.groups, *new.groups), hints=hints)
         if not self.is_rewritten:
             return

@@ -1,0 +1,267 @@
+"""For each change, a scenario that the new revision passes and a system built to the old one fails."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import StrEnum
+from functools import cached_property
+from itertools import islice
+
+from attrs import frozen
+
+from ess.conform.interpreter import Interpreter
+from ess.conform.runner import Status, run
+from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite
+from ess.conform.synthesis import NOW, StandIns, Untestable, scenario_of
+from ess.conform.synthesis.values import LATE
+from ess.delta import Added, Change, Delta, Direction, Proof, Reconstrained, Respelled, Retyped
+from ess.delta.causes import is_all_behaviour
+from ess.delta.examples import Telling
+from ess.delta.proofs import prove
+from ess.delta.values import Revisions
+from ess.logic.lockstep import Example, Lockstep, Search
+from ess.logic.ways import Obstacle, Side, Way
+from ess.model.data import leaves
+from ess.model.members import Actor
+from ess.model.refs import Kind, Ref
+
+PREFIX = "witness/"
+MAX_WAYS = 8
+"""That are searched in vain for one change."""
+_EXAMPLES = 4
+
+
+class Untold(StrEnum):
+    """Why a change has no witness."""
+
+    DOCUMENTATION = "documentation"
+    NO_DIFFERENCE = "no-difference"
+    """Proved: by itself it changes nothing that any call or read gets."""
+    LEFT_OPEN = "left-open"
+    REMOVED = "removed"
+    UNOBSERVABLE = "unobservable"
+    NOT_MODELLED = "not-modelled"
+    NOT_FOUND = "not-found"
+
+
+_OBSTACLES = {
+    Obstacle.OLD_IS_OPEN: Untold.LEFT_OPEN,
+    Obstacle.NEW_IS_OPEN: Untold.LEFT_OPEN,
+    Obstacle.UNSEEN: Untold.UNOBSERVABLE,
+    Obstacle.GONE: Untold.REMOVED,
+    Obstacle.NOT_MODELLED: Untold.NOT_MODELLED,
+}
+
+
+@frozen
+class Witness:
+    """After `calls`, a system built to the old revision gives `was`, and the new revision asks for `now`."""
+
+    id: str
+    scenario: Scenario
+    calls: tuple[str, ...]
+    was: str
+    now: str
+
+
+@frozen
+class Unwitnessed:
+    reason: Untold
+    detail: str
+    """A sentence."""
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.reason in (Untold.DOCUMENTATION, Untold.NO_DIFFERENCE)
+
+
+@frozen
+class Witnesses:
+    """By change id. Each change is in one of the two, and those that are seen together share a witness."""
+
+    witnessed: Mapping[str, Witness]
+    unwitnessed: Mapping[str, Unwitnessed]
+
+    @property
+    def scenarios(self) -> dict[str, Scenario]:
+        return {each.id: each.scenario for each in sorted(self.witnessed.values(), key=lambda each: each.id)}
+
+
+def witnesses(delta: Delta) -> Witnesses:
+    finder = _Finder(delta)
+    found = {change.id: finder.of(change) for change in delta}
+    for change in (
+        each for each in delta if isinstance(each, Added) and isinstance(found[each.id], Unwitnessed)
+    ):
+        found[change.id] = finder.using(change) or found[change.id]
+    return Witnesses(
+        {name: each for name, each in found.items() if isinstance(each, Witness)},
+        {name: each for name, each in found.items() if isinstance(each, Unwitnessed)},
+    )
+
+
+@frozen
+class _Found:
+    witness: Witness
+    touched: set[Ref]
+    values: set[object]
+    """Every scalar that it sends or leaves stored."""
+
+
+class _Finder:
+    def __init__(self, delta: Delta) -> None:
+        self.delta, self.behaviour = delta, delta.behaviour
+        self._lockstep = Lockstep(self.behaviour.one_step, StandIns, (NOW, LATE))
+        self._by_way: dict[Way, Witness | Unwitnessed] = {}
+        self._found: list[_Found] = []
+        self._uses = (
+            Revisions(delta.before, delta.after, prove=False),
+            Revisions(delta.after, delta.before, prove=False),
+        )
+
+    def of(self, change: Change) -> Witness | Unwitnessed:
+        if change.is_documentation:
+            return Unwitnessed(Untold.DOCUMENTATION, "No running system can observe it.")
+        if change.is_unmodelled:
+            return Unwitnessed(Untold.NOT_MODELLED, "The meaning of this key is not modelled.")
+        missed: list[Unwitnessed] = []
+        hidden: list[tuple[Way, Obstacle]] = []
+        for way in self.behaviour.ways_showing(change):
+            if way.obstacle is not None:
+                hidden.append((way, way.obstacle))
+            elif len(missed) < MAX_WAYS and self.behaviour.one_step.is_open(way, *Side):
+                if way not in self._by_way:
+                    self._by_way[way] = self._along(way, change)
+                if isinstance(found := self._by_way[way], Witness):
+                    return found
+                missed += [found] * (not found.is_harmless)
+        blocked = (_blocked(obstacle) for way, obstacle in hidden if self._is_real(way))
+        return next(iter(missed), None) or next(blocked, None) or self._by_itself(change)
+
+    def _is_real(self, way: Way) -> bool:
+        return not self.behaviour.is_unseen(way) and self.behaviour.one_step.is_open(way, *Side)
+
+    def _along(self, way: Way, change: Change) -> Witness | Unwitnessed:
+        if self.behaviour.is_unseen(way):
+            return Unwitnessed(Untold.NO_DIFFERENCE, "Nothing reads what it stores.")
+        search, doubt = Search(self._lockstep, way), None
+        for example in islice(search.examples(), _EXAMPLES):
+            try:
+                if witness := self._written(example, way, change):
+                    return witness
+                doubt = Unwitnessed(Untold.UNOBSERVABLE, Obstacle.UNSEEN.value)
+            except Untestable as error:
+                doubt = Unwitnessed(Untold.UNOBSERVABLE, f"No scenario can show it: {error.cause}.")
+        if doubt is None and search.obstacle is not None:
+            return _blocked(search.obstacle)
+        return doubt or Unwitnessed(Untold.NOT_FOUND, f"No witness was found: {search.doubt}.")
+
+    def _written(self, example: Example, way: Way, change: Change) -> Witness | None:
+        """Its scenario is run on both revisions, so a mistake in the search cannot give a false witness."""
+        after, seen, told = self.delta.after, example.discrepancy, Telling(example)
+        is_counted = seen.is_set_off and seen.about is not None and seen.about.kind is Kind.EVENT
+        scenario = scenario_of(
+            self.behaviour.differences.programs[Side.NEW],
+            example.calls,
+            f"Gives {told.now}, where the earlier revision gave {told.was}.",
+            silent=[
+                name
+                for name in [way.subject.name]
+                if way.subject.kind is Kind.BINDING and name in after.bindings
+            ],
+            counted=[seen.about.name]
+            if is_counted and seen.about and seen.about.name in after.events
+            else [],
+        )
+        if known := next(
+            (each.witness for each in self._found if each.witness.scenario.steps == scenario.steps), None
+        ):
+            return known
+        name = PREFIX + change.id
+        suite = Suite(Provenance(SUITE_VERSION, after.system, f"v{after.version}", ""), {name: scenario})
+        old, new, touched = self._interpreters
+        touched.clear()
+        if run(suite, old).status is not Status.FAILED or not run(suite, new).passed:
+            return None
+        witness = Witness(name, scenario, told.lines, told.was, told.now)
+        held = [
+            [dict(call.input or {}) for call in example.calls],
+            [[*rows.values()] for rows in new.rows.values()],
+        ]
+        self._found.append(_Found(witness, {*touched, *scenario.source}, set(leaves(held))))
+        return witness
+
+    @cached_property
+    def _interpreters(self) -> tuple[Interpreter, Interpreter, set[Ref]]:
+        touched: set[Ref] = set()
+        return Interpreter(self.delta.before), Interpreter(self.delta.after, touched=touched), touched
+
+    def using(self, change: Change) -> Witness | None:
+        """The witness of another change, which cannot be passed without what this one adds."""
+        if not self._by_itself(change).is_harmless or next(self.behaviour.ways_showing(change), None):
+            return None
+        kinds = {"": change.subject.kind, "field": Kind.FIELD, "transition": Kind.TRANSITION}
+        ref = Ref(kinds.get(change.part, Kind.SYSTEM), change.subject.name, change.member)
+        if change.part == "variant":
+            entity = Ref(Kind.ENTITY, change.subject.name.removesuffix(".State"))
+            return next(
+                (
+                    each.witness
+                    for each in self._found
+                    if entity in each.touched and change.member in each.values
+                ),
+                None,
+            )
+        return next((each.witness for each in self._found if ref in each.touched), None)
+
+    def _by_itself(self, change: Change) -> Unwitnessed:
+        """No call gets anything else because of it. That is a proof if all that it means is behaviour."""
+        kind = change.subject.kind
+        if isinstance(change.before, Actor) and change.before.may:
+            return _blocked(Obstacle.GONE)
+        if is_all_behaviour(change) or change.kind == "version-changed" or kind is Kind.CONVERSION:
+            return _NO_DIFFERENCE
+        if isinstance(change, Respelled) or change.kind == "domain-changed":
+            return Unwitnessed(
+                Untold.UNOBSERVABLE, "Scenarios use declared names, so only a transport sees it."
+            )
+        if (
+            change.part in ("field", "input", "variant")
+            or isinstance(change, Retyped | Reconstrained)
+            or change.kind in _OF_VALUES
+        ):
+            return self._of_a_value(change)
+        return _blocked(Obstacle.UNSEEN)
+
+    def _of_a_value(self, change: Change) -> Unwitnessed:
+        """Whatever callers send is let in alike, so it can only bound the values that the system chooses."""
+        name, kind = change.subject.name, change.subject.kind
+        if kind is Kind.TYPE:
+            is_state = name.removesuffix(".State") in self.delta.after.entities
+            is_shown = not is_state and any(
+                each.use_of(name).consumers or name in self._in_credentials for each in self._uses
+            )
+        else:
+            is_shown = change.part != "input" and change.kind != "params-changed"
+        if not is_shown or self._direction(change) is Direction.EQUIVALENT:
+            return _NO_DIFFERENCE
+        if change.aspect == "removed" and change.part == "field":
+            return Unwitnessed(Untold.REMOVED, "A system that still sends the field conforms.")
+        return Unwitnessed(Untold.LEFT_OPEN, "It only bounds values that the system chooses for itself.")
+
+    @cached_property
+    def _in_credentials(self) -> set[str]:
+        after = self.delta.after
+        return after.types_reached(each.type for actor in after.actors.values() for each in actor.attributes)
+
+    def _direction(self, change: Change) -> Direction | None:
+        found = change.proof or prove(self.delta.before, self.delta.after, change)
+        return found.relation if isinstance(found, Proof) else None
+
+
+_OF_VALUES = ("kind-changed", "params-changed", "response-changed")
+_NO_DIFFERENCE = Unwitnessed(Untold.NO_DIFFERENCE, "It is proved that by itself it changes no answer.")
+
+
+def _blocked(obstacle: Obstacle) -> Unwitnessed:
+    return Unwitnessed(_OBSTACLES[obstacle], obstacle.value)
