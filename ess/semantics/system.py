@@ -94,9 +94,8 @@ class System:
 
     def _invoke(self, call: Call, aim: Rule | None = None) -> Result:
         outcome, times = self.forced.get(call.name, (call.forced, 0))
-        result = step(
-            self.program.command(call.name), evolve(call, forced=outcome), self.rows, self.reading, aim
-        )
+        forced = evolve(call, forced=outcome) if times else call
+        result = step(self.program.command(call.name), forced, self.rows, self.reading, aim)
         if times and result.answer not in (NoAnswer.DENIED, NoAnswer.REJECTED):
             del self.forced[call.name]
             self.forced |= {call.name: (outcome, times - 1)} if outcome and times > 1 else {}
@@ -109,6 +108,8 @@ class System:
             self.pending += ((each, _from_inside(payload)) for each in self.program.reactions(name))
 
     def _settle(self, now: Value) -> None:
+        if not self.pending and not self.program.level_steps:
+            return
         deliveries: Counter[str] = Counter()
         for _ in range(MAX_ROUNDS):
             while self.pending:

@@ -432,7 +432,7 @@ class Routes:
         if self._plain and self.model.format > 1:
             return self._from(command, rule, self._subjects(subject.entity))
         found = self.attempt(start, command, rule)
-        return found or self._from(command, rule, list(self.states(subject.entity).items()) or [("", start)])
+        return found or self._from(command, rule, self._subjects(subject.entity))
 
     def _before_creating(self, entity: str, command: Sendable, rule: Rule) -> Subject:
         """The bystander is made by the same outcome, so that two sets of its values are read back."""
@@ -449,7 +449,8 @@ class Routes:
 
     def on_a_row_in(self, state: str, entity: str, command: Sendable, rule: Rule) -> History | None:
         history = self._from(command, rule, self._subjects(entity, [state]), is_state_fixed=True)
-        return history if history and self._state_before(history, entity) == state else None
+        is_direct = history and history.last.before is self.states(entity)[state].history
+        return history if history and (is_direct or self._state_before(history, entity) == state) else None
 
     def _state_before(self, history: History, entity: str) -> Value:
         last = history.last
@@ -531,14 +532,22 @@ class Routes:
         is_apart: bool = False,
     ) -> History | None:
         """Send the command to the subject, after making the other rows that it names: new ones, if apart."""
-        name, needs = command.command.name, self._needs(command, rule)
-        history = self._with_related_rows(subject, command, needs.values(), is_apart)
-        given: Fields | None = None
-        if not (rule.branch and rule.branch.condition.marker is Marker.INPUT_ABSENT):
+        inputs, history = command.command.input, subject.history
+        given: Fields | None
+        if rule.branch and rule.branch.condition.marker is Marker.INPUT_ABSENT:
+            given = None
+        elif (
+            len(inputs) == 1
+            and not command.vias
+            and self._subject_path(subject, command, rule) == (inputs[0].name,)
+        ):
+            given = {inputs[0].name: subject.identity}
+        else:
+            history = self._with_related_rows(subject, command, self._needs(command, rule).values(), is_apart)
             has_lists = any(key.member for key in command.keys.values())
             given = command.starting(Style(history.length if serial is None else serial, 1 + has_lists))
-            given = self._wired(evolve(subject, history=history), command, rule, given)
-        call = self.sender.call(name, given, rule.branch)
+            given = self._wired(Subject(history, subject.entity, subject.identity), command, rule, given)
+        call = self.sender.call(command.command.name, given, rule.branch)
         if caller:
             call = evolve(call, caller=self.sender.caller(call.actor, caller))
         return self.planner.steering.extended(history, call, rule)

@@ -54,14 +54,19 @@ class Shapes:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._of_type = cache(self._with_types)
+        self._known: dict[tuple[int, ...], dict[str, Any]] = {}
+        self._kept: list[Field] = []
+        """So that no `id` is used twice."""
 
     def of(self, fields: Iterable[Field]) -> dict[str, Any]:
         """The `shape` and `types` of a step."""
-        shape, types = {}, dict[str, Holds]()
-        for each in fields:
-            shape[each.name], named = self._of_type(each.type)
-            types |= named
-        return {"shape": shape, "types": types}
+        fields = list(fields)
+        if (key := tuple(map(id, fields))) not in self._known:
+            found = {each.name: self._of_type(each.type) for each in fields}
+            types = {name: holds for _, named in found.values() for name, holds in named.items()}
+            self._known[key] = {"shape": {name: holds for name, (holds, _) in found.items()}, "types": types}
+            self._kept += fields
+        return self._known[key]
 
     def _with_types(self, type_ref: TypeRef) -> tuple[Holds, Shape]:
         pending: list[str] = []
@@ -119,13 +124,7 @@ class Answers:
         outcome, rule = sent.result.answer, sent.result.rule
         if not isinstance(outcome, Outcome):
             return [] if outcome in (NoAnswer.DENIED, NoAnswer.REJECTED) else [_NO_OTHER_EVENT]
-        if (
-            outcome.payload
-            or outcome.emits
-            or outcome.replays
-            or rule.branch is None
-            or self._lacks_row(sent)
-        ):
+        if outcome.payload or outcome.emits or outcome.replays:
             return list(self._steps(sent, outcome))
         if id(rule) not in self._unvarying:
             self._unvarying[id(rule)] = list(self._steps(sent, outcome))

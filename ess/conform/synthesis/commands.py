@@ -10,7 +10,7 @@ from itertools import combinations, islice
 from ess.conform import steps
 from ess.conform.synthesis.arranging import ROW, Case, Routes, Subject, clauses, first
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
-from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.history import History, SentCall, Untestable
 from ess.conform.synthesis.sending import execute, sent_terms
 from ess.conform.synthesis.values import Style
 from ess.errors import LimitError
@@ -51,6 +51,8 @@ class CommandScenarios:
         self.writer, self.model, self.planner = writer, writer.model, writer.planner
         self.name, self.command = command.name, writer.sender.command(command.name)
         self._telling: dict[str, History] = {}
+        self._refusals: dict[str, SentCall] = {}
+        """By entity: the first call that a state refused, which mostly serves for its other states too."""
 
     def write(self) -> None:
         for entity, state, movers in stuck_states(self.model, self.command.command):
@@ -111,8 +113,12 @@ class CommandScenarios:
             for write in writes:
                 history = self._among_many_rows(history, write) if write.identity is None else history
             wishes = [wish for write in writes for wish in _telling_rows(write)]
-            wishes += self._values_apart(history) if outcome.error is None else ()
-            self._telling[outcome.name] = self.writer.steering.wished(history, wishes)
+            wishes += (
+                self._values_apart(history)
+                if outcome.error is None and len(self.command.command.input) > 1
+                else ()
+            )
+            self._telling[outcome.name] = self.writer.steering.wished(history, wishes) if wishes else history
         return self._telling[outcome.name]
 
     def _among_many_rows(self, history: History, write: Write) -> History:
@@ -148,6 +154,12 @@ class CommandScenarios:
 
     def refusing(self, entity: str, state: str, movers: list[Outcome]) -> History:
         command, rules = self.command, self.command.rules
+        if (earlier := self._refusals.get(entity)) and (
+            subject := self.planner.with_bystanders.states(entity).get(state)
+        ):
+            is_named = subject.identity in (earlier.call.input or {}).values()
+            if is_named and (history := self.writer.sender.refused_alike(subject.history, earlier)):
+                return history
         blocked = rules.wrong_state or NoAnswer.WRONG_STATE
         aims = [command.rule(blocked, each) for each in movers]
         # Where guards on the subject keep every move from being tried, another outcome answers for the state.
@@ -161,13 +173,14 @@ class CommandScenarios:
         command.check_can_be_sent()
         if (history := self.planner.by_some_route(command, by)) is None:
             raise self.planner.unreached(command, rules.wrong_state or movers[0])
+        self._refusals.setdefault(entity, history.last)
         return history
 
     def _refused(self, entity: str, state: str, movers: list[Outcome]) -> Draft:
         history, writer = self.refusing(entity, state, movers), self.writer
         last, outcome = history.last, history.last.result.answer
         source = [*history.source, Ref(Kind.ENTITY, entity), *writer.actor_of(history)]
-        source += [Ref(Kind.OUTCOME, self.name, each.name) for each in movers]
+        source += [self.command.refs_of(each)[1] for each in movers]
         if isinstance(outcome, Outcome):
             source += [ref for ref in writer.said_by(outcome) if ref.kind is not Kind.TYPE]
         sent = (*last.before.steps, *last.sending, *writer.answers.of(last))
@@ -178,7 +191,7 @@ class CommandScenarios:
 
     def _write_overlaps(self) -> None:
         """Where two guards on the input both hold, the one that precedence names answers."""
-        rules, histories = self.command.rules, self.histories()
+        rules = self.command.rules
         guards = {
             each.name: rules.sources(each).on_input(each.condition.when)
             for each in rules.branches
@@ -186,6 +199,7 @@ class CommandScenarios:
             and each.condition.when
             and not each.condition.external
         }
+        histories = self.histories() if len(guards) > 1 else {}
         for number, winner in enumerate(guards):
             losers = dict(islice(guards.items(), number + 1, None)) if winner in histories else {}
             for history, beaten in self._overlaps(histories[winner], losers) if losers else ():

@@ -50,6 +50,7 @@ class Drafter:
         self.answers, self.reader = Answers(self.model, self.shapes), Reader(self.sender, self.shapes)
         self._types_reached = cache(self._reached)
         self._to_send = cache(lambda name: self.types_in(self.model.commands[name].input))
+        self._unchanged: dict[tuple[History, str, int], list[tuple[View, list[Step]]]] = {}
         self._to_say = cache(self._needed_to_say)
 
     def answered(self, history: History, *, reads_back: bool | None = None) -> Draft:
@@ -81,7 +82,12 @@ class Drafter:
                     source.append(Ref(Kind.VIEW, view.name))
         if not changed and (self.model.format > 1 if even_if_unchanged is None else even_if_unchanged):
             for entity in self.sender.command(last.call.name).writes:
-                for view, read in self._fewest_views(history, entity):
+                rows = self._rows_concerned(history, entity)
+                # Every command that one state refuses is followed by the same reads.
+                key = last.before if not last.deliveries else history, entity, id(rows[0] if rows else None)
+                if key not in self._unchanged:
+                    self._unchanged[key] = list(self._fewest_views(history, entity))
+                for view, read in self._unchanged[key]:
                     steps += read
                     source.append(Ref(Kind.VIEW, view.name))
         return Draft(steps, source, unread=unread)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+
+from msgspec.structs import replace
 
 from ess.conform.expectations import Satisfies
 from ess.conform.steps import Step
@@ -29,6 +31,7 @@ from ess.semantics import Row, evaluate
 class InvariantScenarios:
     def __init__(self, writer: SuiteWriter, entity: Entity) -> None:
         self.writer, self.entity, self.reader = writer, entity, writer.reader
+        self._copies, self._satisfies = cache(self._copied_by), cache(lambda test: Satisfies.of(test, {}))
         self.views = [each for each in writer.model.projections.get(entity.name, ()) if not each.is_aggregate]
         cases = writer.planner.cases_on(entity.name)
         self.cases = [
@@ -55,8 +58,9 @@ class InvariantScenarios:
                     f"{name}/invariant/at/{view.name}/{place}", purpose, Ref(Kind.TYPE, name), draft
                 )
 
-    def _copies(self, view: View) -> set[str]:
+    def _copied_by(self, name: str) -> set[str]:
         """The fields that a view shows just as they are stored."""
+        view = self.writer.model.views[name]
         stored, carried = fields_scope(self.entity.readable), [f"{each.key}." for each in view.carried]
         return {
             each.name
@@ -66,12 +70,12 @@ class InvariantScenarios:
         }
 
     def _readable_in(self, view: View) -> list[Predicate]:
-        tests, copies = (each.predicate for each in self.entity.invariants), self._copies(view)
+        tests, copies = (each.predicate for each in self.entity.invariants), self._copies(view.name)
         return [test for test in tests if all(fact.path[0] in copies for fact in facts_read(test))]
 
     def _histories(self, case: Case, views: Sequence[View]) -> Iterator[History]:
         """The outcome's own and then, if a filter hides its row, one with values that the filter admits."""
-        history = self.writer.planner.history(case, alone=True)
+        history = self.writer.planner.history(case)
         yield history
         if row := history.row(self.entity.name, history.last.result.identity):
             for view in views:
@@ -119,12 +123,14 @@ class InvariantScenarios:
         call = self.reader.asking(history, view.name, row)
         if not self.reader.truth(history, call, row):
             return []
-        identity = known({key: row[key]}, history.names) if key in self._copies(view) else {}
+        identity = known({key: row[key]}, history.names) if key in self._copies(view.name) else {}
         for test in tests:
             if any(_is_broken(test, each) for each in ([row] if identity else history.stored(view.source))):
                 cause = f"the values that the commands write do not meet `{spell(test)}`"
                 raise Untestable(cause, "guard the command, or mend its `sets`")
-        return self.reader.steps(history, call, [Satisfies.of(test, identity) for test in tests])
+        return self.reader.steps(
+            history, call, [replace(self._satisfies(test), fields=identity) for test in tests]
+        )
 
 
 def _is_broken(invariant: Predicate, row: Row) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache, cached_property
 from itertools import count
 
@@ -12,7 +13,7 @@ from ess.conform import steps
 from ess.conform.steps import OutcomeName, Step
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.deliveries import Deliveries, WatchedSystem
-from ess.conform.synthesis.history import History, SentCall, Untestable
+from ess.conform.synthesis.history import Backlog, Events, History, SentCall, Untestable
 from ess.conform.synthesis.values import (
     BEFORE_ANY_RUN,
     LATE,
@@ -46,6 +47,7 @@ from ess.model.scopes import fields_scope, is_required
 from ess.model.types import Struct, fills
 from ess.model.wiring import Precondition
 from ess.semantics import (
+    Answer,
     Call,
     Expr,
     NoAnswer,
@@ -160,13 +162,20 @@ class Sendable:
         tests = (test for each in self.conditions for test in each.predicates)
         self.reads_clock = any(fact.path == ("now",) for test in tests for fact in facts_read(test))
         self.reads_stored_values = bool(self.related) or any(each.subject for each in self.conditions)
+        self._last_rules = {(id(each.answer), id(each.branch)): each for each in self.rules.rules}
         self.ref = Ref(Kind.COMMAND, command.name)
+        self._refs = {
+            id(each): (self.ref, Ref(Kind.OUTCOME, command.name, each.name)) for each in command.outcomes
+        }
+        self._is_system_issued = model.is_system_issued(command.name)
         self.starting = cache(lambda style: stand_ins.starting(command.input, style))
 
-    def rule(self, answer: object, branch: Outcome | None) -> Rule | None:
+    def refs_of(self, answer: Answer) -> tuple[Ref, ...]:
+        return self._refs.get(id(answer)) or (self.ref,)
+
+    def rule(self, answer: Answer, branch: Outcome | None) -> Rule | None:
         """Of two with one answer and branch, that for a missing row comes first, and this is the other."""
-        fitting = (each for each in reversed(self.rules.rules) if each.answer is answer)
-        return next((each for each in fitting if each.branch is branch), None)
+        return self._last_rules.get((id(answer), id(branch)))
 
     @cached_property
     def rules_for_a_missing_row(self) -> list[Rule]:
@@ -232,7 +241,7 @@ class Sendable:
         if not self.senders:
             cause = f"a network serves `{name}` and no actor holds it, so nobody can send it"
             raise Untestable(cause, "grant it to an actor", Obstacle.UNREACHABLE)
-        if self.model.is_system_issued(name):
+        if self._is_system_issued:
             cause = f"only the system issues `{name}`, and a suite cannot wait for it to do so"
             raise Untestable(cause, "grant it to an actor that a test can act as", Obstacle.UNSUPPORTED)
         if self.command.fixture_inputs:
@@ -282,10 +291,26 @@ class Sender:
             raise Untestable(cause, "fill the fields that its `where` reads with `sets`")
         return self._recorded(history, call, result, system, reading)
 
+    def refused_alike(self, history: History, earlier: SentCall) -> History | None:
+        """A refused call again, on other rows, if they get the same steps. It is `send`, at a fifth of the cost."""
+        call, rule = earlier.call, earlier.result.rule
+        command, outcome = self.command(call.name), rule.answer
+        is_fixed = not (isinstance(outcome, Outcome) and (outcome.payload or outcome.effect or outcome.emits))
+        is_alike = history.names is earlier.before.names and history.backlog is earlier.before.backlog
+        if not (is_fixed and is_alike) or command.reads_clock:
+            return None
+        if answering(command.rules, call, history.rows, self.reading(history)) is not rule:
+            return None
+        result = Result(rule, history.rows, (), earlier.result.error_fields)
+        sent = SentCall(history, call, result, history.names, earlier.sending, (), ())
+        return _after(
+            history, sent, command.refs_of(outcome), history.identities, (), history.backlog, history.rows
+        )
+
     def _recorded(
         self, before: History, call: Call, result: Result, system: WatchedSystem, reading: Cautious
     ) -> History:
-        outcome, source = result.answer, [self.command(call.name).ref]
+        outcome, command = result.answer, self.command(call.name)
         sending = self._forcing(before, call)
         request = execute(call, before.names)
         if outcome is NoAnswer.REJECTED:
@@ -296,29 +321,26 @@ class Sender:
         names = reading.names
         if isinstance(outcome, Outcome):
             sending.append(steps.ExpectOutcome(OutcomeName(call.name, outcome.name)))
-            source.append(Ref(Kind.OUTCOME, call.name, outcome.name))
             if names is not before.names and (capture := self._capture(before, outcome, result, names)):
                 names = {**names, name_key(result.identity): Instance(capture.instance)}
                 closing.append(capture)
             closing += [steps.KeepSecret(outcome.one_time_response)] if outcome.one_time_response else []
         elif outcome is NoAnswer.DENIED or outcome is NoAnswer.REJECTED:
             sending.append(steps.ExpectDenied() if outcome is NoAnswer.DENIED else steps.ExpectRejected())
-        events, backlog = (*before.events, *result.events), before.backlog
+        backlog = before.backlog
         if system.deliveries:
+            events = (*before.events, *result.events)
             waits, backlog = self.deliveries.settle(system.deliveries, events, backlog, names)
             closing += waits
         sent = SentCall(before, call, result, names, tuple(sending), tuple(closing), tuple(system.deliveries))
-        return History(
-            (*before.steps, *sending, *closing),
-            (*before.source, *source),
-            system.rows,
-            names,
-            reading.identities,
-            (*before.events, *system.published),
-            backlog,
+        return _after(
+            before,
             sent,
-            before.length + 1,
-            before.setup,
+            command.refs_of(outcome),
+            reading.identities,
+            tuple(system.published),
+            backlog,
+            system.rows,
         )
 
     def _forcing(self, history: History, call: Call) -> list[Step]:
@@ -373,6 +395,30 @@ class Sender:
             cause = f"the precondition `{stated.command}` does not select one accepting outcome"
             raise Untestable(cause, "give it an actor and an input that the command accepts")
         return then
+
+
+def _after(
+    before: History,
+    sent: SentCall,
+    source: tuple[Ref, ...],
+    identities: Mapping[str, dict[str, Value]],
+    events: Events,
+    backlog: Backlog,
+    rows: Rows,
+) -> History:
+    steps_so_far, source = before.steps + sent.sending + sent.closing, before.source + source
+    return History(
+        steps_so_far,
+        source,
+        rows,
+        sent.names,
+        identities,
+        before.events + events,
+        backlog,
+        sent,
+        before.length + 1,
+        before.setup,
+    )
 
 
 def execute(call: Call, names: Names) -> steps.ExecuteCommand:

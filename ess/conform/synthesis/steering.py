@@ -136,7 +136,8 @@ class Steering:
 
     def breaks_an_invariant(self, history: History) -> bool:
         """The specification contradicts itself there, so a system may do either."""
-        return not all(self._invariants(self.sender.reading(history), history.last.result))
+        result = history.last.result
+        return bool(result.changed) and not all(self._invariants(self.sender.reading(history), result))
 
     def _invariants(self, reading: Reading, result: Result) -> Iterator[Value]:
         """Of the rows written. What is left open is the implementation's to get right."""
