@@ -14,7 +14,8 @@ SIZES = {
     shapes.shared_type: (100, 1000),
     shapes.many_changes: (100, 1000),
     shapes.type_chain: (200, 2000),
-    shapes.many_states: (50, 200),
+    shapes.many_states: (16, 160),
+    shapes.many_refusals: (8, 80),
 }
 SLACK = 1.2
 # The baseline: ruamel.yaml's C parser loads both revisions, and does nothing else.
@@ -61,7 +62,7 @@ def main() -> int:
                 f"{shape.__name__:13} {sizes[1]:5}  {verb:10}  {figures}  {slower:9.1f}  {bigger:9.1f}",
                 flush=True,
             )
-            holds &= slower <= SLACK * bigger
+            holds &= max(slower, took.megabytes / small[verb][0].megabytes) <= SLACK * bigger
     return int(not holds)
 
 

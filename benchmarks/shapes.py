@@ -157,3 +157,18 @@ def many_states(count: int) -> tuple[Files, Files]:
     moves = ["start", *(f"step{n}" for n in range(count - 1))]
     text += "".join(_MOVE.substitute(d="firm.desk0", command=each.title(), move=each) for each in moves)
     return _edited({"system.yaml": _HEADER, "desk0.yaml": text}, ["desk0.yaml"], "<= 100", "<= 90")
+
+
+def many_refusals(count: int) -> tuple[Files, Files]:
+    """One command that checks each of its inputs. Any two checks can fail together, which is a scenario."""
+    inputs = ", ".join(f"{{name: box{each}, type: Integer}}" for each in range(count))
+    checks = "".join(
+        f"      - {{name: bad-{each}, when: box{each} < 0, error: post.form.Wrong}}\n"
+        for each in range(count)
+    )
+    form = (
+        "format: ess/37\nsystem: post\ndomain: post.form\nerrors: [{name: post.form.Wrong}]\ncommands:\n"
+        f"  - name: post.form.File\n    input: [{inputs}]\n    outcomes:\n{checks}"
+        "      - {name: filed, accepts: nothing}\n"
+    )
+    return _edited({"system.yaml": form}, ["system.yaml"], "box0 < 0", "box0 < 1")

@@ -62,7 +62,7 @@ def test_ctrl_c_is_quiet(talkative):
         (lambda text: text[: len(text) // 2], "suite"),
         (lambda text: "", "empty"),
         (lambda text: "{}", "suite"),
-        (lambda text: text.replace("ess-suite/1", "ess-suite/9"), "ess-suite/9"),
+        (lambda text: text.replace("ess-suite/2", "ess-suite/9"), "ess-suite/9"),
         (lambda text: text.replace("expect_outcome", "expect_magic"), "expect_magic"),
         (lambda text: text.replace('"spec_digest":"f', '"spec_digest":"0'), "stale"),
     ],

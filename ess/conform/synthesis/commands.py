@@ -209,7 +209,7 @@ class CommandScenarios:
                     self.writer.vary(f"{self.name}/outcome/{winner}/over/{loser}", purpose, draft)
 
     def _overlaps(self, history: History, guards: dict[str, Expr]) -> Iterator[tuple[History, list[str]]]:
-        """One input serves for every guard that it meets, so n guards take about n questions, not n²."""
+        """One input serves for every guard that it meets, which saves most questions."""
         steering, goal = self.writer.steering, all_of(guards.values())
         found = steering.refined(history, goal) if len(guards) > 1 else None
         while guards and (found := found or steering.refined(history, any_of(guards.values()))):

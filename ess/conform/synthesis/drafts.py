@@ -212,10 +212,10 @@ class SuiteWriter(Drafter):
         try:
             drafted = draft()
         except Untestable as untestable:
-            self._refuse(name, construct, untestable)
+            self.refuse(name, construct, untestable)
         except (NoValueError, LimitError) as problem:
             mend = "loosen the type, or give the input an `example`"
-            self._refuse(name, construct, Untestable(str(problem), mend, Obstacle.NOT_FOUND))
+            self.refuse(name, construct, Untestable(str(problem), mend, Obstacle.NOT_FOUND))
         else:
             self._add(name, purpose, drafted)
 
@@ -235,11 +235,11 @@ class SuiteWriter(Drafter):
     def _add(self, name: str, purpose: str, draft: Draft) -> None:
         self.scenarios[name] = draft.scenario(purpose)
         for view, untestable in draft.unread:
-            self._refuse(f"{name}/view/{view.name}", view, untestable)
+            self.refuse(f"{name}/view/{view.name}", view, untestable)
         self._steps += len(draft.steps)
         check_size(self.model, len(self.scenarios), self._steps)
 
-    def _refuse(self, name: str, construct: Ref, why: Untestable) -> None:
+    def refuse(self, name: str, construct: Ref, why: Untestable) -> None:
         self.refusals.append(Refusal(name, construct, why.cause, why.mend, why.obstacle))
 
 

@@ -111,7 +111,7 @@ def places(model: Model, inputs: tuple[Field, ...]) -> Iterator[tuple[Path, Unwr
     for path, type_ref, inside in pending:
         place = unwrap(model, type_ref)
         yield path, place
-        if len(pending) < MAX_PLACES and id(place.shape) not in inside:
+        if len(pending) <= MAX_PLACES and id(place.shape) not in inside:
             parts = (
                 [(each.name, each.type) for each in place.shape.fields]
                 if isinstance(place.shape, Struct)

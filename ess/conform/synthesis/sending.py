@@ -292,7 +292,7 @@ class Sender:
         return self._recorded(history, call, result, system, reading)
 
     def refused_alike(self, history: History, earlier: SentCall) -> History | None:
-        """A refused call again, on other rows, if they get the same steps. It is `send`, at a fifth of the cost."""
+        """A quick `send` of a call that was refused, for other rows that get the same steps."""
         call, rule = earlier.call, earlier.result.rule
         command, outcome = self.command(call.name), rule.answer
         is_fixed = not (isinstance(outcome, Outcome) and (outcome.payload or outcome.effect or outcome.emits))

@@ -9,6 +9,7 @@ from functools import partial
 from attrs import evolve
 
 from ess import exact_json
+from ess.conform.suite import Obstacle
 from ess.conform.synthesis import probes
 from ess.conform.synthesis.arranging import Routes, Subject, first
 from ess.conform.synthesis.commands import CommandScenarios, actors_in, asking, stuck_states
@@ -103,12 +104,19 @@ class CommandVariations:
                 f"`{name}` with a newer row in the same state",
                 partial(self._beside_a_twin, history),
             )
+        self._note_unvaried_places()
         self._write_states()
         self._write_missing_row()
         self._write_forbidden()
         if self.model.format == 1:
             self._write_unchanged()
         write_grants(self.writer, self.command.command)
+
+    def _note_unvaried_places(self) -> None:
+        if sum(1 for _ in probes.places(self.model, self.command.command.input)) > probes.MAX_PLACES:
+            cause = f"its input has more fields than the bound of {probes.MAX_PLACES:,} that are varied"
+            untestable = Untestable(cause, "split the command", Obstacle.NOT_FOUND)
+            self.writer.refuse(f"{self.name}/with/other-fields", self.command.ref, untestable)
 
     def _add(self, name: str, purpose: str, find: Callable[[], History | None]) -> bool:
         """Whether there is such a history, new or not."""
