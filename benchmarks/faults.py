@@ -1,20 +1,21 @@
 """How many mistakes of people's kinds each suite notices in a real service, and how many Schemathesis does.
 
-Each fault is planted in a copy of an example service, which is then served on loopback for all three.
+Each fault is planted in a copy of an example service. The suites call it in process, and Schemathesis on
+loopback.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import json
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -36,15 +37,12 @@ _SEEDS_OF_THE_SOUND_SERVICE = 3
 class Service:
     folder: str
     specification: str
-    serving: tuple[str, ...]
-    """The arguments of Python that serve it, less the port."""
+    module: str
+    """It defines `app`."""
     has_openapi: bool
 
 
-SERVICES = (
-    Service("shop", "shop", ("-m", "uvicorn", "app:app", "--host", "127.0.0.1", "--port"), True),
-    Service("library-service", "library", ("server.py",), False),
-)
+SERVICES = (Service("shop", "shop", "app", True), Service("library-service", "library", "server", False))
 
 
 @frozen
@@ -81,41 +79,70 @@ def faults_of(service: Service) -> Iterator[Fault]:
 
 
 @cache
-def _obliged(service: Service) -> tuple[ess.Model, ess.Suite, ess.Suite]:
+def obliged(service: Service, *, thorough: bool) -> tuple[ess.Model, ess.Suite]:
     model = ess.load(EXAMPLES / service.specification)
-    return model, ess.synthesize(model), ess.synthesize(model, thorough=True)
+    return model, ess.synthesize(model, thorough=thorough)
+
+
+@contextlib.contextmanager
+def copied(service: Service, fault: Fault | None = None) -> Iterator[Path]:
+    """Its modules can be imported meanwhile, and are forgotten afterwards."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for source in filter(Path.is_file, (EXAMPLES / service.folder).iterdir()):
+            text = source.read_text(encoding="utf-8")
+            planted = fault.planted_in(text) if fault and fault.file == source.name else text
+            (folder / source.name).write_text(planted, encoding="utf-8")
+        sys.path.insert(0, scratch)
+        try:
+            yield folder
+        finally:
+            sys.path.remove(scratch)
+            for source in folder.glob("*.py"):
+                sys.modules.pop(source.stem, None)
+
+
+def in_process(service: Service, model: ess.Model, folder: Path) -> HttpTarget:
+    return HttpTarget(model, importlib.import_module(service.module).app, folder / "http.yaml")
 
 
 def examined(service: Service, examples: int, fault: Fault | None = None, seed: int = 0) -> Findings:
-    model, *suites = _obliged(service)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(EXAMPLES / service.folder, Path(scratch, "service")))
-        if fault is not None:
-            source = folder / fault.file
-            source.write_text(fault.planted_in(source.read_text(encoding="utf-8")), encoding="utf-8")
-        with _served(service, folder) as url, HttpTarget(model, url, folder / "http.yaml") as target:
-            noticed = [_notices(suite, target, must_pass=fault is None) for suite in suites]
-            target.begin_scenario("schemathesis")
-            found = _fuzzed(url, folder, examples, seed) if service.has_openapi and examples else ()
-    return Findings(*noticed, frozenset(found))
+    (model, default), (_, thorough) = (obliged(service, thorough=each) for each in (False, True))
+    with copied(service, fault) as folder:
+        with in_process(service, model, folder) as target:
+            first = _failure(default, target, default.scenarios, must_pass=fault is None)
+            # What failed once is likely to again, which only saves time.
+            names = sorted(thorough.scenarios, key=lambda name: name != first)
+            second = _failure(thorough, target, names, must_pass=fault is None)
+        found = list(_fuzzed(service, folder, examples, seed)) if service.has_openapi and examples else []
+    return Findings(first is not None, second is not None, frozenset(found))
 
 
-def _notices(suite: ess.Suite, target: HttpTarget, *, must_pass: bool) -> bool:
+def _failure(suite: ess.Suite, target: HttpTarget, names: Iterable[str], *, must_pass: bool) -> str | None:
     """Only a failure counts: an error or an unsupported step would not point at the fault."""
-    for name in suite.scenarios:
-        result = ess.run(suite, target, only=[name]).results[name]
+    for name in names:
+        result = ess.run(suite, target, only=[name], deadline=0).results[name]
         if must_pass and not result.passed:
             raise AssertionError(f"the sound service does not pass {name}: {result.problem}")
         if result.status == "failed":
-            return True
-    return False
+            return name
+    return None
 
 
 @contextlib.contextmanager
 def _served(service: Service, folder: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    words = [sys.executable, "-B", *service.serving, str(port)]
+    words = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        f"{service.module}:app",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
     with subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             yield f"http://127.0.0.1:{port}"
@@ -123,12 +150,13 @@ def _served(service: Service, folder: Path) -> Iterator[str]:
             server.kill()
 
 
-def _fuzzed(url: str, folder: Path, examples: int, seed: int) -> Iterator[str]:
+def _fuzzed(service: Service, folder: Path, examples: int, seed: int) -> Iterator[str]:
     report = folder / "events.ndjson"
     options = ["--header", _EVERY_ROLE, "--max-examples", str(examples), "--seed", str(seed), "--no-shrink"]
     options += ["--continue-on-failure", "--report-ndjson-path", str(report)]
-    words = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *options]
-    done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+    with _served(service, folder) as url:
+        words = ["-m", "schemathesis.cli", "run", f"{url}/openapi.json", "--wait-for-schema", "120", *options]
+        done = subprocess.run([sys.executable, *words], cwd=folder, capture_output=True, text=True)
     if done.returncode not in (0, 1) or not report.exists():
         raise RuntimeError(f"Schemathesis did not run: {done.stdout[-500:]}{done.stderr[-500:]}")
     for line in report.read_text(encoding="utf-8").splitlines():

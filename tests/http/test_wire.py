@@ -61,6 +61,13 @@ def test_an_envelope_shows_events_and_an_actor_names_itself():
     assert service.requests[0].headers["authorization"] == "Actor gym.lockers.Fitter"
 
 
+def test_no_input_at_all_differs_from_an_empty_one():
+    service = Service((200, QUOTED))
+    for without_input in (False, True):
+        HttpTarget(MODEL, service).execute_command(CommandRequest(QUOTE, without_input=without_input))
+    assert [each.body for each in service.requests] == [b"{}", b""]
+
+
 def test_operations_that_would_share_a_path_all_move():
     model = load_texts({"gym.yaml": replaced(LOCKERS, "{wire: quote}", "{wire: Fit}")})
     service = Service((200, QUOTED))

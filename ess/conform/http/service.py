@@ -104,6 +104,8 @@ class HttpTarget(Target):
     def execute_command(self, request: CommandRequest) -> CommandResult:
         route, name = self._route(request.command, request.actor), request.command
         outgoing = self._requests.command(route, self._model.commands[name].input, request.input)
+        if request.without_input:
+            outgoing = Request(outgoing.method, outgoing.path)
         # With no actor, what is granted to someone is asked for with no credential at all.
         if request.actor is not None or name not in self._model.grantees:
             outgoing = outgoing.with_headers(self._credentials.of(request.actor, request.caller))
