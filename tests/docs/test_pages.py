@@ -1,7 +1,7 @@
 """Run what the README and the docs show. Each page starts in a folder with a copy of `examples/`.
 
 - A `console` block: `$ ` starts a command, and what follows is its output, with `...` for any text.
-  A command must exit 0, unless `$ echo $?` follows it.
+  A command must exit 0, unless `$ echo $?` follows it. `$PORT` is a free port.
 - A block with `title="path"` is written to that file first.
 - A `pycon` block is a doctest.
 - An `sh` block holds commands that install something. `.ci/run` runs those, word for word.
@@ -12,6 +12,7 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -52,8 +53,11 @@ def test_page_shows_what_really_happens(page, tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     script, shown = session(page)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     environment = {
         **{name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")},
+        "PORT": str(port),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         **dict.fromkeys(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"], "docs"),
         **dict.fromkeys(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"], "docs@example.com"),
