@@ -4,12 +4,17 @@ from ess.conform.http import HttpTarget
 from ess.conform.interpreter import Interpreter
 from ess.conform.process import serve
 from ess.conform.target import (
+    Awaited,
+    AwaitRequest,
     CommandRequest,
     CommandResult,
+    Elapsed,
     Event,
+    FixturesRequest,
     Implementation,
     NotGranted,
     Rejected,
+    Scan,
     Target,
     Unavailable,
     Unsupported,
@@ -18,14 +23,19 @@ from ess.conform.target import (
 )
 
 __all__ = [
+    "AwaitRequest",
+    "Awaited",
     "CommandRequest",
     "CommandResult",
+    "Elapsed",
     "Event",
+    "FixturesRequest",
     "HttpTarget",
     "Implementation",
     "Interpreter",
     "NotGranted",
     "Rejected",
+    "Scan",
     "Target",
     "Unavailable",
     "Unsupported",

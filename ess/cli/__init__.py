@@ -19,6 +19,7 @@ _SECONDS_TO_EXIT = 5.0
 
 _CONFORM = {
     "synthesize": Verb("synthesize", "Write the suite that a specification obliges."),
+    "author": Verb("synthesize:author", "Write a suite of the authored scenarios alone."),
     "run": Verb("run", "Run scenarios against a target."),
     "status": Verb("status", "Say where each scenario stands, given the evidence."),
 }

@@ -8,8 +8,10 @@ import click
 
 from ess.cli.conventions import echo_json, echo_lines, format_option, progress, prove_option
 from ess.cli.gating import Gating, conclude, gate_options
-from ess.cli.loading import Revisions, revision_options
+from ess.cli.loading import Revisions, files_of, revision_options, scenarios_option, thorough_option
 from ess.closure import Impact, Reach, changed_code, impact
+from ess.conform.authored import ScenarioFiles
+from ess.conform.settings import is_thorough
 from ess.conform.suite_file import read_suite, suite_path
 from ess.delta.gate import Ruling
 from ess.errors import EssError, did_you_mean
@@ -26,7 +28,8 @@ from ess.report.terminal import painter
     type=click.Path(path_type=Path),
     help="The old revision's suite, or its folder.  [default: synthesized]",
 )
-@click.option("--thorough", is_flag=True, help="Compare the thorough suites.")
+@thorough_option("Compare the thorough suites.")
+@scenarios_option
 @click.option("--all", "in_full", is_flag=True, help="List all that is owed, with the paths that explain it.")
 @click.option("--why", "scenario", metavar="SCENARIO", help="Print this one in full, as text or JSON.")
 @prove_option
@@ -35,7 +38,8 @@ def command(
     revisions: Revisions,
     gating: Gating,
     suite_file: Path | None,
-    thorough: bool,
+    thorough: bool | None,
+    scenarios: str | None,
     in_full: bool,
     scenario: str | None,
     prove: bool,
@@ -46,11 +50,16 @@ def command(
         raise click.UsageError("--why prints text or JSON")
     if thorough and suite_file is not None:
         raise click.UsageError("--thorough synthesizes a suite, so it cannot go with --suite")
-    gating.guard(revisions, *([suite_path(suite_file)] if suite_file else []))
+    files = None if scenarios is None else ScenarioFiles.at(scenarios)
+    gating.guard(revisions, *files_of(scenarios), *([suite_path(suite_file)] if suite_file else []))
     suite = None if suite_file is None else read_suite(suite_file)
     models = revisions.before, revisions.after
     code = changed_code(*revisions.trees, models) if revisions.trees else ()
-    found = impact(*models, suite=suite, thorough=thorough, code=code, prove=prove, progress=progress)
+    pair = files and (files.as_of(*revisions.trees) if revisions.trees else files, files)
+    thorough = is_thorough(Path(revisions.folder), thorough)
+    found = impact(
+        *models, suite=suite, thorough=thorough, scenarios=pair, code=code, prove=prove, progress=progress
+    )
     ruling = gating.rule(revisions, found.delta, {name: _behind(found, name) for name in found.dropped})
     if scenario is None:
         _print(found, ruling, output_format, revisions, in_full)

@@ -14,7 +14,7 @@ from attrs import frozen
 from ess.cli.conventions import LENIENT, STRICT_REQUIRES, tell, warn
 from ess.compiler import Compiled, Compiler, Severity, SpecificationError, compile_alone, tree_at
 from ess.compiler.diagnostics import Code, Diagnostic, Tolerance
-from ess.compiler.inputs import possible_files
+from ess.compiler.inputs import lists_scenarios, possible_files
 from ess.compiler.trees import Folder, Tree
 from ess.model.system import Model
 
@@ -62,6 +62,18 @@ def path_option(verb: _Function) -> _Function:
         verb(path="." if path is None else path, **rest)
 
     return with_path  # type: ignore[return-value]
+
+
+scenarios_option = click.option(
+    "--scenarios", type=click.Path(), metavar="PLACE", help=f"Also the authored scenarios of {PLACE}."
+)
+
+
+def thorough_option(meaning: str) -> Callable[[_Function], _Function]:
+    """As `thorough: bool | None`."""
+    return click.option(
+        "--thorough/--no-thorough", default=None, help=f"{meaning}  [default: as in pyproject.toml]"
+    )
 
 
 def revision_options(verb: Callable[..., None]) -> Callable[..., None]:
@@ -139,6 +151,11 @@ def compile_current(path: str, compiler: Compiler | None = None) -> Compiled:
     if count := compiled.findings.warning_count:
         warn(f"the specification has {count} warning(s), which `ess validate` shows")
     return compiled
+
+
+def mention_scenarios_left_out(compiled: Compiled) -> None:
+    if lists_scenarios(compiled.findings):
+        warn("the manifest lists authored scenarios, which are left out without --scenarios")
 
 
 def load_model(path: str) -> Model:

@@ -135,8 +135,8 @@ def command(
         if evidence is not None:
             check_is_evidence(evidence)
         found = source.obliged()
-        suite, model = found.suite, found.model
-        if found.is_stale and wanted.name != targets.MODEL:
+        suite, model, gaps = found.suite, found.model, source.gaps(found)
+        if found.edited or (found.is_stale and wanted.name != targets.MODEL):
             warn(f"{found.staleness}, so these results say nothing about it")
             model = None
         selection = select(suite, patterns=patterns, reached=found.reached, shard=shard)
@@ -145,13 +145,13 @@ def command(
             record = stack.enter_context(recorder).add if recorder else None
             names = progress(selection.names, "Running scenarios")
             ran = run(suite, system, only=names, model=model, deadline=deadline, on_result=record)
-    account = Account(suite, ran, selection, shard, source.path, source.scope)
+    account = Account(suite, ran, selection, shard, source.path, source.scope, gaps)
     # The files come first: standard output may be a pipe that has closed.
     for kind, file in reports.items():
         write_atomically(file, f"{_rendered(account, kind)}\n")
     click.echo(_rendered(account, output_format, verbose))
     status = _EXIT_STATUSES[ran.status]
-    if strict and not status and (ran.unchecked or not _is_complete(suite)):
+    if strict and not status and (ran.unchecked or gaps.leaves_anything or _is_silent_on_gaps(suite)):
         tell("--strict: the run does not show that it tests all of the specification")
         status = _EXIT_STATUSES[Status.ERROR]
     raise click.exceptions.Exit(status)
@@ -191,9 +191,9 @@ def _void(reports: Mapping[str, Path], problem: EssError | click.ClickException)
                 _mark_unfinished({kind: file}, why)
 
 
-def _is_complete(suite: Suite) -> bool:
+def _is_silent_on_gaps(suite: Suite) -> bool:
     """The Rust tool's first format does not say what it leaves out."""
-    return suite.provenance.suite_version != REFERENCE_VERSION and not (suite.refusals or suite.unchecked)
+    return suite.provenance.suite_version == REFERENCE_VERSION
 
 
 def _rendered(account: Account, output_format: str, verbose: bool = False) -> str:

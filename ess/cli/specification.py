@@ -9,8 +9,10 @@ import click
 
 from ess import exact_json
 from ess.cli.conventions import GATE_FAILED, REFUSED, echo_json, echo_lines, format_option, guard_outputs
-from ess.cli.loading import compile_at, files_of, load_model, path_option
-from ess.compiler import Diagnostic, SpecificationError
+from ess.cli.loading import compile_at, files_of, load_model, path_option, scenarios_option
+from ess.compiler import Diagnostic, SpecificationError, tree_at
+from ess.compiler.inputs import lists_scenarios
+from ess.compiler.trees import Tree
 from ess.files import write_atomically
 from ess.model import canonical
 from ess.model.system import Model
@@ -20,21 +22,39 @@ from ess.report.terminal import harmless
 
 @click.command("validate")
 @path_option
+@scenarios_option
 @click.option("--strict", is_flag=True, help="Exit 4 if there is a warning.")
 @format_option()
-def validate(path: str, strict: bool, output_format: str) -> None:
-    """Check a specification, and report every error and warning."""
+def validate(path: str, scenarios: str | None, strict: bool, output_format: str) -> None:
+    """Check a specification and the scenarios that its manifest lists, and report every error and warning."""
     from ess.logic.lint import lint
 
+    warnings: list[Diagnostic] = []
     try:
         compiled = compile_at(path)
+        warnings += [*compiled.warnings, *(compiled.warning(*each) for each in lint(compiled.model))]
+        if lists_scenarios(compiled.findings):
+            warnings += _check_scenarios(compiled.tree, compiled.model)
+        if scenarios is not None:
+            warnings += _check_scenarios(tree_at(scenarios), compiled.model)
     except SpecificationError as refusal:
-        _print_diagnostics(None, refusal.diagnostics, refusal.warnings, output_format)
+        warnings += refusal.warnings
+        _print_diagnostics(None, refusal.diagnostics, list(dict.fromkeys(warnings)), output_format)
         raise click.exceptions.Exit(REFUSED) from None
-    warnings = [*compiled.warnings, *(compiled.warning(*each) for each in lint(compiled.model))]
+    warnings = list(dict.fromkeys(warnings))
     _print_diagnostics(compiled.model, (), warnings, output_format)
     if strict and warnings:
         raise click.exceptions.Exit(GATE_FAILED)
+
+
+def _check_scenarios(tree: Tree, model: Model) -> list[Diagnostic]:
+    """Gives the warnings, and raises the errors."""
+    from ess.conform.authored import ScenarioFiles
+    from ess.conform.synthesis import Refused
+
+    authored = ScenarioFiles.of(tree).compiled(model)
+    authored.check_covers(Refused(model))
+    return authored.warnings
 
 
 def _print_diagnostics(

@@ -68,8 +68,8 @@ def command(
 ) -> None:
     """Say where each scenario stands, given the evidence.
 
-    Exit status: 0 every scenario, or every one in --scope, passed on this digest and inside its horizon;
-    4 otherwise.
+    Exit status: 0 every scenario, or every one in --scope, passed on this digest and inside its horizon,
+    and no outcome is left untested without a waiver; 4 otherwise.
     """
     found = source.obliged()
     if found.is_stale:
@@ -82,7 +82,7 @@ def command(
         found.suite, evidence.records, now, builds=builds, horizons=horizons, reached=found.reached
     )
     evidence.warn()
-    judged = evolve(judged, scope=found.reached if source.scope else None)
+    judged = evolve(judged, scope=found.reached if source.scope else None, gaps=source.gaps(found))
     if output_format == "json":
         echo_json(report.document(judged, found.suite))
     else:

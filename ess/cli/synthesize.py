@@ -1,8 +1,10 @@
-"""`ess conform synthesize`: write the suite that a specification obliges."""
+"""`ess conform synthesize` and `author`: write a suite."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,37 +17,100 @@ from ess.cli.conventions import (
     progress,
     tell,
 )
-from ess.cli.loading import files_of, load_model, path_option
-from ess.conform.suite import Suite
+from ess.cli.loading import (
+    PLACE,
+    compile_current,
+    files_of,
+    load_model,
+    mention_scenarios_left_out,
+    path_option,
+    scenarios_option,
+    thorough_option,
+)
+from ess.conform.authored import ScenarioFiles
+from ess.conform.settings import is_thorough
+from ess.conform.suite import SUITE_VERSION, Provenance, Suite
 from ess.conform.suite_file import FILE_NAME, read_suite, suite_pieces, write_suite
-from ess.conform.synthesis import synthesize
+from ess.conform.synthesis import Refused, synthesize
 from ess.files import write_atomically
 from ess.report import suite as report
 
 
+def _writing_options(verb: Callable[..., None]) -> Callable[..., None]:
+    """Hands the verb `out`, `check`, `compact` and `output_format`."""
+    options = (
+        click.option(
+            "--out",
+            type=click.Path(path_type=Path),
+            help=f"FILE.json, or a folder for {FILE_NAME}.  [default: write nothing]",
+        ),
+        click.option(
+            "--check", is_flag=True, help="Write nothing, and exit 4 unless --out holds this suite."
+        ),
+        click.option("--compact", is_flag=True, help="Write the suite on one line."),
+        # The Rust tool's name for a suite as JSON. Its other targets generate code.
+        click.option("--target", type=click.Choice(["ir"]), hidden=True, expose_value=False),
+        format_option(),
+    )
+    for option in reversed(options):
+        verb = option(verb)
+    return verb
+
+
 @click.command("synthesize")
 @path_option
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    help=f"FILE.json, or a folder for {FILE_NAME}.  [default: write nothing]",
-)
-@click.option("--check", is_flag=True, help="Write nothing, and exit 4 unless --out holds this suite.")
-@click.option("--compact", is_flag=True, help="Write the suite on one line.")
-@click.option("--thorough", is_flag=True, help="Also try boundaries, variants, states and denied actors.")
-# The Rust tool's name for a suite as JSON. Its other targets generate code.
-@click.option("--target", type=click.Choice(["ir"]), hidden=True, expose_value=False)
-@format_option()
-def command(
-    path: str, out: Path | None, check: bool, compact: bool, thorough: bool, output_format: str
-) -> None:
+@thorough_option("Also try boundaries, variants, states and denied actors.")
+@scenarios_option
+@_writing_options
+def command(path: str, thorough: bool | None, scenarios: str | None, **writing: Any) -> None:
     """Write the suite that a specification obliges, and list what could not be tested."""
+
+    def suite() -> Suite:
+        compiled = compile_current(path)
+        if scenarios is None:
+            mention_scenarios_left_out(compiled)
+        return synthesize(
+            compiled.model, thorough=is_thorough(Path(path), thorough), scenarios=scenarios, progress=progress
+        )
+
+    _deliver(suite, files_of(path, scenarios), **writing)
+
+
+@click.command("author")
+@path_option
+@click.option(
+    "--scenarios", required=True, type=click.Path(), metavar="PLACE", help=f"The scenario files: {PLACE}."
+)
+@_writing_options
+def author(path: str, scenarios: str, **writing: Any) -> None:
+    """Write a suite of the authored scenarios alone."""
+
+    def suite() -> Suite:
+        model = load_model(path)
+        authored = ScenarioFiles.at(scenarios).compiled(model)
+        authored.check_covers(Refused(model))
+        return authored.joined(
+            Suite(Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest), {})
+        )
+
+    _deliver(suite, files_of(path, scenarios), **writing)
+
+
+def _deliver(
+    made: Callable[[], Suite],
+    inputs: list[Path],
+    *,
+    out: Path | None,
+    check: bool,
+    compact: bool,
+    output_format: str,
+) -> None:
     if check and out is None:
         raise click.UsageError("--check needs --out, the suite to compare with")
     file = out and _file_for(out)
     if file is not None and not check:
-        guard_outputs([file], files_of(path))
-    suite = synthesize(load_model(path), thorough=thorough, progress=progress)
+        guard_outputs([file], inputs)
+    suite = made()
     if file is not None and check:
         _check(suite, file)
     elif file is not None:

@@ -49,7 +49,7 @@ class Exercise:
     change: str = ""
     """The id of the change behind it. It is empty when none can be named."""
     file: str = ""
-    """In place of `change`: the changed file of the implementation."""
+    """In place of `change`: the changed file of the implementation, or of an authored scenario."""
     path: Path = field(factory=Path)
     """From a changed type to the declaration whose `member` holds a value of it."""
     rewrite: MovedStep | None = None
@@ -77,7 +77,7 @@ def exercised(
         reasons = owed.get(name, ())
         sought = anywhere.union(reason.change for reason in reasons if reason.change in graphed)
         played = replay.exercises(name, suite.scenarios[name], sought) if sought and not blanket else []
-        if exercises := (*_with_rewrite(played, reasons), *blanket):
+        if exercises := (*_with_rewrite(played, reasons, suite.scenarios[name]), *blanket):
             found[name] = exercises
     return found
 
@@ -97,7 +97,7 @@ def _blanket(delta: Delta, causes: Sequence[Cause], code: Sequence[ChangedFile])
     yield from (Exercise(Involvement.EVERYTHING, file=name) for name in unclaimed[:1])
 
 
-def _with_rewrite(played: list[Exercise], reasons: Sequence[Reason]) -> list[Exercise]:
+def _with_rewrite(played: list[Exercise], reasons: Sequence[Reason], scenario: Scenario) -> list[Exercise]:
     rewrite = next((reason for reason in reasons if reason.reach is Reach.REWRITTEN), None)
     if rewrite is None:
         return played
@@ -105,7 +105,12 @@ def _with_rewrite(played: list[Exercise], reasons: Sequence[Reason]) -> list[Exe
     if rewrite.change and any(each.change == rewrite.change for each in evaluated):
         return [evolve(each, rewrite=step) if each.change == rewrite.change else each for each in evaluated]
     number = step.number if step else None
-    return [*evaluated, Exercise(Involvement.REWRITTEN, number, rewrite.target, rewrite.change, rewrite=step)]
+    places = scenario.authored.places if scenario.authored and not rewrite.change else ()
+    file = places[0].file if places else ""
+    return [
+        *evaluated,
+        Exercise(Involvement.REWRITTEN, number, rewrite.target, rewrite.change, file, rewrite=step),
+    ]
 
 
 @frozen

@@ -25,6 +25,7 @@ from ess.closure.lattice import (
 )
 from ess.closure.members import moved_members
 from ess.closure.rewrites import explained, named_by, resynthesized, rewrites
+from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import Refusal, Suite, SuiteError
 from ess.conform.synthesis import synthesize
 from ess.delta import Delta, diff
@@ -70,11 +71,17 @@ def impact(
     *,
     suite: Suite | None = None,
     thorough: bool = False,
+    scenarios: ScenarioPlace | tuple[ScenarioPlace, ScenarioPlace] | None = None,
     code: Sequence[ChangedFile] = (),
     prove: bool = True,
     progress: Progress | None = None,
 ) -> Impact:
-    """The scenarios of `suite`, by default `before`'s own, that `after` puts back to owed."""
+    """The scenarios of `suite`, by default `before`'s own, that `after` puts back to owed.
+
+    `scenarios` is a file or a folder of authored ones, or the old and the new revision's as a pair.
+    """
+    earlier, later = _authored(scenarios, before, after)
+    broken = later.broken_since(earlier)
     delta = diff(before, after, prove=prove, progress=progress)
     if suite is not None:
         _check_provenance(suite, before, after)
@@ -83,9 +90,10 @@ def impact(
     nearby = surroundings(delta, graph)
     old = synthesize(before, thorough=thorough, progress=progress)
     new = resynthesized(old, delta, nearby, progress)
+    old, new = earlier.joined(old), later.joined(new, broken)
     suite = suite or old
 
-    sources, rewritten = _sources(suite, old), rewrites(old, new, suite.scenarios, (before, after))
+    sources, rewritten = _sources(suite, old), rewrites(old, new, suite, (before, after))
     by_source = scenarios_by_source(sources)
     added = [name for name in new.scenarios if name not in old.scenarios]
     written_anew = [*added, *(name for name in rewritten if name in new.scenarios)]
@@ -100,7 +108,10 @@ def impact(
     near = {
         name: reasons
         for name, reasons in listed.scenarios.items()
-        if nearby is None or name in rewritten or not nearby.isdisjoint(sources[name])
+        if nearby is None
+        or name in rewritten
+        or suite.scenarios[name].authored
+        or not nearby.isdisjoint(sources[name])
     }
     moves = moved_members(delta, graph, spread, carrying, code)
 
@@ -121,6 +132,15 @@ def impact(
         new_suite=new,
         code=tuple(code),
     )
+
+
+def _authored(
+    scenarios: ScenarioPlace | tuple[ScenarioPlace, ScenarioPlace] | None, before: Model, after: Model
+) -> tuple[Authored, Authored]:
+    if scenarios is None:
+        return Authored(), Authored()
+    old, new = scenarios if isinstance(scenarios, tuple) else (ScenarioFiles.at(scenarios),) * 2
+    return ScenarioFiles.at(old).compiled(before), ScenarioFiles.at(new).compiled(after)
 
 
 def _listed(answers: list[Narrowed], causes: Sequence[Cause], delta: Delta, suite: Suite) -> Narrowed:

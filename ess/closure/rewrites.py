@@ -32,6 +32,8 @@ class Rewrite:
     step: MovedStep | None
     suspects: tuple[Mapping[Ref, None], ...]
     """Constructs whose change may be behind it, in ranks from the likeliest down."""
+    is_edit: bool = False
+    """A person has edited the scenario, so no change of the specification is to blame."""
 
 
 def resynthesized(old: Suite, delta: Delta, nearby: set[Ref] | None, progress: Progress | None) -> Suite:
@@ -46,22 +48,41 @@ def named_by(scenario: Scenario) -> dict[Ref, None]:
     return dict.fromkeys([*scenario.source, *(ref for step in scenario.steps for ref in step.refs)])
 
 
-def rewrites(old: Suite, new: Suite, names: Iterable[str], models: tuple[Model, Model]) -> dict[str, Rewrite]:
+def rewrites(old: Suite, new: Suite, of: Suite, models: tuple[Model, Model]) -> dict[str, Rewrite]:
+    """Among the scenarios `of` a suite that stands for `old`."""
     found = {}
-    for name in names:
+    for name, given in of.scenarios.items():
         before, after = old.scenarios.get(name), new.scenarios.get(name)
-        if before is None:
+        if after is not None and given.digest != after.digest:
+            found[name] = _edited(given, after)
+        elif before is None:
             continue
-        if after is None:
+        elif after is None:
             found[name] = Rewrite(None, (named_by(before),))
         elif before is not after and before.steps != after.steps:
             found[name] = _first_difference(before, after, models)
     return found
 
 
-def _first_difference(before: Scenario, after: Scenario, models: tuple[Model, Model]) -> Rewrite:
+def _edited(before: Scenario, after: Scenario) -> Rewrite:
+    """Its own file has changed, which voids its evidence even if its steps are the same."""
+    if before.steps != after.steps:
+        number, was, now = _first_moved(before, after)
+        step = MovedStep(number, *_worded(was, now))
+    else:
+        step = MovedStep(
+            1, *(f"{each.steps[0]} (file digest {each.digest or '':.12})" for each in (before, after))
+        )
+    return Rewrite(step, (named_by(before),), is_edit=True)
+
+
+def _first_moved(before: Scenario, after: Scenario) -> tuple[int, Step | None, Step | None]:
     pairs = enumerate(zip_longest(before.steps, after.steps), start=1)
-    number, (was, now) = next(pair for pair in pairs if pair[1][0] != pair[1][1])
+    return next((number, was, now) for number, (was, now) in pairs if was != now)
+
+
+def _first_difference(before: Scenario, after: Scenario, models: tuple[Model, Model]) -> Rewrite:
+    number, was, now = _first_moved(before, after)
     named = {**_refs(was), **_refs(now)}
     on_one_side = {ref: None for ref in named if ref not in _refs(was) or ref not in _refs(now)}
     step = MovedStep(number, *_worded(was, now))
@@ -123,7 +144,7 @@ class _Lead:
 
 def _blame(rewrite: Rewrite, reaching: Mapping[Ref, list[Spread]]) -> Reason:
     best = min(_leads(rewrite, reaching), key=lambda found: found[0], default=None)
-    if best is None:
+    if best is None or rewrite.is_edit:
         target = next(iter(rewrite.suspects[-1]))
         return Reason(_AFTER_EVERY_CHANGE, "", Reach.REWRITTEN, target, step=rewrite.step)
     lead, change, path = best

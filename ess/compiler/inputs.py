@@ -29,7 +29,8 @@ _NEWEST_RELEASE = (0, 99)
 _MISTYPED_FORMAT = re.compile(r"[\W\d_esv]*", re.IGNORECASE)
 _KEYS = set(syntax.File.__annotations__)
 _DECLARING_KEYS = _KEYS - {"format", "system", "version", "summary", "domains", "domain", "naming"}
-_COMPANIONS = ("ess-http/", "ess-scenario/")
+_BINDING = "ess-http/"
+_COMPANIONS = (_BINDING, "ess-scenario/")
 """The `type` of files that lie beside a specification, and are no part of it."""
 _BAD_PATH = re.compile(r"[\\:\x00-\x1f\x7f]|(^|/)\.{0,2}(/|$)")
 
@@ -40,7 +41,7 @@ def gather(tree: Tree, parse: Callable[[str], SourceFile], findings: Findings) -
         return _read(tree, [tree.only_file], parse, findings)
     if tree.holds(MANIFEST):
         _read(tree, [MANIFEST], parse, findings)
-        listed = _listed(tree, findings)
+        listed = _listed(tree, findings, "specification")
         findings.raise_errors()
         names = _read(tree, listed, parse, findings)
         _mention_unlisted(tree, parse, findings)
@@ -58,6 +59,40 @@ def gather(tree: Tree, parse: Callable[[str], SourceFile], findings: Findings) -
         more = [name for name in hidden if _declares_more(tree, name, parse, known)]
         names = _read(tree, [*names, *more], parse, findings)
     return [name for name in names if name == HEADER or not _is_foreign(name, findings)]
+
+
+def scenario_files(tree: Tree, findings: Findings) -> list[str]:
+    """Authored scenarios: the file named, those of the manifest, or those in the folder itself.
+
+    They are read into `findings.files`. Raises `SpecificationError` if there is none.
+    """
+    if tree.only_file is not None:
+        return _read(tree, [tree.only_file], SourceFile, findings)
+    if tree.holds(MANIFEST):
+        _read(tree, [MANIFEST], SourceFile, findings)
+        listed = _listed(tree, findings, "scenarios")
+        findings.raise_errors()
+        return _read(tree, listed, SourceFile, findings)
+    own = (name for name in tree.yaml_files() if "/" not in name and not name.startswith("."))
+    names = _read(tree, list(islice(own, limits.FILES + 1)), SourceFile, findings)
+    if not (names := [name for name in names if not _is_something_else(findings.files[name])]):
+        hint = f"folders below it are read only through the `scenarios` of an `{MANIFEST}`"
+        raise refusal(Code.UNREADABLE_INPUT, f"{tree.label('')}: holds no scenario file", hint)
+    return names
+
+
+def lists_scenarios(findings: Findings) -> bool:
+    """Whether the specification that was gathered has a manifest which does."""
+    return MANIFEST in findings.files and bool(findings.files[MANIFEST].get("scenarios"))
+
+
+def _is_something_else(file: SourceFile) -> bool:
+    """A file of the specification, or a binding. Any other may be a scenario with a mistake in it."""
+    root = file.document.root
+    is_of_the_specification = (
+        isinstance(root, dict) and root.keys() <= _KEYS and bool(root.keys() - {"domain", "summary"})
+    )
+    return is_of_the_specification or str(file.get("type")).startswith(_BINDING)
 
 
 def possible_files(tree: Tree) -> Iterator[str]:
@@ -162,7 +197,8 @@ def _looks_like_ours(file: SourceFile, findings: Findings) -> bool:
     return any(each.startswith(prefix) for each in declared)
 
 
-def _listed(tree: Tree, findings: Findings) -> list[str]:
+def _listed(tree: Tree, findings: Findings, wanted: str) -> list[str]:
+    """The files under one key. Those under the other need not be there."""
     file = findings.files[MANIFEST]
     findings.add_flaws(MANIFEST)
     if file.document.is_broken:
@@ -177,18 +213,19 @@ def _listed(tree: Tree, findings: Findings) -> list[str]:
         return []
     if version is None:
         at.error(Code.INVALID_MANIFEST, f"`{manifest.format}` is not `ess-inputs/1` or later", "format")
-    if not manifest.specification:
-        at.error(Code.INVALID_MANIFEST, "`specification` lists no file", "specification")
+    lists = {"specification": manifest.specification, "scenarios": manifest.scenarios}
+    if not lists[wanted]:
+        at.error(Code.INVALID_MANIFEST, f"`{wanted}` lists no file", wanted)
     _check_requirement(manifest.requires, at)
     seen: set[str] = set()
-    for key, paths in (("specification", manifest.specification), ("scenarios", manifest.scenarios)):
+    for key, paths in lists.items():
         for path in paths:
             if path in seen:
                 at.error(Code.INVALID_MANIFEST, f"`{path}` is listed twice", key, Again(path, 1))
             else:
-                _check_path(tree, path, key, at)
+                _check_path(tree, path, key, at, is_read=key == wanted)
             seen.add(path)
-    return list(manifest.specification)
+    return list(lists[wanted])
 
 
 def _check_requirement(requires: str | None, at: Place) -> None:
@@ -203,11 +240,11 @@ def _check_requirement(requires: str | None, at: Place) -> None:
         at.warn(Code.UNMET_REQUIREMENT, message, "requires")
 
 
-def _check_path(tree: Tree, path: str, key: str, at: Place) -> None:
+def _check_path(tree: Tree, path: str, key: str, at: Place, *, is_read: bool) -> None:
     if _BAD_PATH.search(path):
         hint = "a path is relative, with `/` between its segments, and has no `.`, `..` or `:`"
         at.error(Code.INVALID_MANIFEST, f"`{path}` cannot be listed", key, path, hint=hint)
-    elif key == "specification" and not tree.holds(path):
+    elif is_read and not tree.holds(path):
         at.error(Code.INVALID_MANIFEST, f"there is no file `{path}`", key, path)
-    elif key == "specification" and tree.is_link(path):
+    elif is_read and tree.is_link(path):
         at.error(Code.INVALID_MANIFEST, f"`{path}` leads through a symbolic link", key, path)

@@ -44,7 +44,7 @@ def _antecedents(scenario: Scenario, index: int) -> tuple[steps.Step | None, Ref
     request: steps.Step | None = None
     outcome = None
     for step in scenario.steps[:index]:
-        if isinstance(step, steps.ExecuteCommand):
+        if isinstance(step, steps.ExecuteCommand | steps.AwaitOutcome):
             request, outcome = step, None
         elif isinstance(step, steps.QueryView):
             request = step

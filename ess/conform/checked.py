@@ -17,12 +17,17 @@ from attrs import evolve
 
 from ess import exact_json
 from ess.conform.target import (
+    Awaited,
+    AwaitRequest,
     CommandRequest,
     CommandResult,
+    Elapsed,
     Event,
     Exchange,
     Fields,
+    FixturesRequest,
     Implementation,
+    Scan,
     Target,
     Unavailable,
     ViewRequest,
@@ -105,7 +110,7 @@ class Checked(Target):
         identity = getattr(target, "implementation", None)
         if not isinstance(identity, Implementation):
             raise Unavailable("a target needs the attribute `implementation = Implementation(name, version)`")
-        self._target, self._answering = target, limit.answering if limit else contextlib.nullcontext
+        self._target, self._limit = target, limit
         self.implementation = Implementation(_whole(identity.name), _whole(identity.version))
 
     def begin_scenario(self, scenario: str) -> None:
@@ -115,14 +120,7 @@ class Checked(Target):
         self._ask("end_scenario", scenario)
 
     def execute_command(self, request: CommandRequest) -> CommandResult:
-        result = _typed(self._ask("execute_command", request), CommandResult)
-        events = [_typed(event, Event) for event in result.events]
-        return evolve(
-            result,
-            events=[Event(event.name, _fields(event.payload)) for event in events],
-            error_fields=_fields(result.error_fields),
-            response=None if result.response is None else _fields(result.response),
-        )
+        return _result(self._ask("execute_command", request))
 
     def query_view(self, request: ViewRequest) -> ViewResult:
         result = _typed(self._ask("query_view", request), ViewResult)
@@ -140,6 +138,29 @@ class Checked(Target):
     def observe_invocations(self, binding: str, command: str) -> Sequence[Fields]:
         return [_fields(given) for given in self._ask("observe_invocations", binding, command)]
 
+    def deliver_event(self, event: str, authority: str, payload: Fields, context: Fields) -> None:
+        self._ask("deliver_event", event, authority, payload, context)
+
+    def establish_entity(self, entity: str, identity: Value, fields: Fields, state: str) -> None:
+        self._ask("establish_entity", entity, identity, fields, state)
+
+    def fixture_values(self, request: FixturesRequest) -> Fields:
+        return _fields(self._ask("fixture_values", request))
+
+    def mark_instant(self, instant: str) -> None:
+        self._ask("mark_instant", instant)
+
+    def observe_elapsed(self, instant: str, hold: int, watching: str | None) -> Elapsed:
+        return _typed(self._ask("observe_elapsed", instant, hold, watching, waiting=hold), Elapsed)
+
+    def scan_view(self, request: ViewRequest, stop_after: int) -> Scan:
+        return _typed(self._ask("scan_view", request, stop_after), Scan)
+
+    def await_outcome(self, request: AwaitRequest) -> Awaited:
+        answer = _typed(self._ask("await_outcome", request, waiting=request.within or 0), Awaited)
+        result = None if answer.result is None else _result(answer.result)
+        return Awaited(result, _fields(answer.input), answer.milliseconds)
+
     def parses_input(self) -> bool:
         return self._ask("parses_input") is True
 
@@ -153,9 +174,9 @@ class Checked(Target):
     def redacted(self, text: str) -> str:
         return str(self._ask("redacted", text))
 
-    def _ask(self, method: str, *arguments: object) -> Any:
+    def _ask(self, method: str, *arguments: object, waiting: int = 0) -> Any:
         if hasattr(self._target, method):
-            with self._answering():
+            with self._limit.answering(waiting) if self._limit else contextlib.nullcontext():
                 return getattr(self._target, method)(*arguments)
         return getattr(Target, method)(self, *arguments)
 
@@ -169,6 +190,17 @@ def _typed(answer: object, wanted: type[_Answer]) -> _Answer:
     if not isinstance(answer, wanted):
         raise Unavailable(f"the target gave a {type(answer).__name__} in place of a {wanted.__name__}")
     return answer
+
+
+def _result(answer: object) -> CommandResult:
+    result = _typed(answer, CommandResult)
+    events = [_typed(event, Event) for event in result.events]
+    return evolve(
+        result,
+        events=[Event(event.name, _fields(event.payload)) for event in events],
+        error_fields=_fields(result.error_fields),
+        response=None if result.response is None else _fields(result.response),
+    )
 
 
 def _fields(answer: object) -> Fields:

@@ -50,6 +50,8 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     observed_at: Annotated[datetime, Meta(tz=True)]
     unchecked: tuple[str, ...] = ()
     """What the scenario asks for, and the target does not show."""
+    scenario_digest: str | None = None
+    """Of an authored scenario, which the specification's digest says nothing about."""
 
 
 class _Versioned(Struct):
@@ -175,6 +177,7 @@ class Recorder:
                 self._implementation,
                 observed,
                 result.unchecked,
+                result.scenario_digest,
             )
             # In ASCII, so that a kill cannot tear a character.
             line = json.dumps(msgspec.to_builtins(record), separators=(",", ":")).encode() + b"\n"

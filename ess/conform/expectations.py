@@ -122,6 +122,30 @@ class Counts(_Expectation, frozen=True, tag="counts"):
         return f"{self.rows} row(s)" + ("" if self.total is None else f" of {self.total}")
 
 
+class Between(_Expectation, frozen=True, tag="between"):
+    """The number of rows is within these bounds, both included."""
+
+    at_least: int = 0
+    at_most: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.at_least} {'or more' if self.at_most is None else f'to {self.at_most}'} row(s)"
+
+
+class RowAt(_Expectation, frozen=True, tag="row_at"):
+    """The row at this index from 0 matches `fields`. The last row is at -1."""
+
+    index: Annotated[int, Meta(ge=-1)]
+    fields: Terms
+
+    def __str__(self) -> str:
+        return f"{self.place} with {spell_terms(self.fields)}"
+
+    @property
+    def place(self) -> str:
+        return "a last row" if self.index < 0 else f"a row at index {self.index}"
+
+
 class Rows(_Expectation, frozen=True, tag="rows"):
     """There is a row for each of `rows` and no other, in that order when `ordered`. Each has `shape`."""
 
@@ -160,4 +184,6 @@ class PageOf(_Expectation, frozen=True, tag="page_of"):
         return f"rows {self.start + 1} to {self.start + self.size} of that order"
 
 
-Expectation: TypeAlias = Contains | Excludes | Satisfies | Ordered | Counts | Rows | Ranked | PageOf
+Expectation: TypeAlias = (
+    Contains | Excludes | Satisfies | Ordered | Counts | Between | RowAt | Rows | Ranked | PageOf
+)

@@ -149,8 +149,8 @@ def some_match(what: str, wanted: Pattern, candidates: Sequence[Fields], or_else
         )
 
 
-def just(wanted: Sequence[Pattern], rows: Sequence[Fields], ordered: bool) -> None:
-    """Each pattern has a row of its own, and no row is left over."""
+def _seated(wanted: Sequence[Pattern], rows: Sequence[Fields]) -> tuple[list[Pattern], list[Fields]]:
+    """The patterns and the rows that are left, when as many as can be have one of the others each."""
     fitting = [[place for place, row in enumerate(rows) if each.is_met_by(row)] for each in wanted]
     owners: dict[int, int] = {}
 
@@ -166,11 +166,22 @@ def just(wanted: Sequence[Pattern], rows: Sequence[Fields], ordered: bool) -> No
 
     unseated = [each for index, each in enumerate(wanted) if not seat(index, set())]
     spare = [row for place, row in enumerate(rows) if place not in owners]
+    return unseated, spare
+
+
+def each_its_own(what: str, wanted: Sequence[Pattern], candidates: Sequence[Fields]) -> None:
+    if _seated(wanted, candidates)[0]:
+        raise Unmet(f"an {what} for each of {len(wanted)} claims", listed(candidates, "event"))
+
+
+def just(wanted: Sequence[Pattern], rows: Sequence[Fields], ordered: bool) -> None:
+    """Each pattern has a row of its own, and no row is left over."""
+    unseated, spare = _seated(wanted, rows)
     if unseated:
         some_match("a row", unseated[0], spare, f"only {listed(rows, 'row')}" if rows else "no row")
     if spare:
         raise Unmet(f"{len(wanted)} row(s)" if wanted else "no row", f"also the row {shown(spare[0])}")
-    if ordered and not all(place in fitting[place] for place in range(len(rows))):
+    if ordered and not all(map(Pattern.is_met_by, wanted, rows)):
         raise Unmet(" before ".join(shown(each.values) for each in wanted), listed(rows, "row"))
 
 

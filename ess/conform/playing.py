@@ -11,7 +11,9 @@ from attrs import evolve
 
 from ess.conform import matching, steps
 from ess.conform.checked import as_value
+from ess.conform.controls import Controls, check_halted
 from ess.conform.expectations import (
+    Between,
     Contains,
     Counts,
     Excludes,
@@ -19,6 +21,7 @@ from ess.conform.expectations import (
     Ordered,
     PageOf,
     Ranked,
+    RowAt,
     Rows,
     Satisfies,
 )
@@ -38,7 +41,7 @@ from ess.conform.target import (
     ViewRequest,
     ViewResult,
 )
-from ess.conform.terms import Given, Instance, Items, Now, Observed, Record, Returned, Term, Terms
+from ess.conform.terms import Fixture, Given, Instance, Items, Now, Observed, Record, Returned, Term, Terms
 from ess.model.data import Value, leaves
 from ess.model.instants import format_instant
 from ess.semantics import value_at
@@ -54,6 +57,10 @@ _INDISPENSABLE = (
     steps.CaptureInstance,
     steps.ConfigureExternalOutcome,
     steps.RedeliverEvent,
+    steps.AwaitOutcome,
+    steps.TakeFixtures,
+    steps.EstablishEntity,
+    steps.DeliverEvent,
 )
 """Later steps build on these, so a scenario cannot go on without one."""
 
@@ -61,8 +68,11 @@ _Expected = TypeVar("_Expected")
 
 
 class Play:
-    def __init__(self, target: Target, deadline: float, *, began: int | None = None) -> None:
+    def __init__(
+        self, target: Target, deadline: float, *, began: int | None = None, scenario: str = ""
+    ) -> None:
         self._target, self._deadline, self._began = target, deadline, began or int(time.time())
+        self._controls = Controls(target, scenario, deadline, self._values, self._poll)
         self.sent: CommandRequest | None = None
         self._result: CommandResult | None = None
         self._written: CommandResult | None = None
@@ -70,9 +80,11 @@ class Play:
         self._denied = False
         self._answered = "no request"
         """The latest answer in words, for a step that expected a denial."""
-        self._named: set[str] = set()
+        self._claimed: dict[str, list[Pattern]] = {}
+        """By event: what steps have expected of the last command's."""
         self._instances: dict[str, Value] = {}
         self._emitted: dict[str, Fields] = {}
+        self._first_seen: dict[str, Fields] = {}
         self._views: dict[str, ViewResult] = {}
         self._hidden_events: set[str] = set()
         self._responses: dict[tuple[str, str | None], Fields | None] = {}
@@ -110,6 +122,12 @@ class Play:
                 self._await_event(step)
             case steps.ExpectInvocation():
                 self._expect_invocation(step)
+            case steps.AwaitOutcome():
+                self._await_command(step)
+            case steps.ExpectHalt():
+                self._expect_halt(step)
+            case _ if isinstance(step, steps.Control):
+                self._controls.take(step)
             case _:
                 self._look_back(step, self._last())
 
@@ -132,7 +150,7 @@ class Play:
     def _execute(self, step: steps.ExecuteCommand) -> None:
         given, caller = self._values(step.input), self._caller(step.caller)
         self.sent = CommandRequest(step.command, given, step.actor, caller, without_input=step.without_input)
-        self._named, self._result = set(), _DENIED
+        self._claimed, self._result = {}, _DENIED
         if step.malformed and not self._target.parses_input():
             self.unchecked.add("what it does with malformed input")
             self._result = CommandResult(None)
@@ -146,32 +164,57 @@ class Play:
             # What the transport cannot carry never reaches the system, which is a rejection too.
             self._result = CommandResult(None, note=str(rejection))
             return
+        self._keep(step.command, result)
+
+    def _await_command(self, step: steps.AwaitOutcome) -> None:
+        result, given = self._controls.awaited(step)
+        self.sent, self._claimed = CommandRequest(step.command, given), {}
+        self._keep(step.command, result)
+
+    def _keep(self, command: str, result: CommandResult) -> None:
         self._result = self._written = result
         self._answered = _worded(result)
-        self._responses[step.command, result.outcome] = result.response
+        self._responses[command, result.outcome] = result.response
         self._keep_secrets([result.response, result.error_fields, *(each.payload for each in result.events)])
         self._emitted.update((event.name, event.payload) for event in result.events)
+        for event in result.events:
+            self._first_seen.setdefault(event.name, event.payload)
         if result.hidden.events:
             self._hidden_events.update(event.name for event in result.events)
 
     def _query(self, step: steps.QueryView, may_be_denied: bool) -> None:
-        token = self._written.consistency if self._written else None
-        if self._written and token is None:
-            raise Unsupported("the last command gave no consistency token, so its write cannot be read back")
-        self._views[step.view] = answer = self._read(step, token, may_be_denied and step.reader is None)
+        self._views[step.view] = answer = self._read(
+            step, self._token(), may_be_denied and step.reader is None
+        )
         self._answered = f"{len(answer.rows)} row(s)"
+
+    def _token(self) -> str | None:
+        if self._written and self._written.consistency is None:
+            raise Unsupported("the last command gave no consistency token, so its write cannot be read back")
+        return self._written.consistency if self._written else None
 
     def _read(
         self, step: steps.QueryView | steps.EventuallyView, token: str | None = None, anonymous: bool = False
     ) -> ViewResult:
-        params, caller = self._values(step.params), self._caller(step.caller)
-        answer = self._target.query_view(
-            ViewRequest(
-                step.view, params, at_least=token, reader=step.reader, caller=caller, anonymous=anonymous
-            )
-        )
+        answer = self._target.query_view(evolve(self._asking(step, token), anonymous=anonymous))
         self._keep_secrets(list(answer.rows))
         return answer
+
+    def _asking(
+        self, step: steps.QueryView | steps.EventuallyView | steps.ExpectHalt, token: str | None
+    ) -> ViewRequest:
+        params, caller = self._values(step.params), self._caller(step.caller)
+        return ViewRequest(step.view, params, at_least=token, reader=step.reader, caller=caller)
+
+    def _expect_halt(self, step: steps.ExpectHalt) -> None:
+        def check() -> None:
+            request = self._asking(step, None if step.eventual else self._token())
+            check_halted(step, self._target.scan_view(request, step.after))
+
+        if step.eventual:
+            self._poll(check)
+        else:
+            check()
 
     def _caller(self, attributes: Terms | None) -> Fields | None:
         return None if attributes is None else self._values(attributes)
@@ -236,6 +279,7 @@ class Play:
         command = self.sent.command if self.sent else ""
         shape, seen = self._shown(f"the response of {command}", step.shape), result.response
         values = dict.fromkeys(sorted(seen.keys() - step.shape.keys())) if seen and step.closed else {}
+        values |= self._values(self._shown(f"the response of {command}", step.values))
         if (first := self._responses.get((command, step.replays))) and step.replays:
             values |= {name: first.get(name) for name in shape}
         some_match(
@@ -264,14 +308,17 @@ class Play:
         payloads = [event.payload for event in result.events if event.name == getattr(step, "event", None)]
         match step:
             case steps.ExpectEvent():
-                self._named.add(step.event)
-                some_match(f"event {step.event}", self._pattern(step), payloads, seen)
+                claimed = self._claimed.setdefault(step.event, [])
+                claimed.append(self._pattern(step))
+                some_match(f"event {step.event}", claimed[-1], payloads, seen)
+                if step.another:
+                    matching.each_its_own(f"event {step.event}", claimed, payloads)
             case steps.ExpectNoEvent():
                 if payloads:
                     raise Unmet(f"no event {step.event}", seen)
             case steps.ExpectNoOtherEvent():
-                if not self._named.issuperset(names):
-                    named = ", ".join(sorted(self._named))
+                if not self._claimed.keys() >= set(names):
+                    named = ", ".join(sorted(self._claimed))
                     raise Unmet(f"no event but {named}" if named else "no event", seen)
                 if step.count not in (None, len(names)):
                     raise Unmet(f"{step.count} event(s)", seen)
@@ -290,6 +337,14 @@ class Play:
                 matching.in_order([self._values(row) for row in expectation.rows], answer.rows)
             case Counts():
                 matching.counted(expectation.rows, expectation.total, answer)
+            case Between(least, most):
+                if len(answer.rows) < least or (most is not None and len(answer.rows) > most):
+                    raise Unmet(str(expectation), listed(answer.rows, "row"))
+            case RowAt(index, fields):
+                found = answer.rows[index : index + 1 or None]
+                some_match(
+                    expectation.place, Pattern(self._values(fields)), found, listed(answer.rows, "row")
+                )
             case Rows(rows, ordered, total, shape, types):
                 matching.just(
                     [Pattern(self._values(row), shape, types) for row in rows], answer.rows, ordered
@@ -311,6 +366,8 @@ class Play:
         def observed() -> Sequence[Fields]:
             seen = self._target.observe_events(step.event)
             self._keep_secrets(list(seen))
+            if seen:
+                self._first_seen.setdefault(step.event, seen[0])
             return seen
 
         self._await(f"event {step.event}", "such event", self._pattern(step), step.count, observed)
@@ -375,12 +432,17 @@ class Play:
                 if name not in self._instances:
                     raise SuiteError(f"no earlier step has kept {term}")
                 return self._instances[name]
-            case Observed(event, path):
-                if event not in self._emitted:
+            case Observed(event, path, first):
+                payload = (self._first_seen if first else self._emitted).get(event)
+                if payload is None and EVENTS not in self.unchecked:
                     raise Unmet(f"an earlier event {event}", "no such event")
-                if event in self._hidden_events and path.partition(".")[0] not in self._emitted[event]:
+                if payload is None or (
+                    event in self._hidden_events and path.partition(".")[0] not in payload
+                ):
                     raise Unobservable(EVENTS)
-                return value_at(self._emitted[event], path.split("."))
+                return value_at(payload, path.split("."))
+            case Fixture():
+                return self._controls.fixture(term)
             case Returned(path):
                 if path.partition(".")[0] in self._last().hidden.fields:
                     raise Unobservable(f"`{path}` of a response")

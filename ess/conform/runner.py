@@ -19,7 +19,7 @@ from ess.conform.blame import blame
 from ess.conform.checked import Checked
 from ess.conform.matching import Unmet, shown
 from ess.conform.playing import Play
-from ess.conform.steps import ExecuteCommand, ExpectDenied
+from ess.conform.steps import ExecuteCommand, ExpectDenied, TakeFixtures
 from ess.conform.suite import Provenance, Scenario, Suite, SuiteError
 from ess.conform.target import (
     BINDINGS,
@@ -71,6 +71,8 @@ class Problem:
     exception: BaseException | None = field(default=None, eq=False, repr=False)
     """What a Python target raised that it was not meant to."""
     exchange: Exchange | None = None
+    claim: Location | None = None
+    """The line of an authored scenario that asks for the step."""
 
 
 @frozen
@@ -81,6 +83,8 @@ class Result:
     seconds: float = field(default=0.0, eq=False)
     unchecked: tuple[str, ...] = ()
     """What its steps ask for and the target does not show. A pass says nothing about these."""
+    scenario_digest: str | None = None
+    """Of an authored scenario."""
 
     @property
     def passed(self) -> bool:
@@ -196,11 +200,16 @@ def run(
         if name not in suite.scenarios:
             raise SuiteError(f"the suite has no scenario `{name}`")
         started = time.perf_counter()
-        play = Play(checked, deadline)
-        status, problem = _attempt(name, suite.scenarios[name], checked, play, model) or _PASSED
+        scenario, play = suite.scenarios[name], Play(checked, deadline, scenario=name)
+        status, problem = _attempt(name, scenario, checked, play, model) or _PASSED
         problem = problem and _as_reported(problem, status, checked)
         results[name] = Result(
-            name, status, problem, time.perf_counter() - started, tuple(sorted(play.unchecked))
+            name,
+            status,
+            problem,
+            time.perf_counter() - started,
+            tuple(sorted(play.unchecked)),
+            scenario.digest,
         )
         if on_result is not None:
             on_result(results[name])
@@ -225,10 +234,14 @@ def _as_reported(problem: Problem, status: Status, target: Target) -> Problem:
 def _attempt(
     name: str, scenario: Scenario, target: Target, play: Play, model: Model | None
 ) -> _Setback | None:
+    indices = range(len(scenario.steps))
+    early = int(bool(indices) and isinstance(scenario.steps[0], TakeFixtures))
+    if setback := _play(name, scenario, indices[:early], play, model):
+        return setback
     if setback := _bracket("begin the scenario", target.begin_scenario, name):
         return setback
     try:
-        setback = _play(name, scenario, play, model)
+        setback = _play(name, scenario, indices[early:], play, model)
     finally:
         ending = _bracket("end the scenario", target.end_scenario, name)
     return setback or ending
@@ -244,11 +257,11 @@ def _bracket(wording: str, call: Callable[[str], None], name: str) -> _Setback |
     return None
 
 
-def _play(name: str, scenario: Scenario, play: Play, model: Model | None) -> _Setback | None:
-    for index, step in enumerate(scenario.steps):
+def _play(name: str, scenario: Scenario, indices: range, play: Play, model: Model | None) -> _Setback | None:
+    for index in indices:
         following = scenario.steps[index + 1 : index + 2]
         try:
-            play.take(step, may_be_denied=following == (ExpectDenied(),))
+            play.take(scenario.steps[index], may_be_denied=following == (ExpectDenied(),))
         except BaseException as mishap:
             pass_on_interruption(mishap)
             status = _status(mishap)
@@ -273,15 +286,18 @@ def _problem(
     step = scenario.steps[index]
     unmet = mishap if isinstance(mishap, Unmet) else Unmet("an answer", described(mishap))
     place = blame(name, scenario, index, unmet.field, model)
+    is_precondition = index < scenario.setup and not isinstance(step, TakeFixtures)
+    claims = scenario.authored.places if scenario.authored else ()
     return Problem(
         index + 1,
-        f"{step}{' (a precondition)' if index < scenario.setup else ''}",
+        f"{step}{' (a precondition)' if is_precondition else ''}",
         unmet.expected,
         unmet.seen,
         after=None if sent is None or isinstance(step, ExecuteCommand) else _worded(sent),
         construct=place[0] if place else None,
         location=model.locate(place[0], *place[1]) if model and place else None,
         exception=_unforeseen(mishap),
+        claim=claims[index] if claims else None,
     )
 
 

@@ -31,11 +31,20 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     horizons: dict[str, str] = {}
     code: list[str] = []
     implements: dict[str, list[str]] = {}
+    thorough: bool = False
+    waive: list[str] = []
 
 
 def settings_at(*places: Path) -> dict[Path, Settings]:
     """By file: those of the nearest `pyproject.toml` with a `[tool.ess]`, at or above each place."""
     return dict(found for place in places if (found := next(_upwards(place.resolve()), None)))
+
+
+def is_thorough(specification: Path, asked: bool | None = None) -> bool:
+    """As `asked`, or else as the project says."""
+    if asked is not None:
+        return asked
+    return any(each.thorough for each in settings_at(specification, Path()).values())
 
 
 def _upwards(place: Path) -> Iterator[tuple[Path, Settings]]:

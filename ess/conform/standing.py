@@ -11,9 +11,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ess.conform.evidence import Record
+from ess.conform.gaps import Gaps
 from ess.conform.interpreter import INTERPRETER
 from ess.conform.runner import is_match
 from ess.conform.settings import Settings, SettingsError, settings_at
@@ -100,6 +101,7 @@ class Standings:
     """The others among the last builds to run, from the latest to the earliest."""
     scope: Collection[str] | None = None
     """The scenarios that must pass, when that is not all of them."""
+    gaps: Gaps = field(factory=Gaps)
 
     @property
     def counts(self) -> Mapping[Standing, int]:
@@ -114,6 +116,8 @@ class Standings:
 
     @property
     def passed(self) -> bool:
+        if self.gaps.leaves_outcomes:
+            return False
         if self.scope is not None:
             return all(self.scenarios[name].standing is Standing.PASSED for name in self.scope)
         return 0 < self.counts[Standing.PASSED] == len(self.scenarios)
@@ -153,7 +157,8 @@ def standings(
         build = record.implementation
         if record.system != made.system or record.scenario not in suite.scenarios:
             continue
-        if record.spec_digest == made.spec_digest and build in judged:
+        is_as_written = record.scenario_digest == suite.scenarios[record.scenario].digest
+        if record.spec_digest == made.spec_digest and is_as_written and build in judged:
             _keep_latest(current, (record.scenario, build), record)
         elif builds.admits(build):
             _keep_latest(earlier, record.scenario, record)

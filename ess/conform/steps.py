@@ -11,7 +11,7 @@ from typing import Annotated, TypeAlias
 from msgspec import Meta, field
 
 from ess.conform.expectations import Expectation, Shape
-from ess.conform.terms import Given, Part, Terms, spell_terms
+from ess.conform.terms import Given, Part, Term, Terms, spell_terms
 from ess.model.data import Value
 from ess.model.refs import Kind, Ref
 
@@ -148,10 +148,13 @@ class ExpectResponse(_Step, frozen=True, tag="expect_response"):
     types: Shape = field(default_factory=dict)
     closed: bool = False
     replays: str | None = None
+    values: Terms = field(default_factory=dict)
+    """By dotted path."""
 
     def __str__(self) -> str:
         again = f", as `{self.replays}` gave it" if self.replays else ""
-        return f"expect a response with {', '.join(self.shape)}{again}"
+        held = spell_terms(self.values) if self.values else ", ".join(self.shape)
+        return f"expect a response with {held}{again}"
 
 
 class KeepSecret(_Step, frozen=True, tag="keep_secret"):
@@ -167,13 +170,15 @@ class ExpectEvent(_ExpectsValues, frozen=True, tag="expect_event"):
     """The last command itself emitted such an event, whose payload matches `values` and has `shape`."""
 
     event: str
+    another: bool = False
+    """It is none of those that earlier steps have expected of the command."""
 
     def __str__(self) -> str:
-        return self._with_values(f"expect event {self.event}")
+        return self._with_values(f"expect {'another ' if self.another else ''}event {self.event}")
 
 
 class ExpectNoEvent(_Step, frozen=True, tag="expect_no_event"):
-    """The last command itself emitted no such event. Only the reference writes this step."""
+    """The last command itself emitted no such event."""
 
     event: str
 
@@ -294,6 +299,152 @@ class ExpectInvocation(_Step, frozen=True, tag="expect_invocation"):
         return f"expect {self.binding} to invoke {self.command}{times} with {spell_terms(self.input)}"
 
 
+class ExpectHalt(_Reads, frozen=True, tag="expect_halt"):
+    """A reader that stops after `after` rows stops their producer too. An `eventual` view is polled."""
+
+    view: str
+    after: int
+    eventual: bool = False
+
+    def __str__(self) -> str:
+        return f"stop reading {self._asking(self.view)} after {self.after} row(s)"
+
+
+class AwaitOutcome(_Step, frozen=True, tag="await_outcome"):
+    """The system issues the command itself, on the row that the input `subject` names. It is then the last.
+
+    Its input matches `input` and has `shape`. It takes at most `within` seconds, or else the deadline.
+    """
+
+    command: str
+    subject: str
+    input: Terms
+    within: int | None = None
+    shape: Shape = field(default_factory=dict)
+    types: Shape = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"wait for the system to issue {self.command} with {spell_terms(self.input)}"
+
+
+class ExpectNotIssued(_Step, frozen=True, tag="expect_not_issued"):
+    """The system does not issue the command on this row for `within` seconds, or else until the deadline."""
+
+    command: str
+    instance: Term
+    within: int | None = None
+
+    def __str__(self) -> str:
+        return f"expect the system not to issue {self.command} on {self.instance}"
+
+
+class WantedFixture(Part, frozen=True):
+    """With `entity`, it is the identity of a row in `state` that the deployment provides."""
+
+    name: str
+    type: str
+    entity: str | None = None
+    state: str | None = None
+
+
+class TakeFixtures(_Step, frozen=True, tag="take_fixtures"):
+    """The target supplies values, which have `shape`. If first, this comes before the scenario begins."""
+
+    fixtures: tuple[WantedFixture, ...]
+    shape: Shape
+    types: Shape = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"take the fixture(s) {', '.join(each.name for each in self.fixtures)}"
+
+
+class EstablishEntity(_Step, frozen=True, tag="establish_entity"):
+    """The target stores this row, without a command or an event."""
+
+    entity: str
+    identity: Value
+    fields: Mapping[str, Value]
+    state: str
+
+    def __str__(self) -> str:
+        return f"set up the {self.entity} {Given(self.identity)} as {self.state}, with {Given(self.fields)}"
+
+
+class DeliverEvent(_Step, frozen=True, tag="deliver_event"):
+    """An event comes from outside, by the channel `authority`, which knows the facts `context`."""
+
+    event: str
+    authority: str
+    payload: Terms
+    context: Terms
+
+    def __str__(self) -> str:
+        channel = f"{self.authority} {spell_terms(self.context)}"
+        return f"deliver {self.event} with {spell_terms(self.payload)} by {channel}"
+
+
+class MarkInstant(_Step, frozen=True, tag="mark_instant"):
+    """Name this moment of the target's own clock."""
+
+    instant: str
+
+    def __str__(self) -> str:
+        return f"mark the moment {self.instant}"
+
+
+class LetPass(_Step, frozen=True, tag="let_pass"):
+    """The target lets time pass until `seconds` after the mark, and publishes no `event` since the mark."""
+
+    instant: str
+    seconds: int
+    event: str | None = None
+
+    def __str__(self) -> str:
+        quiet = f", with no event {self.event}" if self.event else ""
+        return f"let {self.seconds} s pass since {self.instant}{quiet}"
+
+
+class ExpectWithin(_Step, frozen=True, tag="expect_within"):
+    """At most `seconds` have passed since the mark."""
+
+    instant: str
+    seconds: int
+
+    def __str__(self) -> str:
+        return f"expect to be within {self.seconds} s of {self.instant}"
+
+
+class CountEvents(_Step, frozen=True, tag="count_events"):
+    """Count such events in the whole log of the scenario."""
+
+    event: str
+
+    def __str__(self) -> str:
+        return f"count the events {self.event}"
+
+
+class ExpectSameCount(_Step, frozen=True, tag="expect_same_count"):
+    """The log has no more such events than when they were last counted."""
+
+    event: str
+
+    def __str__(self) -> str:
+        return f"expect no further event {self.event}"
+
+
+Control: TypeAlias = (
+    TakeFixtures
+    | EstablishEntity
+    | DeliverEvent
+    | MarkInstant
+    | LetPass
+    | ExpectWithin
+    | CountEvents
+    | ExpectSameCount
+    | ExpectNotIssued
+)
+"""Those that neither give nor read the answer to a command or a query."""
+
 Step: TypeAlias = (
     ConfigureExternalOutcome
     | ExecuteCommand
@@ -314,4 +465,7 @@ Step: TypeAlias = (
     | EventuallyEvent
     | RedeliverEvent
     | ExpectInvocation
+    | ExpectHalt
+    | AwaitOutcome
+    | Control
 )

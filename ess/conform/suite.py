@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from enum import StrEnum
 
+from attrs import field, frozen
 from msgspec import Struct
 
 from ess.conform.steps import Step
 from ess.errors import EssError
-from ess.model.refs import Ref
+from ess.model.refs import Location, Ref
 
 SUITE_VERSION = "ess-suite/2"
 REFERENCE_VERSION = "ess-conformance/1"
@@ -31,6 +32,18 @@ class Provenance(Struct, frozen=True):
     thorough: bool = False
 
 
+@frozen
+class Authorship:
+    """Of a scenario that a person wrote."""
+
+    digest: str
+    """Of what its file says, comments and layout aside. Evidence is bound to it."""
+    covers: tuple[str, ...] = ()
+    """The ids of the refusals that it stands in for."""
+    places: tuple[Location, ...] = field(default=(), eq=False)
+    """Where each step is asked for. A suite file does not keep these."""
+
+
 class Scenario(Struct, frozen=True, gc=False):
     """It starts from empty state, and passes when each step in turn is met."""
 
@@ -40,6 +53,12 @@ class Scenario(Struct, frozen=True, gc=False):
     """What it depends on."""
     setup: int = 0
     """How many of the first steps run `preconditions`. One of them that is not met is an error of set-up."""
+    authored: Authorship | None = None
+
+    @property
+    def digest(self) -> str | None:
+        """`None` where it follows from the specification's digest."""
+        return self.authored.digest if self.authored else None
 
 
 class Obstacle(StrEnum):

@@ -24,6 +24,7 @@ from ess.conform.suite import (
     MAX_STEPS,
     READABLE_VERSIONS,
     SUITE_VERSION,
+    Authorship,
     Obstacle,
     Provenance,
     Refusal,
@@ -57,11 +58,17 @@ class _WrittenRef(Struct, forbid_unknown_fields=True):
     name: Any
 
 
+class _WrittenAuthorship(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    digest: str
+    covers: tuple[str, ...] = ()
+
+
 class _WrittenScenario(Struct, forbid_unknown_fields=True):
     purpose: str
     steps: list[Raw]
     source: list[Raw]
     setup: int = 0
+    authored: _WrittenAuthorship | None = None
     after: str | None = None
 
 
@@ -202,7 +209,8 @@ class _ScenarioReader:
         # Such a scenario would always pass, or never be owed.
         if not steps or not source:
             raise SuiteError(f"scenario {name!r} has {'an empty `source`' if steps else 'no steps'}")
-        return Scenario(written.purpose, steps, source, written.setup)
+        authored = Authorship(written.authored.digest, written.authored.covers) if written.authored else None
+        return Scenario(written.purpose, steps, source, written.setup, authored)
 
     def _step(self, written: bytes) -> Step:
         try:
@@ -291,7 +299,7 @@ class _Writer:
                 b"," if index else b"",
                 encode(name),
                 encode(scenario.purpose),
-                b'"setup":%d,' % scenario.setup if scenario.setup else b"",
+                _optional_members(scenario),
                 self._rest(
                     links[-1] if links else None, scenario.steps[len(links) * _SETUP_STEPS :], scenario.source
                 ),
@@ -324,6 +332,13 @@ class _Writer:
             after.onward[written] = _Setup(name, after, steps, tuple(dict.fromkeys([*after.source, *ran])))
             self._setups.append(after.onward[written])
         return after.onward[written]
+
+
+def _optional_members(scenario: Scenario) -> bytes:
+    setup = b'"setup":%d,' % scenario.setup if scenario.setup else b""
+    if (authored := scenario.authored) is None:
+        return setup
+    return setup + b'"authored":%b,' % exact_json.encode(_WrittenAuthorship(authored.digest, authored.covers))
 
 
 def _lines(items: Iterable[object]) -> bytes:

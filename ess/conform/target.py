@@ -135,6 +135,60 @@ class ViewResult:
 
 
 @frozen
+class Scan:
+    """How far the producer of a view's rows got, for a reader that stopped."""
+
+    produced: int
+    halted: bool
+
+
+@frozen
+class FixtureRequest:
+    name: str
+    type: str
+    entity: str | None = None
+    """With `state`: the value is the identity of such a row, which is there once the scenario has begun."""
+    state: str | None = None
+
+
+@frozen
+class FixturesRequest:
+    scenario: str
+    fixtures: Sequence[FixtureRequest]
+    declarations: Fields = field(factory=dict)
+    """What the declared types with parts hold, by name, as a suite file writes that."""
+
+
+@frozen
+class Elapsed:
+    """Since a mark, on the target's own clock."""
+
+    milliseconds: int
+    published: int = 0
+    """How many of the watched event."""
+
+
+@frozen
+class AwaitRequest:
+    command: str
+    instance: Any
+    """The identity of the row that it addresses."""
+    within: int | None = None
+    """Seconds to wait for it. With `None`, answer at once, and the runner asks again."""
+    compared: Fields = field(factory=dict)
+    """Other inputs that it must have been issued with."""
+
+
+@frozen
+class Awaited:
+    result: CommandResult | None
+    """`None` when the system did not issue the command."""
+    input: Fields = field(factory=dict)
+    milliseconds: int | None = None
+    """How long it took, or was waited for. Needed when the request has `within`."""
+
+
+@frozen
 class Exchange:
     """A request and its response as they travelled, in words and without credentials."""
 
@@ -180,6 +234,34 @@ class Target(Protocol):
     def observe_invocations(self, binding: str, command: str) -> Sequence[Fields]:
         """The input of each call that the binding made since the scenario began."""
         raise Unsupported("this target does not observe a binding's invocations")
+
+    def deliver_event(self, event: str, authority: str, payload: Fields, context: Fields) -> None:
+        """Hand an event from outside to its bindings, as the channel `authority` would."""
+        raise Unsupported("this target does not deliver events from outside")
+
+    def establish_entity(self, entity: str, identity: Any, fields: Fields, state: str) -> None:
+        """Store the row, so that the next request can read it. Run no command, and publish nothing."""
+        raise Unsupported("this target does not set up rows")
+
+    def fixture_values(self, request: FixturesRequest) -> Fields:
+        """A value for each fixture, by name. Called before `begin_scenario`."""
+        raise Unsupported("this target does not supply fixtures")
+
+    def mark_instant(self, instant: str) -> None:
+        """Remember this moment of the system's clock under a name."""
+        raise Unsupported("this target does not measure time")
+
+    def observe_elapsed(self, instant: str, hold: int, watching: str | None) -> Elapsed:
+        """Wait, or move the system's clock on, until `hold` seconds have passed since the mark."""
+        raise Unsupported("this target does not measure time")
+
+    def scan_view(self, request: ViewRequest, stop_after: int) -> Scan:
+        """Read the rows one by one, and stop after so many."""
+        raise Unsupported("this target does not scan views")
+
+    def await_outcome(self, request: AwaitRequest) -> Awaited:
+        """Let the system issue a command of its own, which the target has held back until now."""
+        raise Unsupported("this target does not await the system's own commands")
 
     def parses_input(self) -> bool:
         """True asks to be sent input that lacks a field or has one of another kind, and to reject it."""

@@ -42,13 +42,26 @@ class Instance(_Term, frozen=True, tag="instance"):
 
 
 class Observed(_Term, frozen=True, tag="observed"):
-    """A field (a dotted path) of the latest such event that a command of the scenario emitted itself."""
+    """A field (a dotted path) of the latest such event that a command of the scenario emitted itself.
+
+    With `first`, of the first that the scenario saw at all.
+    """
 
     event: str
     field: str
+    first: bool = False
 
     def __str__(self) -> str:
         return f"<{self.event}.{self.field}>"
+
+
+class Fixture(_Term, frozen=True, tag="fixture"):
+    """The value that the target gave to `TakeFixtures` under this name."""
+
+    fixture: str
+
+    def __str__(self) -> str:
+        return f"<fixture {self.fixture}>"
 
 
 class Returned(_Term, frozen=True, tag="response"):
@@ -90,7 +103,7 @@ class Items(_Term, frozen=True, tag="list"):
         return f"[{', '.join(map(str, self.items))}]"
 
 
-Term: TypeAlias = Given | Instance | Observed | Returned | Now | Record | Items
+Term: TypeAlias = Given | Instance | Observed | Fixture | Returned | Now | Record | Items
 Terms: TypeAlias = Mapping[str, Term]
 """What is sent, by field name; or what is expected, by dotted path, leaving all other paths free."""
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ess import exact_json
+from ess.conform.gaps import Gaps
 from ess.conform.runner import Problem, Result, Run, Selection, Shard, Status
 from ess.conform.suite import Suite
-from ess.conform.suite_file import ref_document
+from ess.conform.suite_file import note_document, ref_document
 from ess.model.refs import Location
 from ess.report.terminal import Paint, harmless, unpainted
 
@@ -39,6 +40,7 @@ class Account:
     specification: str | None
     """Its path, as it was given."""
     scope: str | None = None
+    gaps: Gaps = field(factory=Gaps)
 
 
 def place(location: Location, specification: str | Path | None) -> Location:
@@ -59,6 +61,7 @@ def explanation(problem: Problem, specification: str | Path | None) -> list[str]
         "after": problem.after,
         "expected": problem.expected,
         "seen": problem.seen,
+        "claimed": problem.claim and str(problem.claim),
         "asked by": behind,
     }
     if exchange := problem.exchange:
@@ -74,7 +77,7 @@ def left_out(account: Account) -> Iterator[str]:
         f"outside shard {account.shard}": selection.in_other_shards,
     }
     yield from (f"{count} not run: {reason}" for reason, count in reasons.items() if count)
-    yield from gaps(account.suite)
+    yield from untested(account.gaps)
     yield from not_shown(account.run.unchecked)
 
 
@@ -83,9 +86,22 @@ def not_shown(unchecked: Mapping[str, int]) -> Iterator[str]:
         yield harmless(f"not checked, as the target does not show it: {what} ({count} scenario(s))")
 
 
-def gaps(suite: Suite) -> Iterator[str]:
-    if suite.refusals:
-        yield f"{len(suite.refusals)} more could not be written; `ess conform synthesize` says why"
+def untested(gaps: Gaps) -> Iterator[str]:
+    if gaps.is_authored_only:
+        yield "untested: any outcome may be, since the suite has authored scenarios alone"
+    for refusal in gaps.outcomes:
+        yield harmless(f"untested: {refusal.scenario}, because {refusal.cause}")
+    yield from (harmless(f"untested, and waived: {each.scenario}") for each in gaps.waived)
+    for key in gaps.keys:
+        yield harmless(f"untested: `{key.key}` of {key.construct}, whose meaning is not modelled")
+    if count := len(gaps.others) + len(gaps.unreachable):
+        yield f"{count} more could not be written; `ess conform synthesize` says why"
+
+
+def untested_document(gaps: Gaps) -> dict[str, Any]:
+    kinds = ("outcomes", "others", "waived", "covered", "unreachable")
+    ids = {kind: [each.scenario for each in getattr(gaps, kind)] for kind in kinds}
+    return {**ids, "keys": list(map(note_document, gaps.keys))}
 
 
 def lines(account: Account, paint: Paint = unpainted, *, verbose: bool = False) -> Iterator[str]:
@@ -149,6 +165,7 @@ def json_document(account: Account) -> dict[str, Any]:
             "in_other_shards": selection.in_other_shards,
         },
         "refusals": len(account.suite.refusals),
+        "untested": untested_document(account.gaps),
         "unchecked": run.unchecked,
         "results": {
             name: _json_result(result, account.specification) for name, result in run.results.items()
@@ -169,6 +186,7 @@ def _json_result(result: Result, specification: str | None) -> dict[str, Any]:
         "construct": problem.construct and ref_document(problem.construct),
         "location": problem.location and place(problem.location, specification)._asdict(),
         "exchange": problem.exchange,
+        **({"claim": problem.claim._asdict()} if problem.claim else {}),
     }
 
 
@@ -225,9 +243,8 @@ def _case(result: Result, specification: str | None) -> Element:
         "testcase", _attributes(classname=construct, name=result.scenario, time=f"{result.seconds:.3f}")
     )
     if (problem := result.problem) is not None:
-        if problem.location is not None:
-            file, line, _ = place(problem.location, specification)
-            case.attrib |= _attributes(file=file, line=line)
+        if found := problem.claim or (problem.location and place(problem.location, specification)):
+            case.attrib |= _attributes(file=found.file, line=found.line)
         said = _attributes(type=result.status, message=f"expected {problem.expected}; seen {problem.seen}")
         verdict = SubElement(case, "error" if result.status is Status.ERROR else "failure", said)
         verdict.text = "\n".join(explanation(problem, specification))

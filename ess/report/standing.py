@@ -8,8 +8,8 @@ from typing import Any
 from ess.conform.evidence import spell_time
 from ess.conform.interpreter import INTERPRETER
 from ess.conform.standing import Entry, Standing, Standings
-from ess.conform.suite import Suite
-from ess.report.run import gaps, not_shown
+from ess.conform.suite import Scenario, Suite
+from ess.report.run import not_shown, untested, untested_document
 from ess.report.terminal import Paint, harmless, unpainted
 
 FORMAT = "ess-standing/1"
@@ -31,7 +31,8 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
         if judged.scope is not None and entry.standing is Standing.NOT_REACHED:
             continue
         label = paint(entry.standing.ljust(_WIDTH), fg=_COLOURS.get(entry.standing, "yellow"))
-        yield f"{label} {harmless(name)}  {paint(harmless(f'({_grounds(entry, judged)})'), dim=True)}"
+        grounds = harmless(f"({_grounds(entry, judged, suite.scenarios[name])})")
+        yield f"{label} {harmless(name)}  {paint(grounds, dim=True)}"
     counted = ", ".join(f"{count} {standing}" for standing, count in counts.items() if count)
     yield from ("", paint(f"{len(judged.scenarios)} scenario(s): {counted or 'nothing can pass'}", bold=True))
     if scope := _scope(judged):
@@ -40,7 +41,9 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
         )
     elif counts[Standing.NOT_REACHED]:
         yield "not reached is not a pass: those have no result on this digest"
-    yield from gaps(suite)
+    yield from untested(judged.gaps)
+    if judged.gaps.outcomes:
+        yield "untested is not a pass: cover each with an authored scenario, or waive its id in [tool.ess]"
     yield from not_shown(judged.unchecked)
 
 
@@ -63,7 +66,7 @@ def _not_counted(judged: Standings) -> Iterator[str]:
         yield f"not counted: results of --target model, unless you give --implementation {INTERPRETER}"
 
 
-def _grounds(entry: Entry, judged: Standings) -> str:
+def _grounds(entry: Entry, judged: Standings, scenario: Scenario) -> str:
     record = entry.record
     if entry.lacking is not None:
         return f"no result of {entry.lacking} on this digest"
@@ -71,6 +74,8 @@ def _grounds(entry: Entry, judged: Standings) -> str:
         return "no result that counts" if judged.not_counted else "never run"
     if record.spec_digest != judged.provenance.spec_digest:
         return f"last run on digest {record.spec_digest[:12]}"
+    if record.scenario_digest != scenario.digest:
+        return "its file has changed since it last ran"
     if record.implementation not in judged.implementations:
         return f"last run by {record.implementation}"
     observed = spell_time(record.observed_at) + (
@@ -92,6 +97,7 @@ def document(judged: Standings, suite: Suite) -> dict[str, Any]:
         "counts": judged.counts,
         "scope": _scope(judged),
         "refusals": len(suite.refusals),
+        "untested": untested_document(judged.gaps),
         "unchecked": judged.unchecked,
         "scenarios": {name: _entry(entry) for name, entry in judged.scenarios.items()},
     }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ess.conform.gaps import gaps_in
 from ess.conform.suite import Suite
 from ess.conform.suite_file import note_document
 from ess.report.terminal import harmless
@@ -13,7 +14,9 @@ from ess.report.terminal import harmless
 
 def lines(suite: Suite, file: Path | None) -> Iterator[str]:
     alike: dict[tuple[str, str], list[str]] = {}
-    for refusal in suite.refusals:
+    covered = gaps_in(suite).covered
+    yield from (harmless(f"covered by an authored scenario: {each.scenario}") for each in covered)
+    for refusal in (each for each in suite.refusals if each not in covered):
         alike.setdefault((refusal.cause, refusal.mend), []).append(refusal.scenario)
     for (cause, mend), scenarios in alike.items():
         yield from (harmless(f"refused: {name}") for name in scenarios)

@@ -69,10 +69,12 @@ class System:
     def query(self, call: Call) -> Page | NoAnswer:
         return query(self.program.view(call.name), call, self.rows, self.reading)
 
-    def deliver(self, event: str, payload: Fields, context: Fields, now: Value) -> None:
+    def deliver(self, event: str, authority: str, payload: Fields, context: Fields, now: Value) -> None:
         """An event from outside, with the facts of the channel that brought it."""
         self.pending += (
-            (each, {Origin.EVENT: payload, Origin.CONTEXT: context}) for each in self.program.reactions(event)
+            (each, {Origin.EVENT: payload, Origin.CONTEXT: context})
+            for each in self.program.reactions(event)
+            if each.binding.context_authority in (None, authority)
         )
         self._settle(now)
 
@@ -89,6 +91,18 @@ class System:
         """One period of a periodic binding."""
         self.pending.append(
             (self.program.reaction(binding), {Origin.HOST_CONTEXT: context, Origin.HOST_READ: read})
+        )
+        self._settle(now)
+
+    def run_timer(self, component: str, command: str, now: Value) -> None:
+        """One period of a component's `time` step."""
+        self.reading.touch(Kind.COMPONENT, component)
+        inputs = self.model.commands[command].input
+        self._send(
+            component,
+            command,
+            self.reading.completed(command, inputs, {each.name: OPEN for each in inputs}),
+            now,
         )
         self._settle(now)
 

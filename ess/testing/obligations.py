@@ -12,6 +12,7 @@ from attrs import frozen
 from ess.compiler import Compiler, tree_at
 from ess.conform.evidence import Recorder
 from ess.conform.runner import Result, run, select
+from ess.conform.settings import is_thorough
 from ess.conform.suite import Suite
 from ess.conform.synthesis import synthesize
 from ess.conform.target import Target
@@ -54,16 +55,16 @@ class Obligations:
     def __init__(self, old: str | None, scope: str | None) -> None:
         self.old, self.scope, self.of = old, scope, cache(self._synthesized)
 
-    def _synthesized(self, path: Path, thorough: bool) -> list[Obligation]:
-        compiler = Compiler()
+    def _synthesized(self, path: Path, asked: bool | None, scenarios: Path | None) -> list[Obligation]:
+        compiler, thorough = Compiler(), is_thorough(path, asked)
         compiled = compiler.compile(tree_at(path))
         model = compiled.model
         if self.old is None:
-            suite, reached = synthesize(model, thorough=thorough), None
+            suite, reached = synthesize(model, thorough=thorough, scenarios=scenarios), None
         else:
             from ess.closure import Scope, due, impact_since
 
-            since = impact_since(self.old, compiled, compiler, thorough=thorough)
+            since = impact_since(self.old, compiled, compiler, thorough=thorough, scenarios=scenarios)
             found = due(since, Scope(self.scope or Scope.OWED))
             suite, reached = found.suite, found.names
         return [

@@ -21,11 +21,17 @@ _DESELECTED = pytest.StashKey[int]()
 
 
 def conformance(
-    path: str | os.PathLike[str], target: str = "target", *, thorough: bool = False, deadline: float = 5.0
+    path: str | os.PathLike[str],
+    target: str = "target",
+    *,
+    thorough: bool | None = None,
+    scenarios: str | os.PathLike[str] | None = None,
+    deadline: float = 5.0,
 ) -> Callable[..., None]:
     """One test for each scenario of the specification: `test_spec = conformance("spec", "my_target")`.
 
-    `path` is relative to the test's file, and `target` names the fixture that gives the target.
+    `path`, and the place of authored `scenarios`, are relative to the test's file. `target` names the fixture
+    that gives the target. `thorough` is by default as `[tool.ess]` says.
     """
 
     def test(**fixtures: Any) -> None:
@@ -43,7 +49,7 @@ def conformance(
         for name in (_SCENARIO, "pytestconfig", "request", target)
     ]
     test.__signature__ = inspect.Signature(wanted)  # type: ignore[attr-defined]
-    marked: Callable[..., None] = getattr(pytest.mark, _MARK)(os.fspath(path), thorough)(test)
+    marked: Callable[..., None] = getattr(pytest.mark, _MARK)(os.fspath(path), thorough, scenarios)(test)
     return marked
 
 
@@ -83,9 +89,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
     old, scope = map(metafunc.config.getoption, ("ess_from", "ess_scope"))
     known = metafunc.config.stash.setdefault(_OBLIGATIONS, Obligations(old, scope))
-    path, thorough = mark.args
+    (path, thorough, scenarios), here = mark.args, metafunc.definition.path.parent
     try:
-        found = known.of(metafunc.definition.path.parent / path, thorough)
+        found = known.of(
+            here / path, thorough, None if scenarios is None else Path(os.path.relpath(here / scenarios))
+        )
     except EssError as problem:
         raise pytest.Collector.CollectError("\n".join(refusal_lines(problem))) from None
     metafunc.parametrize(_SCENARIO, found, ids=[each.name for each in found])

@@ -95,13 +95,14 @@ def variants(written: Iterable[syntax.Variant], what: str, at: Place, *steps: St
 
 def literal(model: Model, type_ref: TypeRef, node: Node, at: Place) -> Literal:
     """Raises `Unreadable` for a value of another shape."""
-    value = _value(model, type_ref, node)
+    value = typed_value(model, type_ref, node)
     if problem := misfit(model, type_ref, value):
         at.mistake(Code.TYPE_MISMATCH, f"this is no valid `{type_ref}`: {problem}")
     return Literal(value)
 
 
-def _value(model: Model, type_ref: TypeRef, node: Node) -> Value:
+def typed_value(model: Model, type_ref: TypeRef, node: Node) -> Value:
+    """Raises `Unreadable` for a value of another shape. The rules of its type are not checked."""
     shape, optional, _ = unwrap(model, type_ref)
     if isinstance(shape, Unmodelled) or shape is Primitive.JSON or (node is None and optional):
         return as_data(node)
@@ -117,17 +118,17 @@ def _value(model: Model, type_ref: TypeRef, node: Node) -> Value:
             hint = Nearest(node, shape.names, f"the variants are {listed(shape.names)}")
             raise Unreadable(Code.TYPE_MISMATCH, f"`{node}` is not a variant of `{type_ref}`", hint)
         case ListOf(), list():
-            return [_value(model, shape.of, item) for item in node]
+            return [typed_value(model, shape.of, item) for item in node]
         case MapOf(), dict():
-            return {key: _value(model, shape.of, item) for key, item in node.items()}
+            return {key: typed_value(model, shape.of, item) for key, item in node.items()}
         case Struct(), dict() if node.keys() <= (members := fields_scope(shape.fields)).keys():
-            return {name: _value(model, member, node.get(name)) for name, member in members.items()}
+            return {name: typed_value(model, member, node.get(name)) for name, member in members.items()}
         case TaggedUnion(), dict() if (name := str(node.get(shape.tag))) in shape.variants:
             content = shape.variants[name]
             held = (
                 {}
                 if content is None
-                else {shape.content_key: _value(model, content, node.get(shape.content_key))}
+                else {shape.content_key: typed_value(model, content, node.get(shape.content_key))}
             )
             if node.keys() <= {shape.tag, *held}:
                 return {shape.tag: name, **held}

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, Self, TypeVar
 
+from attrs import asdict
 from msgspec import UNSET
 
 from ess import exact_json
@@ -21,12 +22,17 @@ from ess.conform.process.wire import MAX_LINE_BYTES, Fault
 from ess.conform.suite import Suite
 from ess.conform.suite_file import suite_pieces
 from ess.conform.target import (
+    Awaited,
+    AwaitRequest,
     CommandRequest,
     CommandResult,
+    Elapsed,
     Event,
     Fields,
+    FixturesRequest,
     Implementation,
     NotGranted,
+    Scan,
     Target,
     TargetError,
     Unavailable,
@@ -76,6 +82,8 @@ class ProcessTarget(Target):
         self._child: _Child | None = None
         self._lost: HandshakeError | None = None
         self._next_id, self._scenarios, self._correlation = 0, 0, ""
+        self._prepared: str | None = None
+        """The scenario that has taken its fixtures, and has yet to begin."""
         self.implementation = self._start()
 
     def __enter__(self) -> Self:
@@ -91,12 +99,29 @@ class ProcessTarget(Target):
         if child is not None:
             child.close()
 
+    def fixture_values(self, request: FixturesRequest) -> Fields:
+        self._open()
+        fields = [asdict(each, filter=lambda _, value: value is not None) for each in request.fixtures]
+        asked = {
+            "scenario": {"scenario": request.scenario, "correlation": self._correlation},
+            "contract": {"fields": fields, "declarations": request.declarations},
+        }
+        values = self._exchange("fixture_values", dict[str, Any], asked)
+        self._prepared = request.scenario
+        return values
+
     def begin_scenario(self, scenario: str) -> None:
+        if self._prepared != scenario:
+            self._open()
+        self._prepared = None
+        self._ask("begin_scenario", NoneType, scenario=scenario)
+
+    def _open(self) -> None:
+        self._prepared = None
         if self._child is None:
             self._restart()
         self._scenarios += 1
         self._correlation = f"{self._suite['system']}-{self._suite['spec_digest']}-{self._scenarios:06d}"
-        self._ask("begin_scenario", NoneType, scenario=scenario)
 
     def end_scenario(self, scenario: str) -> None:
         if self._child is not None:
@@ -104,19 +129,21 @@ class ProcessTarget(Target):
 
     def execute_command(self, request: CommandRequest) -> CommandResult:
         sent = {"command": request.command, "actor": request.actor, "caller": request.caller}
-        answer = self._ask("execute_command", wire.CommandAnswer, **sent, input=request.input)
-        taken, error = answer.outcome, answer.error
-        foreign = f"{taken.command}/" if taken and taken.command != request.command else ""
-        return CommandResult(
-            foreign + taken.outcome if taken else None,
-            [Event(each.event, each.payload) for each in answer.direct_events or ()],
-            error=error.error if error else None,
-            error_fields=error.fields if error else {},
-            response=answer.response,
-            consistency=answer.consistency,
-        )
+        if request.without_input:
+            answer = self._ask("execute_command_without_input", wire.CommandAnswer, **sent)
+        else:
+            answer = self._ask("execute_command", wire.CommandAnswer, **sent, input=request.input)
+        return _result(answer, request.command)
 
     def query_view(self, request: ViewRequest) -> ViewResult:
+        answer = self._read("query_view", wire.ViewAnswer, request)
+        return ViewResult(answer.rows, answer.total)
+
+    def scan_view(self, request: ViewRequest, stop_after: int) -> Scan:
+        answer = self._read("scan_view", wire.ScanAnswer, request, stop_after=stop_after)
+        return Scan(answer.produced, answer.halted)
+
+    def _read(self, op: str, shape: type[_Shape], request: ViewRequest, **more: object) -> _Shape:
         token = request.at_least
         asked: dict[str, Any] = {
             "view": request.view,
@@ -125,15 +152,17 @@ class ProcessTarget(Target):
             if token
             else {"consistency": "current"},
             "deadline": self._deadline(),
+            **({"caller": request.caller} if request.caller else {}),
+            **more,
         }
         try:
             if request.reader is not None:
-                return _rows(self._ask("query_view_as", wire.ViewAnswer, **asked, reader=request.reader))
+                return self._ask(f"{op}_as", shape, **asked, reader=request.reader)
             if request.anonymous:
-                return _rows(self._ask("query_view_anonymous", wire.ViewAnswer, **asked))
+                return self._ask(f"{op}_anonymous", shape, **asked)
         except Unsupported:
             pass  # A target that checks no read grant is asked plainly, and so fails a check of one.
-        return _rows(self._ask("query_view", wire.ViewAnswer, **asked))
+        return self._ask(op, shape, **asked)
 
     def observe_events(self, event: str) -> Sequence[Fields]:
         seen = self._ask("observe_events", list[wire.EventSeen], event=event, deadline=self._deadline())
@@ -153,6 +182,30 @@ class ProcessTarget(Target):
         asked = {"binding": binding, "command": command, "deadline": self._deadline()}
         seen = self._ask("observe_invocations", list[wire.InvocationSeen], **asked)
         return [each.input for each in seen if (each.binding, each.command) == (binding, command)]
+
+    def deliver_event(self, event: str, authority: str, payload: Fields, context: Fields) -> None:
+        self._ask(
+            "deliver_event", NoneType, event=event, authority=authority, payload=payload, context=context
+        )
+
+    def establish_entity(self, entity: str, identity: Any, fields: Fields, state: str) -> None:
+        self._ask("establish_entity", NoneType, entity=entity, identity=identity, fields=fields, state=state)
+
+    def mark_instant(self, instant: str) -> None:
+        self._ask("mark_instant", NoneType, instant=instant)
+
+    def observe_elapsed(self, instant: str, hold: int, watching: str | None) -> Elapsed:
+        answer = self._ask(
+            "observe_elapsed", wire.ElapsedAnswer, hold, instant=instant, hold=hold, watching=watching
+        )
+        return Elapsed(answer.elapsed_ms, answer.published)
+
+    def await_outcome(self, request: AwaitRequest) -> Awaited:
+        asked = {**asdict(request), "deadline": self._deadline()}
+        answer = self._ask("await_outcome", wire.AwaitAnswer, request.within or 0, **asked)
+        if isinstance(answer, wire.NotIssued):
+            return Awaited(None, milliseconds=answer.elapsed_ms)
+        return Awaited(_result(answer.result, request.command), answer.input, answer.elapsed_ms)
 
     def _deadline(self) -> int:
         return int((time.time() + self._timeout) * 1000)
@@ -181,17 +234,19 @@ class ProcessTarget(Target):
                 self._lost = HandshakeError(f"the target did not restart: {problem}")
         raise self._lost.with_traceback(None)
 
-    def _ask(self, op: str, shape: type[_Shape], **members: object) -> _Shape:
-        return self._exchange(op, shape, {**members, "correlation": self._correlation})
+    def _ask(self, op: str, shape: type[_Shape], waiting: int = 0, /, **members: object) -> _Shape:
+        """`waiting` is how long the program is asked to wait, which adds to its time limit."""
+        return self._exchange(op, shape, {**members, "correlation": self._correlation}, waiting)
 
-    def _exchange(self, op: str, shape: type[_Shape], request: object) -> _Shape:
+    def _exchange(self, op: str, shape: type[_Shape], request: object, waiting: int = 0) -> _Shape:
         if self._child is None:
             raise Unavailable("the target process is not running")
         number, self._next_id = self._next_id, self._next_id + 1
-        message = {"id": number, "op": op, "limit_ms": round(self._timeout * 1000), "request": request}
+        limit = self._timeout + waiting
+        message = {"id": number, "op": op, "limit_ms": round(limit * 1000), "request": request}
         culprit = f"on request {number} ({op}), the target process"
         try:
-            line = self._child.exchange(exact_json.encode(message), self._timeout)
+            line = self._child.exchange(exact_json.encode(message), limit)
             culprit = f"the answer to request {number} ({op})"
             answer = _answer(line, number)
             if answer.target_error is UNSET:
@@ -241,8 +296,17 @@ def _answer(line: bytes, number: int) -> wire.Answer:
     return answer
 
 
-def _rows(answer: wire.ViewAnswer) -> ViewResult:
-    return ViewResult(answer.rows, answer.total)
+def _result(answer: wire.CommandAnswer, command: str) -> CommandResult:
+    taken, error = answer.outcome, answer.error
+    foreign = f"{taken.command}/" if taken and taken.command != command else ""
+    return CommandResult(
+        foreign + taken.outcome if taken else None,
+        [Event(each.event, each.payload) for each in answer.direct_events or ()],
+        error=error.error if error else None,
+        error_fields=error.fields if error else {},
+        response=answer.response,
+        consistency=answer.consistency,
+    )
 
 
 def _exception(error: wire.ErrorAnswer) -> TargetError:

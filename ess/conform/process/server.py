@@ -14,7 +14,18 @@ from msgspec import Struct
 from ess import exact_json
 from ess.conform.checked import Checked
 from ess.conform.process import wire
-from ess.conform.target import CommandRequest, NotGranted, Rejected, Target, Unsupported, ViewRequest
+from ess.conform.target import (
+    AwaitRequest,
+    CommandRequest,
+    CommandResult,
+    FixtureRequest,
+    FixturesRequest,
+    NotGranted,
+    Rejected,
+    Target,
+    Unsupported,
+    ViewRequest,
+)
 from ess.errors import EssError
 
 
@@ -86,10 +97,11 @@ def _perform(target: Target, op: str, request: dict[str, Any]) -> object:
             target.begin_scenario(request["scenario"])
         case "end_scenario":
             target.end_scenario(request["scenario"])
-        case "execute_command":
+        case "execute_command" | "execute_command_without_input":
             return _execute(target, request)
         case "query_view" | "query_view_as" | "query_view_anonymous":
-            return _query(target, request, anonymous=op == "query_view_anonymous")
+            result = target.query_view(_view_request(op, request))
+            return {"rows": result.rows, "total": result.total}
         case "observe_events":
             event = request["event"]
             return [{"event": event, "payload": payload} for payload in target.observe_events(event)]
@@ -102,14 +114,63 @@ def _perform(target: Target, op: str, request: dict[str, Any]) -> object:
             made = {"binding": request["binding"], "command": request["command"]}
             return [{**made, "input": given} for given in target.observe_invocations(**made)]
         case _:
+            return _perform_rarer(target, op, request)
+    return None
+
+
+def _perform_rarer(target: Target, op: str, request: dict[str, Any]) -> object:
+    match op:
+        case "deliver_event":
+            target.deliver_event(
+                request["event"], request["authority"], request["payload"], request["context"]
+            )
+        case "establish_entity":
+            target.establish_entity(
+                request["entity"], request["identity"], request["fields"], request["state"]
+            )
+        case "fixture_values":
+            return _fixtures(target, request["scenario"]["scenario"], request["contract"])
+        case "mark_instant":
+            target.mark_instant(request["instant"])
+        case "observe_elapsed":
+            elapsed = target.observe_elapsed(request["instant"], request["hold"], request.get("watching"))
+            return wire.ElapsedAnswer(elapsed.milliseconds, elapsed.published)
+        case "scan_view" | "scan_view_as" | "scan_view_anonymous":
+            scan = target.scan_view(_view_request(op, request), request["stop_after"])
+            return wire.ScanAnswer(scan.produced, scan.halted)
+        case "await_outcome":
+            return _await(target, request)
+        case _:
             raise Unsupported("a Python target has no such operation")
     return None
 
 
 def _execute(target: Target, request: dict[str, Any]) -> object:
-    command = request["command"]
-    sent = CommandRequest(command, request["input"], request.get("actor"), request.get("caller"))
-    result = target.execute_command(sent)
+    given, actor, caller = request.get("input", {}), request.get("actor"), request.get("caller")
+    sent = CommandRequest(request["command"], given, actor, caller, without_input="input" not in request)
+    return _command_answer(sent.command, target.execute_command(sent))
+
+
+def _await(target: Target, request: dict[str, Any]) -> object:
+    asked = AwaitRequest(
+        request["command"], request["instance"], request.get("within"), request.get("compared") or {}
+    )
+    answer = target.await_outcome(asked)
+    if answer.result is None:
+        return wire.NotIssued(answer.milliseconds)
+    result = _command_answer(asked.command, answer.result)
+    return {"answer": "reached", "result": result, "input": answer.input, "elapsed_ms": answer.milliseconds}
+
+
+def _fixtures(target: Target, scenario: str, contract: dict[str, Any]) -> object:
+    wanted = [
+        FixtureRequest(each["name"], each["type"], each.get("entity"), each.get("state"))
+        for each in contract["fields"]
+    ]
+    return target.fixture_values(FixturesRequest(scenario, wanted, contract.get("declarations") or {}))
+
+
+def _command_answer(command: str, result: CommandResult) -> object:
     return {
         "outcome": None if result.outcome is None else {"command": command, "outcome": result.outcome},
         "error": None if result.error is None else {"error": result.error, "fields": result.error_fields},
@@ -119,13 +180,12 @@ def _execute(target: Target, request: dict[str, Any]) -> object:
     }
 
 
-def _query(target: Target, request: dict[str, Any], *, anonymous: bool) -> object:
-    asked = ViewRequest(
+def _view_request(op: str, request: dict[str, Any]) -> ViewRequest:
+    return ViewRequest(
         request["view"],
         request.get("params") or {},
         at_least=request["consistency"].get("token"),
         reader=request.get("reader"),
-        anonymous=anonymous,
+        caller=request.get("caller"),
+        anonymous=op.endswith("_anonymous"),
     )
-    result = target.query_view(asked)
-    return {"rows": result.rows, "total": result.total}

@@ -78,6 +78,29 @@ class InvocationSeen(_Closed, frozen=True):
     input: _Values
 
 
+class ElapsedAnswer(_Closed, frozen=True):
+    elapsed_ms: _Count
+    published: _Count
+
+
+class ScanAnswer(_Closed, frozen=True):
+    produced: _Count
+    halted: bool
+
+
+class Reached(_Closed, frozen=True, tag_field="answer", tag="reached"):
+    result: CommandAnswer
+    input: _Values
+    elapsed_ms: _Count | None = None
+
+
+class NotIssued(_Closed, frozen=True, tag_field="answer", tag="not_issued"):
+    elapsed_ms: _Count | None = None
+
+
+AwaitAnswer: Any = Reached | NotIssued
+
+
 class UnsupportedError(_Closed, frozen=True, tag_field="kind", tag="unsupported"):
     observation: str
     why: str

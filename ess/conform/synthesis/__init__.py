@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from attrs import evolve
 
 from ess.conform import steps
+from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite, Unchecked
 from ess.conform.synthesis.bindings import BindingScenarios, awaiting, invocation_count
 from ess.conform.synthesis.commands import CommandScenarios
@@ -29,24 +30,28 @@ from ess.model.system import FAMILIES, Model
 from ess.model.wiring import Binding, Policy
 from ess.semantics import Call, NoAnswer, Program, query
 
-__all__ = ["NOW", "StandIns", "Untestable", "owner", "scenario_of", "synthesize"]
+__all__ = ["NOW", "Refused", "StandIns", "Untestable", "owner", "scenario_of", "synthesize"]
 
 
 def synthesize(
     model: Model,
     *,
     thorough: bool = False,
+    scenarios: ScenarioPlace | None = None,
     only: Collection[Ref] | None = None,
     progress: Progress | None = None,
 ) -> Suite:
     """With `thorough`, the same scenarios and more: boundaries, variants, states, denials and rejections.
 
+    `scenarios` is a file or a folder of authored ones, which join them.
     With `only`, just those of these commands, entities, views and bindings, each as the whole suite has it.
     """
 
     def chosen(kind: Kind) -> list[str]:
         return [name for name in model.family(kind) if only is None or Ref(kind, name) in only]
 
+    authored = Authored() if scenarios is None else ScenarioFiles.at(scenarios).compiled(model)
+    authored.raise_errors()
     check_size(model, _fewest_scenarios(model))
     writer, commands = SuiteWriter(Program(model), thorough=thorough), chosen(Kind.COMMAND)
     for name in progress(commands, "Synthesizing") if progress else commands:
@@ -61,12 +66,37 @@ def synthesize(
             ViewVariations(of_view).write()
     for name in chosen(Kind.BINDING):
         BindingScenarios(writer, model.bindings[name]).write()
-    return Suite(
+    suite = Suite(
         Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest, thorough),
         {name: writer.scenarios[name] for name in sorted(writer.scenarios)},
         tuple(sorted(writer.refusals, key=lambda refusal: refusal.scenario)),
         tuple(_unchecked(model)),
     )
+    authored.check_covers(Refused(model, suite))
+    return authored.joined(suite)
+
+
+class Refused(Collection[str]):
+    """The ids that either suite of a model refuses. No more is synthesized than a question takes."""
+
+    def __init__(self, model: Model, suite: Suite | None = None) -> None:
+        self._model, self._suite = model, suite
+
+    def __contains__(self, name: object) -> bool:
+        if name not in self._names and self._suite and not self._suite.provenance.thorough:
+            self._suite = synthesize(self._model, thorough=True)
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    @property
+    def _names(self) -> set[str]:
+        self._suite = self._suite or synthesize(self._model)
+        return {each.scenario for each in self._suite.refusals}
 
 
 def owner(model: Model, scenario: str) -> Ref | None:

@@ -9,33 +9,24 @@ from typing import Any
 from attrs import evolve, frozen
 
 from ess.conform import steps
-from ess.conform.expectations import Contains, Excludes, Expectation, Holds, Rows, Shape
-from ess.conform.predicate_data import to_data
+from ess.conform.expectations import Contains, Excludes, Expectation, Rows
+from ess.conform.shapes import Shapes
 from ess.conform.steps import Step
 from ess.conform.synthesis.history import History, SentCall, Untestable
 from ess.conform.synthesis.sending import Sender, sent_terms
 from ess.conform.synthesis.values import LATE, NOW, Names, Style, from_now, is_stand_in, known, name_key
-from ess.conform.terms import Given, Observed, Returned, Term, Terms
-from ess.logic import Witness, is_modelled, own_invariants
+from ess.conform.terms import Observed, Returned, Term, Terms
+from ess.logic import Witness
 from ess.logic.symbolic import Symbolic
 from ess.model.commands import Marker, Origin, Outcome, Read
-from ess.model.data import OPEN, Unmodelled
+from ess.model.data import OPEN
 from ess.model.members import Consistency, View
 from ess.model.plain import labelled
-from ess.model.scopes import Unwrapped, fields_scope, unwrap
+from ess.model.scopes import fields_scope, unwrap
 from ess.model.system import Model
 from ess.model.types import (
     NUMBERS,
-    Enumeration,
-    Field,
-    ListOf,
-    MapOf,
-    Named,
-    OptionalOf,
     Primitive,
-    Struct,
-    TaggedUnion,
-    TypeRef,
 )
 from ess.semantics import Call, Expr, NoAnswer, Page, Program, Row, query, readers
 from ess.semantics.expressions import TRUE, entities_read, variables_read
@@ -46,72 +37,6 @@ from ess.semantics.step import Fields
 _NO_OTHER_EVENT = steps.ExpectNoOtherEvent()
 _RANKED = NUMBERS | {Primitive.STRING, Primitive.TIMESTAMP, Primitive.UUID}
 """The order of other types is not specified."""
-
-
-class Shapes:
-    """What a value of each type must look like, to any depth."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._of_type = cache(self._with_types)
-        self._known: dict[tuple[int, ...], dict[str, Any]] = {}
-        self._kept: list[Field] = []
-        """So that no `id` is used twice."""
-
-    def of(self, fields: Iterable[Field]) -> dict[str, Any]:
-        """The `shape` and `types` of a step."""
-        fields = list(fields)
-        if (key := tuple(map(id, fields))) not in self._known:
-            found = {each.name: self._of_type(each.type) for each in fields}
-            types = {name: holds for _, named in found.values() for name, holds in named.items()}
-            self._known[key] = {"shape": {name: holds for name, (holds, _) in found.items()}, "types": types}
-            self._kept += fields
-        return self._known[key]
-
-    def _with_types(self, type_ref: TypeRef) -> tuple[Holds, Shape]:
-        pending: list[str] = []
-        holds, types = self._reference(type_ref, pending), {}
-        for name in pending:
-            if name not in types:
-                types[name] = self._holds(unwrap(self.model, Named(name))._replace(optional=False), pending)
-        return holds, types
-
-    def _reference(self, type_ref: TypeRef, pending: list[str]) -> Holds:
-        """A declared type with parts is only named, since it may hold itself, or be held many times."""
-        place, inner = unwrap(self.model, type_ref), type_ref
-        while isinstance(inner, OptionalOf):
-            inner = inner.of
-        if isinstance(inner, Named) and isinstance(place.shape, Struct | TaggedUnion | ListOf | MapOf):
-            pending.append(inner.name)
-            return Holds("type", inner.name, optional=place.optional)
-        return self._holds(place, pending)
-
-    def _holds(self, place: Unwrapped, pending: list[str]) -> Holds:
-        alphabets = [set(each.alphabet) for each in place.newtypes if each.alphabet is not None]
-        rules: dict[str, Any] = {
-            "optional": place.optional,
-            "prefix": max((each.prefix or "" for each in place.newtypes), key=len, default=""),
-            "alphabet": "".join(sorted(set.intersection(*alphabets))) if alphabets else None,
-            "invariants": tuple(map(to_data, filter(is_modelled, own_invariants(place, "value")))),
-        }
-        match shape := place.shape:
-            case Primitive():
-                return Holds("primitive", shape.lower(), **rules)
-            case Enumeration():
-                return Holds("enum", variants=tuple(shape.names), **rules)
-            case ListOf() | MapOf():
-                item = self._reference(shape.of, pending)
-                return Holds("list" if isinstance(shape, ListOf) else "map", of=item, **rules)
-            case Struct():
-                members = {each.name: self._reference(each.type, pending) for each in shape.fields}
-                return Holds("struct", members=members, closed=not shape.open, **rules)
-            case TaggedUnion():
-                members = {
-                    name: self._reference(each, pending) for name, each in shape.variants.items() if each
-                }
-                return Holds("union", variants=tuple(shape.variants), members=members, tag=shape.tag, **rules)
-            case Unmodelled():
-                return Holds("primitive", Primitive.JSON.lower())
 
 
 class Answers:
@@ -136,12 +61,14 @@ class Answers:
             # An error that only stands in for a missing row has nothing to fill its fields from.
             fields = () if self._lacks_row(sent) else self.model.errors[outcome.error].fields
             values = known(result.error_fields, sent.before.names)
-            yield steps.ExpectError(error=outcome.error, **self.expected(fields, values))
+            yield steps.ExpectError(error=outcome.error, **self.shapes.expected(fields, values))
         elif not result.events and not outcome.carried:
             yield steps.ExpectNoError()
         for name, payload in result.events:
             values = self._event_values(sent, outcome, name, payload)
-            yield steps.ExpectEvent(event=name, **self.expected(self.model.events[name].fields, values))
+            yield steps.ExpectEvent(
+                event=name, **self.shapes.expected(self.model.events[name].fields, values)
+            )
         if (outcome.returns or outcome.replays) and command.response:
             replays = outcome.replays if self._replays_the_latest(sent, outcome) else None
             yield steps.ExpectResponse(
@@ -176,13 +103,6 @@ class Answers:
             if isinstance(source, Read) and source.origin is Origin.RESPONSE:
                 values[name] = Returned(".".join(source.path))
         return {path: each for path, each in values.items() if each != Observed(event, path)}
-
-    def expected(self, fields: Iterable[Field], values: Terms) -> dict[str, Any]:
-        return {
-            "payload": {path: each.value for path, each in values.items() if isinstance(each, Given)},
-            "derived": {path: each for path, each in values.items() if not isinstance(each, Given)},
-            **self.shapes.of(each for each in fields if not isinstance(values.get(each.name), Given)),
-        }
 
     def _replays_the_latest(self, sent: SentCall, outcome: Outcome) -> bool:
         """Whether the response to give again is the last one that the replayed outcome gave."""

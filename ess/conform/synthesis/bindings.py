@@ -260,7 +260,7 @@ def _is_final(refusal: Outcome, failure: Failure) -> bool:
 def awaiting(drafter: Drafter, history: History, delivery: Delivery) -> Iterator[Step]:
     for name, payload in delivery.events:
         values, fields = known(payload, history.names), drafter.model.events[name].fields
-        yield steps.EventuallyEvent(event=name, **drafter.answers.expected(fields, values))
+        yield steps.EventuallyEvent(event=name, **drafter.shapes.expected(fields, values))
 
 
 def invocation_count(drafter: Drafter, history: History, binding: Binding) -> int | None:

@@ -8,10 +8,11 @@ from functools import cache
 
 from attrs import frozen
 
+from ess.conform.shapes import Shapes
 from ess.conform.steps import Step
 from ess.conform.suite import MAX_SCENARIOS, MAX_STEPS, Obstacle, Refusal, Scenario
 from ess.conform.synthesis.arranging import Planner
-from ess.conform.synthesis.assertions import Answers, Reader, Shapes
+from ess.conform.synthesis.assertions import Answers, Reader
 from ess.conform.synthesis.history import History, Untestable
 from ess.conform.synthesis.sending import Sender
 from ess.conform.terms import Observed, Terms
