@@ -39,7 +39,7 @@ def test_an_edit_of_the_file_voids_its_evidence_and_no_other(spec):
         True,
     )
     failed = ess("conform", "run", *AUTHORED, "--target", "model")
-    assert (failed.exit_code, f"claimed:  spec/{OF_FARES}:38:" in failed.stdout) == (1, True)
+    assert (failed.exit_code, f"claimed:  spec/{OF_FARES}:39:" in failed.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_an_edit_of_the_file_voids_its_evidence_and_no_other(spec):
         (("km < 0", "km < 1"), [FARES]),
         (("[km desc]", "[km]"), [FARES, FITTER, LATE, WORN]),
         (("{name: recall, from: [Out]", "{name: recall, from: [Docked, Out]"), [LATE]),
-        (("may: [hire.bikes.Add]", "may: [hire.bikes.Add, hire.bikes.Take]"), [FITTER]),
+        (("may: [hire.bikes.Add]", "may: []"), [FARES]),
     ],
 )
 def test_a_change_exercises_the_scenarios_that_evaluate_it(swaps, exercised):
@@ -61,8 +61,7 @@ def test_a_change_exercises_the_scenarios_that_evaluate_it(swaps, exercised):
 def test_a_scenario_that_the_new_revision_refuses_is_dropped_and_cannot_be_run(spec):
     shutil.copytree(spec, "old")
     edit(spec / "system.yaml", "name: declined", "name: bounced")
-    found = answer("impact", "--from", "old", "--to", *AUTHORED)
-    assert "has no outcome `declined`" in json.dumps(found["dropped"])
+    assert "has no outcome `declined`" in ess("impact", "--from", "old", "--to", *AUTHORED).stdout
     assert ess("conform", "run", *AUTHORED, "--from", "old", "--target", "model").exit_code == 1
     edit(spec / f"scenarios/{FITTER}.yaml", "outcome: declined", "outcome: bouncd")
     assert "did you mean `bounced`" in ess("impact", "--from", "old", "--to", *AUTHORED).stderr
@@ -101,6 +100,4 @@ def test_pytest_makes_a_test_of_each(pytester):
 
         test_hire = ess.testing.conformance({str(HIRE)!r}, scenarios={str(HIRE)!r})
     """)
-    pytester.runpytest_inprocess("-k", "authored and not test_pytest_makes or fares").stdout.fnmatch_lines(
-        ["*passed*"]
-    )
+    pytester.runpytest_inprocess("-k", "bikes/authored").assert_outcomes(passed=4)

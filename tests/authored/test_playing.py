@@ -1,5 +1,8 @@
 """Each claim passes on a system that keeps it, and fails on one that does not."""
 
+# A row of a table, or of a YAML text, stays on one line.
+# ruff: noqa: E501
+
 import sys
 
 import pytest
@@ -36,7 +39,8 @@ def altered(method, change, model=None):
 def test_every_example_passes_from_a_suite_file_and_in_another_process(tmp_path):
     written = suite_of(hire(), *map(text_of, (FARES, FITTER, LATE, WORN)))
     ess.write_suite(written, tmp_path / "suite.json")
-    assert (suite := ess.read_suite(tmp_path)) == written
+    suite = ess.read_suite(tmp_path)
+    assert suite == written
     serving = f"import ess, ess.target as t; t.serve(t.Interpreter(ess.load({str(HIRE)!r})))"
     with ProcessTarget([sys.executable, "-c", serving], suite, cwd=ROOT) as target:
         assert ess.run(suite, target).counts["passed"] == 4
@@ -48,7 +52,6 @@ def late(answer):
 
 # The scenario, the answer that is wrong, the line that claims otherwise, and what is then expected.
 FAULTS = [
-    (FARES, "fixture_values", lambda _: {"test-card": "visa"}, 5, "text that begins with `card-`"),
     (FITTER, "query_view", lambda _: ViewResult([{"state": "Out"}]), 25, "no row with"),
     (LATE, "await_outcome", lambda each: each if each.result else Awaited(None, milliseconds=5), 13, "watched for 3600 s"),
     (LATE, "await_outcome", lambda each: Awaited(None, milliseconds=3_600_000), 25, "the system to issue"),
@@ -71,6 +74,12 @@ def test_a_wrong_answer_fails_at_the_line_that_claims_otherwise(scenario, method
     result = result_of(text_of(scenario), altered(method, change))
     assert (result.status, result.problem.claim.line) == ("failed", line)
     assert expected in result.problem.expected
+
+
+def test_a_fixture_of_the_wrong_type_is_an_error_of_the_set_up():
+    result = result_of(text_of(FARES), altered("fixture_values", lambda _: {"test-card": "visa"}))
+    assert (result.status, result.problem.claim.line) == ("error", 5)
+    assert "text that begins with `card-`" in result.problem.expected
 
 
 def test_a_system_that_acts_where_it_should_not_fails():

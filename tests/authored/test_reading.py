@@ -1,5 +1,8 @@
 """Which files are read, and what is refused in them."""
 
+# A row of a table, or of a YAML text, stays on one line.
+# ruff: noqa: E501
+
 import pytest
 
 from ess.compiler import SpecificationError

@@ -30,7 +30,7 @@ commands:
     outcomes:
       - {name: unknown, unknown_instance: true, error: w.d.No}
       - {name: lost, when_subject: {predicate: is_lucky == false}, error: w.d.No}
-      - {name: won, preserves: w.d.Draw, instance: draw, emits: [w.d.Done]}
+      - {name: won, preserves: w.d.Draw, instance: draw}
 """
 LOST, WON = "w.d.Claim/outcome/lost", "w.d.Claim/outcome/won"
 COVER = f"""

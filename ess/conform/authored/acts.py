@@ -81,7 +81,11 @@ class _Clock:
 
     def _window(self, window: syntax.Window, at: Place) -> None:
         mark, quiet = window.since_, window.quiet
-        bounds = {"not_before": window.not_before, "within": window.within, "quiet": quiet.for_ if quiet else None}
+        bounds = {
+            "not_before": window.not_before,
+            "within": window.within,
+            "quiet": quiet.for_ if quiet else None,
+        }
         stated = [(key, text) for key, text in bounds.items() if text is not None]
         if len(stated) != 1:
             raise Unreadable(Code.INVALID_VALUE, f"a window has exactly one of {listed(bounds, 'or')}")

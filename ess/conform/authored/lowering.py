@@ -82,7 +82,8 @@ def _read_heading(written: syntax.Scenario, script: Script, at: Place) -> None:
     script.check_version(written, at)
     with reporting(at):
         script.declared(Kind.DOMAIN, written.domain, "domain")
-    KEBAB.check(written.scenario, at, "scenario")
+    if not KEBAB.pattern.fullmatch(written.scenario):
+        at.error(Code.INVALID_NAME, f"`{written.scenario}` is not a valid name", "scenario", hint=KEBAB.rule)
     if len(written.summary.strip().splitlines()) != 1:
         at.error(Code.INVALID_VALUE, "`summary` says in one line what the scenario shows", "summary")
     if not written.timeline and not (written.assert_ and any(each.setup for each in written.arrange)):
