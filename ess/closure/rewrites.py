@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import zip_longest
+from operator import attrgetter, itemgetter
 
 import msgspec
 from attrs import frozen
@@ -15,7 +16,7 @@ from ess.closure.graph import Path, Spread
 from ess.closure.lattice import MovedStep, Narrowed, Reach, Reason
 from ess.conform.steps import ExecuteCommand, Step
 from ess.conform.suite import Scenario, Suite
-from ess.conform.synthesis import synthesize
+from ess.conform.synthesis import owner, synthesize
 from ess.conform.terms import Given
 from ess.delta import Change, Delta
 from ess.model.progress import Progress
@@ -40,7 +41,16 @@ def resynthesized(old: Suite, delta: Delta, nearby: set[Ref] | None, progress: P
     """The new revision's suite. Only the scenarios of what is `nearby` are written again."""
     if not delta:
         return old
-    return synthesize(delta.after, thorough=old.provenance.thorough, progress=progress)
+    fresh = synthesize(delta.after, thorough=old.provenance.thorough, only=nearby, progress=progress)
+    if nearby is None:
+        return fresh
+    kept = {name: each for name, each in old.scenarios.items() if owner(delta.before, name) not in nearby}
+    refusals = [each for each in old.refusals if owner(delta.before, each.scenario) not in nearby]
+    return msgspec.structs.replace(
+        fresh,
+        scenarios=dict(sorted({**kept, **fresh.scenarios}.items(), key=itemgetter(0))),
+        refusals=tuple(sorted([*refusals, *fresh.refusals], key=attrgetter("scenario"))),
+    )
 
 
 def named_by(scenario: Scenario) -> dict[Ref, None]:
