@@ -10,6 +10,7 @@ import networkx as nx
 from attrs import frozen
 
 from ess.closure.edges import Edge, Verb, edges_in
+from ess.conform.synthesis.commands import actors_in
 from ess.delta import Change, Delta
 from ess.errors import EssError, did_you_mean
 from ess.model.refs import Kind, Ref, name_order
@@ -160,7 +161,7 @@ def surroundings(delta: Delta, dependents: Dependents) -> set[Ref] | None:
     revisions, pending = (delta.before, delta.after), list[Ref]()
     for change in delta:
         if change.part == "grant":
-            pending += (Ref(kind, change.member) for kind in (Kind.COMMAND, Kind.VIEW))
+            pending += _granted(change.member, revisions)
         else:
             pending.append(change.subject)
     found = set(pending)
@@ -173,6 +174,16 @@ def surroundings(delta: Delta, dependents: Dependents) -> set[Ref] | None:
                 found.add(each)
                 pending.append(each)
     return found if all(found.isdisjoint(_in_every_scenario(model)) for model in revisions) else None
+
+
+def _granted(name: str, revisions: tuple[Model, Model]) -> Iterator[Ref]:
+    """An actor is also tried on all of a domain in which it holds any grant."""
+    for model in revisions:
+        if granted := model.commands.get(name) or model.views.get(name):
+            yield Ref(Kind.COMMAND if name in model.commands else Kind.VIEW, name)
+            was, now = ([actor.name for actor in actors_in(each, granted.domain)] for each in revisions)
+            if was != now:
+                yield Ref(Kind.DOMAIN, granted.domain)
 
 
 def _in_every_scenario(model: Model) -> Iterator[Ref]:
