@@ -21,6 +21,7 @@ from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, revision
 
 PAIRS_OF_EACH = 5
+SLOW_SECONDS = 3
 MOST_IGNORABLE, MOST_UNKNOWN = 0.005, 0.1
 WRONG_WITNESS = "a witness that the new revision fails or the old one passes"
 NO_WITNESS = "told apart without a witness"
@@ -84,9 +85,14 @@ def tally(seed: int) -> Counter[str]:
         for number in range(PAIRS_OF_EACH):
             # One pair in five has up to three edits.
             edited = revision(before, dice, EDITS, 1 if number else 3)
+            started = time.process_time()
             found = Counter(findings(before.model, edited.after.model, SeededDice(f"{seed} {number}")))
             for fault in (each for each in (*FAULTS, NO_WITNESS, "ignorable") if found[each]):
                 print(f"{fault}: seed {seed}, pair {number}, {', '.join(edited.edits)}", flush=True)
+            if (spent := time.process_time() - started) > SLOW_SECONDS:
+                print(
+                    f"took {spent:.0f} s: seed {seed}, pair {number}, {', '.join(edited.edits)}", flush=True
+                )
             counts += found
     counts["CPU milliseconds"] = round(1000 * (time.process_time() - began))
     return counts

@@ -219,6 +219,13 @@ class Causes:
                 if each.member in relabelled
                 and Ref(Kind.OUTCOME, way.subject.name, each.member) in way.members
             ]
+        if way.matter is Matter.EVENTS:
+            found += [
+                each
+                for each in own
+                if each.aspect == "payload-changed"
+                and Ref(Kind.OUTCOME, way.subject.name, each.member) in way.members
+            ]
         is_replaced = way.matter is Matter.REACTION and any(
             each.aspect in ("event-changed", "command-changed") for each in own
         )

@@ -93,6 +93,7 @@ class Telling:
         kept = set(sorted(present, key=lambda name: name not in read)[:_MOST_INPUTS])
         told = [f"{name}: {self._spelled(sent[name])}" for name in present if name in kept]
         line = f"{local_name(call.name)}({', '.join(told + ['…'] * (len(kept) < len(present)))})"
+        line += " with no body" * (call.input is None)
         line += f" as {local_name(call.actor)}" if call.actor else ""
         line += f" {self._spelled(dict(call.caller))}" if call.caller else ""
         forced = [f"{local_name(name)} is {outcome}" for name, (outcome, _) in call.forcing.items()]

@@ -346,7 +346,13 @@ class _Consequences:
                 yield from self._told(Kind.EVENT, name, was.payload, now.payload, READERS)
             if (was and now and self.differ(was.each, now.each)) or (is_rewritten and not (was and now)):
                 bindings = self.models[NEW].reactions.get(name, ()) if now else ()
-                way = self._way(Matter.EVENTS, TRUE, (), event, taints=(Taint(event, was is not None),))
+                way = self._way(
+                    Matter.EVENTS,
+                    self._for_other_rows(was, now),
+                    (),
+                    event,
+                    taints=(Taint(event, was is not None),),
+                )
                 yield evolve(
                     way,
                     harms=READERS if was else NOBODY,
@@ -358,6 +364,12 @@ class _Consequences:
             bound = [name for name in kept if name in self.models[NEW].reactions]
             taints = tuple(Taint(Ref(Kind.EVENT, name)) for name in bound if len(bound) > 1)
             yield evolve(self._way(Matter.EVENTS, TRUE, (), taints=taints), obstacle=Obstacle.UNSEEN)
+
+    def _for_other_rows(self, old: Emit | None, new: Emit | None) -> Expr:
+        counted = next((each for each in self.doing[NEW].writes if each.is_counted), None)
+        if not (counted and old and new and old.each and new.each):
+            return TRUE
+        return _on_some_row(counted, every(NEW.reads(counted.where), one_only(old.each, new.each)))
 
     def _some_rows_change(self) -> tuple[Hint, ...]:
         counted = [each for each in self.doing[NEW].writes if each.is_counted]

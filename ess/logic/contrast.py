@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from attrs import evolve, frozen
 
 from ess.logic.command_ways import Reply, are_disjoint, label_of, reply_of, told_by
+from ess.logic.differences import entities_of
 from ess.logic.rehearsal import Rehearsal
 from ess.logic.ways import CALLERS, NOBODY, READERS, Party, Side
 from ess.model.commands import Outcome
 from ess.model.data import OPEN, Value, fingerprint, is_determined, is_number
 from ess.model.refs import Kind, Ref, local_name
 from ess.model.scopes import is_required
+from ess.model.system import Model
 from ess.semantics import Call, NoAnswer, Page, Result, Row, System
 from ess.semantics.expressions import members_read
 from ess.semantics.step import Fields
@@ -65,26 +67,49 @@ class Contrast:
 
 
 def contrast(start: Rehearsal, leading: Side, calls: Sequence[Call]) -> Contrast:
-    """It looks no further than a call whose effect turns on an open value."""
+    """What turns on an open value is passed over, as is whatever reads rows that it may have written."""
     found: list[Discrepancy] = []
-    then, is_certain, undeclared = start, True, None
+    then, doubted, undeclared = start, set[str](), None
     for index, call in enumerate(calls):
-        before = then
-        is_read = all(call.name not in each.model.commands for each in then.systems)
-        then = then if is_read else then.sent(call)
-        sides = (leading, leading.other)
-        systems = dict(zip(sides, then.systems, strict=True))
-        if is_read:
-            seen = list(_read(systems, call))
+        before, sides = then, (leading, leading.other)
+        if all(call.name not in each.model.commands for each in then.systems):
+            views = (each.model.views[call.name] for each in then.systems if call.name in each.model.views)
+            is_certain = all(doubted.isdisjoint(entities_of(each)) for each in views)
+            seen = list(_read(dict(zip(sides, then.systems, strict=True)), call)) if is_certain else []
         else:
-            turns = map(_Turn, before.systems, then.systems, then.results[-1], [call] * 2)
-            by_side = dict(zip(sides, turns, strict=True))
-            is_certain = is_certain and all(each.is_certain for each in by_side.values())
-            seen = list(_sent(by_side[OLD], by_side[NEW]))
-            if undeclared is None and reply_of(by_side[NEW].result.answer) is Reply.UNSPECIFIED:
+            then = then.sent(call)
+            turns = dict(
+                zip(
+                    sides, map(_Turn, before.systems, then.systems, then.results[-1], [call] * 2), strict=True
+                )
+            )
+            if any(
+                each.is_declared and each.is_doubtful(call, each.result, doubted) for each in turns.values()
+            ):
+                break
+            unsure = [(turn, name) for turn in turns.values() for name in turn.doubtful_invocations(doubted)]
+            doubted.update(
+                entity for turn, name in unsure for entity in _touched_from(turn.after.model, name)
+            )
+            seen = [
+                each
+                for each in _sent(turns[OLD], turns[NEW])
+                if not (unsure and each.is_set_off and each.about)
+            ]
+            if undeclared is None and reply_of(turns[NEW].result.answer) is Reply.UNSPECIFIED:
                 undeclared = index
-        found += (evolve(each, index=index) for each in seen if is_certain)
+        found += (evolve(each, index=index) for each in seen)
     return Contrast(tuple(calls), tuple(found), then.reading.identities, undeclared)
+
+
+def _touched_from(model: Model, command: str) -> Iterator[str]:
+    """The entities that a command, or any that it sets off, may write."""
+    names = [command]
+    for name in names:
+        for outcome in model.commands[name].outcomes:
+            yield from (each.entity for each in (outcome.effect, *outcome.rows_effects) if each)
+            bindings = (each for event in outcome.emits for each in model.reactions.get(event, ()))
+            names += {each.command for each in bindings if each.command and each.command not in names}
 
 
 @frozen
@@ -109,13 +134,14 @@ class _Turn:
         made = self.after.invocations[len(self.before.invocations) :]
         return [(f"{each.by} sends {local_name(each.call.name)}", each.call.input or {}) for each in made]
 
-    @property
-    def is_certain(self) -> bool:
-        made = [(each.call, each.result) for each in self.after.invocations[len(self.before.invocations) :]]
-        own = [(self.call, self.result)] if self.is_declared else []
-        return all(
-            result.is_certain and not self._met_an_open_value(call, result) for call, result in own + made
-        )
+    def doubtful_invocations(self, doubted: set[str]) -> list[str]:
+        made = self.after.invocations[len(self.before.invocations) :]
+        return [each.call.name for each in made if self.is_doubtful(each.call, each.result, doubted)]
+
+    def is_doubtful(self, call: Call, result: Result, doubted: set[str]) -> bool:
+        if doubted and not doubted.isdisjoint(entities_of(self.after.model.commands[call.name])):
+            return True
+        return not result.is_certain or self._met_an_open_value(call, result)
 
     def _met_an_open_value(self, call: Call, result: Result) -> bool:
         if result.answer is not NoAnswer.UNDECIDED:

@@ -15,7 +15,7 @@ from attrs import evolve, field, frozen
 from ess.logic.choices import Choices
 from ess.logic.command_ways import gives, label_of
 from ess.logic.contrast import Discrepancy, contrast
-from ess.logic.one_step import OneStep, rows_in
+from ess.logic.one_step import OneStep, lacks_a_body, rows_in
 from ess.logic.questions import Impossible, Undecided, Witness
 from ess.logic.rehearsal import Draft, Rehearsal, on_the_other
 from ess.logic.search import NoValueError
@@ -90,9 +90,8 @@ class Lockstep:
         if side not in self._starts:
             model, programs = self.one_step.typing(side), self.differences.programs
             reading = Symbolic(model, self._choices(model))
-            self._starts[side] = Rehearsal.of(
-                [programs[side], programs[side.other]], reading, self.moments[0]
-            )
+            begun = Rehearsal.of([programs[side], programs[side.other]], reading, self.moments[0])
+            self._starts[side] = evolve(begun, later=tuple(self.moments[1:]))
         return self._starts[side]
 
 
@@ -153,7 +152,7 @@ class Search:
     def _drafts(self, start: Rehearsal, goal: Goal, detours: int) -> Iterator[Draft]:
         if self._fruitless >= MAX_FRUITLESS:
             return
-        effort, lead = Effort(detours), self._side
+        effort, lead = Effort(detours, idle_rows=1), self._side
         sides = Let(
             lead.other.value, on_the_other(Variable(ROWS)), Let(lead.value, Variable(ROWS), goal.test)
         )
@@ -161,11 +160,11 @@ class Search:
         self._fruitless += 1
         self.doubt = effort.doubt or self.doubt
 
-    def _given(self, goal: Goal) -> Mapping[str, Value]:
+    def _given(self, goal: Goal) -> Mapping[str, Value] | None:
         """A read names no page, unless it is about paging."""
         view = self.differences.models[self._side].views.get(goal.name)
         paging = (view.paging.page, view.paging.size) if view and view.paging else ()
-        return {**dict.fromkeys(paging), **goal.given}
+        return None if goal.given is None else {**dict.fromkeys(paging), **goal.given}
 
     def _routes(self) -> Iterator[_Route]:
         way, subject = self.way, self.way.subject
@@ -173,13 +172,14 @@ class Search:
             if (found := self._met(hint)) is None:
                 continue
             test, forced = every(way.test, hint.test), found
+            given = None if lacks_a_body(self.one_step.answer(way, self._side, hint)) else hint.given
             if subject.kind is Kind.COMPONENT:
                 yield _Route(Goal(test), is_direct=False)
             elif subject.kind is Kind.BINDING:
                 yield from self._through(subject.name, test, forced, 0)
             elif subject.kind is Kind.VIEW or way.actor is not None or self._is_sent(subject.name):
                 yield from (
-                    _Route(Goal(each, subject.name, forced or None, way.actor, hint.given))
+                    _Route(Goal(each, subject.name, forced or None, way.actor, given))
                     for each in self._timed(test)
                 )
             if subject.kind is Kind.COMMAND and way.matter not in (

@@ -45,7 +45,7 @@ from ess.semantics.views import PARAM
 
 OLD, NEW = Side.OLD, Side.NEW
 _NO_HINT = Hint()
-_ROWS_OF = "rows of "
+_ROWS_OF, _HAS_BODY = "rows of ", "has a body"
 
 
 class OneStep:
@@ -127,7 +127,7 @@ class OneStep:
             names[root] = {each.name: reading.variable(f"{root} {each.name}", each.type) for each in fields}
             names[root] |= hint.given if root in (Origin.INPUT, PARAM) else {}
         if subject.kind is Kind.COMMAND and self._takes_absent_input(subject.name, side):
-            has_input = reading.variable("has input", Primitive.BOOLEAN, True)
+            has_input = reading.variable(_HAS_BODY, Primitive.BOOLEAN, True)
             names[Origin.INPUT] = reading.either(has_input, names[Origin.INPUT], None)
         rows: list[str] = []
         if side is NEW or not any(map(self._is_never_created, entities_read(test))):
@@ -207,6 +207,10 @@ class OneStep:
 
 
 _WIDENED = (Kind.ENTITY, Kind.COMMAND, Kind.VIEW)
+
+
+def lacks_a_body(answer: Answer) -> bool:
+    return isinstance(answer, Witness) and answer.values.get(_HAS_BODY) is False
 
 
 def rows_in(answer: Witness, entity: str) -> list[Row]:

@@ -17,8 +17,9 @@ from ess.model.predicates import Op
 from ess.model.refs import Kind, Ref
 from ess.model.types import Field, ListOf, Struct, TypeRef
 from ess.semantics import Call, Expr, Path, Program, Result, Rule, System, readers, senders
-from ess.semantics.expressions import ROWS, Let, Lookup, Operation, Part, Some, Variable, walk
+from ess.semantics.expressions import ROWS, Let, Lookup, Operation, Part, Some, Variable, variables_read, walk
 from ess.semantics.query import view_names
+from ess.semantics.sources import NOW
 from ess.semantics.step import UNDECIDED, call_names, command_names
 from ess.semantics.views import PARAM
 
@@ -62,6 +63,8 @@ class Rehearsal:
     """Their values hold terms. The preconditions are not among them."""
     results: tuple[tuple[Result, ...], ...] = ()
     """For each call, in each revision."""
+    later: tuple[Value, ...] = ()
+    """Other moments at which each aim must be met too, since a real clock runs on."""
 
     @staticmethod
     def of(programs: Sequence[Program], reading: Symbolic, now: Value = OPEN) -> Rehearsal:
@@ -119,6 +122,8 @@ class Rehearsal:
         The last result says which rule did. `is_possible` says whether the assumptions can all be met.
         """
         then, results, after = self.copy(), [], self.reading.identities
+        if aim is not None and self.later:
+            then._assume_later(call, aim)
         for system in then.systems:
             if call.name not in system.model.commands:
                 results.append(Result(UNDECIDED, system.rows))
@@ -138,6 +143,13 @@ class Rehearsal:
             }
         then.reading.identities = after
         return evolve(then, calls=(*self.calls, call), results=(*self.results, tuple(results)))
+
+    def _assume_later(self, call: Call, aim: Rule) -> None:
+        rules = self.systems[0].program.command(call.name)
+        if any(each.name == NOW for each in variables_read(rules.reaches(aim))):
+            for moment in self.later:
+                names = command_names(rules, evolve(call, now=moment), self.systems[0].rows)
+                self.reading.assume(self.reading.value(rules.reaches(aim), names))
 
     def is_possible(self) -> bool:
         return isinstance(self.reading.solve(), Witness)
@@ -210,8 +222,9 @@ class Draft:
     rehearsal: Rehearsal
     call: Call
 
-    def giving(self, values: Mapping[str, Value]) -> Draft:
-        return evolve(self, call=evolve(self.call, input={**(self.call.input or {}), **values}))
+    def giving(self, values: Mapping[str, Value] | None) -> Draft:
+        sent = None if values is None else {**(self.call.input or {}), **values}
+        return evolve(self, call=evolve(self.call, input=sent))
 
     @property
     def names(self) -> dict[str, Value]:

@@ -7,6 +7,7 @@ variables throughout, so a guard on a stored field can still choose what an earl
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
@@ -42,8 +43,6 @@ MAX_DETOURS = 300
 """Calls tried, in one search, that bring the goal no nearer. A question to the solver counts as several."""
 _SOLVER_COST = 8
 _DEEPEST_SUBGOAL = 3
-_IDLE_ROWS = 4
-"""Rows that a set-up may create in a row without coming nearer. Each makes every later step dearer."""
 _MISSING_ROW = 1000.0
 """More than all that could be wrong with a row, or creating one would look like a step back."""
 _UNKNOWN = 3.0
@@ -58,8 +57,8 @@ class Goal:
     forced: str | None = None
     actor: str | None = None
     """By default, `Rehearsal.actor_for`. Empty text is a caller with no actor."""
-    given: Mapping[str, Value] = field(factory=dict)
-    """The inputs whose values are settled beforehand."""
+    given: Mapping[str, Value] | None = field(factory=dict)
+    """The inputs whose values are settled beforehand. `None` is a request with no body."""
 
     @staticmethod
     def answered_by(rules: CommandRules, rule: Rule) -> Goal:
@@ -67,10 +66,13 @@ class Goal:
 
 
 class Effort:
-    """What a search may still try. Several may share one. `doubt` names a bound that was met."""
+    """What a search may still try. Several may share one. `doubt` names a bound that was met.
 
-    def __init__(self, detours: int = MAX_DETOURS) -> None:
-        self.detours, self.left = detours, detours
+    `idle_rows` of one entity may be created without coming nearer. Each makes every later step dearer.
+    """
+
+    def __init__(self, detours: int = MAX_DETOURS, idle_rows: int = 3) -> None:
+        self.detours, self.left, self.idle_rows = detours, detours, idle_rows
         self.doubt: str | None = None
 
     def spend(self, amount: int) -> None:
@@ -104,7 +106,7 @@ class _Search:
         distance, near = self._nearest(start)
         yield from self._met(near)
         # Each entry goes on with its next successor, so one that is nearer is followed at once.
-        frontier = [(distance, 0, next(order), self._successors(start, distance, None), _size(start))]
+        frontier = [(distance, 0, next(order), self._successors(start, distance, None), _sizes(start))]
         while frontier and self.effort.left > 0:
             distance, length, _, successors, needed = frontier[0]
             then, move = next(successors, (None, None))
@@ -121,8 +123,8 @@ class _Search:
             if len(then.calls) >= MAX_CALLS:
                 self.effort.doubt = f"a set-up would take more than the bound of {MAX_CALLS} calls"
                 return
-            needed = _size(then) if left < distance else needed
-            if _size(then) - needed < _IDLE_ROWS:
+            needed = _sizes(then) if left < distance else needed
+            if max((_sizes(then) - needed).values(), default=0) <= self.effort.idle_rows:
                 later = self._successors(then, left, move)
                 heapq.heappush(frontier, (left, length + 1, next(order), later, needed))
 
@@ -131,7 +133,7 @@ class _Search:
         goal = self.goal
         actor = rehearsal.actor_for(goal.name) if goal.actor is None else goal.actor or None
         drafts = list(rehearsal.drafts(goal.name, self.keys, actor, goal.forced))
-        drafts = [each.giving(goal.given) for each in drafts] if goal.given else drafts
+        drafts = [each.giving(goal.given) for each in drafts] if goal.given != {} else drafts
         distances = [_distance(each.rehearsal.reading, goal.test, True, each.names) for each in drafts]
         return min(distances), [
             each for each, distance in zip(drafts, distances, strict=True) if not distance
@@ -183,7 +185,7 @@ class _Search:
         return self._nearest(trial)[0] < distance
 
     def _unblocked(self, rehearsal: Rehearsal, move: _Move) -> Iterator[tuple[Rehearsal, _Move]]:
-        share = Effort(self.effort.left // 3)
+        share = Effort(self.effort.left // 3, self.effort.idle_rows)
         search = _Search(self.program, Goal.answered_by(move.rules, move.rule), share, self.depth + 1)
         search.keys = {**move.keys}
         draft = next(search.drafts(rehearsal), None)
@@ -264,8 +266,8 @@ def _keys(rules: CommandRules, rule: Rule, links: dict[Path | Ref, str]) -> Keys
     return keys
 
 
-def _size(rehearsal: Rehearsal) -> int:
-    return sum(map(len, rehearsal.systems[0].rows.values()))
+def _sizes(rehearsal: Rehearsal) -> Counter[str]:
+    return Counter({entity: len(rows) for entity, rows in rehearsal.systems[0].rows.items()})
 
 
 def _outline(rehearsal: Rehearsal) -> str:

@@ -2,6 +2,8 @@
 
 import ess
 from ess.compiler import load_texts
+from ess.delta import Verdict
+from ess.delta.authority import widening
 from ess.delta.renames import likely_renames
 from tests.support import KILN, kiln, replaced
 
@@ -50,3 +52,47 @@ def test_a_change_that_holds_the_new_name_and_more_is_not_hidden():
 
 def test_of_several_that_are_alike_none_is_guessed():
     assert renamed({"k.s.TooTall": "k.s.TooBig", "k.s.Cracked": "k.s.Split"})[0] == {}
+
+
+def input_renamed(wire, *more):
+    swaps = (
+        "{type: k.s.Glaze, name: glaze}",
+        f"{{type: k.s.Glaze, name: coat{wire}}}",
+        "glaze: input.glaze, f",
+        "glaze: input.coat, f",
+    )
+    return ess.diff(kiln(), kiln(*swaps, "glaze: input.glaze}}", "glaze: input.coat}}", *more))
+
+
+def harmful(delta):
+    return [each.kind for each in delta if len(each.compatibility.dimensions(Verdict.COMPATIBLE)) < 3]
+
+
+def test_a_renamed_input_is_one_rename_with_what_follows_from_it():
+    delta = input_renamed("")
+    (rename,) = likely_renames(delta)
+    assert (rename.category, rename.before, rename.after) == ("input", "glaze", "coat")
+    assert {"input-added", "input-removed"} <= {each.kind for each in rename.changes}
+    assert {"input-added", "input-removed"} <= set(harmful(delta))
+
+
+def test_a_rename_that_keeps_the_wire_spelling_breaks_nobody_and_hides_nothing():
+    assert harmful(input_renamed(", wire: glaze")) == []
+    stricter = input_renamed(", wire: glaze", "height > 50", "height > 40")
+    assert harmful(stricter) == ["outcome-condition-changed"]
+
+
+def test_a_variant_that_keeps_its_spelling_neither_breaks_nor_widens():
+    base = ("size.height > 50", "glaze == Raw")
+    delta = ess.diff(kiln(*base), kiln(*base, "Raw]", "{name: Bare, wire: Raw}]", "== Raw", "== Bare"))
+    assert len(delta) == 3 and harmful(delta) == []
+    assert [widening(delta, each) for each in delta] == [None] * 3
+    assert [len(each.changes) for each in likely_renames(delta)] == [3]
+
+
+def test_text_that_reads_like_the_variant_is_not_renamed_with_it():
+    base = ("size.height > 50", "[defined(note), note == Raw]")
+    delta = ess.diff(
+        kiln(*base), kiln(*base, "Gloss, Raw]", "Gloss, {name: Bare, wire: Raw}]", "== Raw", "== Bare")
+    )
+    assert harmful(delta) == ["outcome-condition-changed"]

@@ -4,6 +4,7 @@ import pytest
 
 import ess
 from ess.delta.authority import widening
+from ess.report import delta_text
 from tests.support import FUTURE, kiln
 
 THROWN = "      - name: thrown\n"
@@ -239,3 +240,56 @@ def test_one_change(base, swap, expected):
 def test_a_view_opens_to_everyone_when_its_last_grant_goes():
     delta = ess.diff(kiln("may: [k.s.Fire]", "may: [k.s.Fire, k.s.Pots]"), kiln())
     assert [widening(delta, each) for each in delta] == ["opens `k.s.Pots` to every caller"]
+
+
+FIRED = "      - name: fired\n"
+
+
+def refusing_to_fire(guard):
+    return FIRED, f"      - {{name: spent, when_subject: {{predicate: {guard}}}, error: k.s.Done}}\n{FIRED}"
+
+
+def test_a_limit_that_no_set_up_reaches_still_breaks():
+    base = refusing_to_fire("firings >= 10000")
+    (change,) = ess.diff(kiln(*base), kiln(*base, "10000", "5000"))
+    assert change.compatibility.callers == "breaking"
+    assert change.compatibility.because.startswith("Given a stored `Pot` with `firings = 5000")
+
+
+def test_a_sequence_that_breaks_is_shown_call_by_call():
+    (change,) = ess.diff(kiln(), kiln("from: [Wet, Dry]", "from: [Wet]"))
+    assert [each.partition("(")[0] for each in change.compatibility.calls] == ["Throw", "Air", "Fire"]
+    assert change.compatibility.because.endswith("gave `fired`, and now gives `twice (error Done)`.")
+
+
+@pytest.mark.parametrize(("start", "expected"), [("false", False), ("true", True)])
+def test_a_guard_on_a_new_field_breaks_only_if_old_calls_can_meet_it(start, expected):
+    held = ("    invariants: [firings", "      - {name: held, type: Boolean}\n    invariants: [firings")
+    swaps = (*held, "firings: 0}", f"firings: 0, held: {start}}}", *refusing_to_fire("held == true"))
+    assert ("callers" in harms(swaps)["outcome-added"]) is expected
+
+
+def test_the_last_of_many_refusals_is_judged_like_the_first():
+    def form(bound):
+        checks = [f"{{name: no{n}, when: level == {n + 100}, error: k.s.Done}}" for n in range(80)]
+        checks.append(f"{{name: last, when: level > {bound}, error: k.s.Done}}")
+        return kiln("- {name: pong,", "".join(f"- {each}\n      " for each in checks) + "- {name: pong,")
+
+    assert [harm(each) for each in ess.diff(form(900), form(800))] == ["breaking callers"]
+
+
+def test_a_lower_limit_that_is_written_as_a_refusal_does_not_widen():
+    lower, higher = (ess.diff(kiln(), kiln("> 50", bound)) for bound in ("> 40", "> 60"))
+    assert [widening(each, each.changes[0]) for each in (lower, higher)] == [
+        None,
+        "accepts calls that it did not",
+    ]
+    assert "proved to refuse more" in "\n".join(delta_text.lines(lower))
+
+
+def test_a_richer_struct_in_place_of_another_breaks_no_reader():
+    richer = "  - {name: k.s.Full, kind: struct, fields: [{name: pot, type: k.s.PotId}, {name: n, type: Integer}]}\n"
+    base = ("  - {name: k.s.Tag,", f"{richer}  - {{name: k.s.Tag,", LOAD, "{name: load, type: k.s.Row}")
+    swap = ("load, type: k.s.Row", "load, type: k.s.Full")
+    assert harms(swap, base) == {"response-changed": ""}
+    assert harms(swap[::-1], (*base, *swap)) == {"response-changed": "breaking readers"}
