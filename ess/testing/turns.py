@@ -17,11 +17,9 @@ from ess.model.data import Value, with_value
 from ess.model.members import Entity
 from ess.model.system import Model
 from ess.model.types import Struct
-from ess.semantics import Call, NoAnswer, Program, value_at
+from ess.semantics import Call, Program, value_at
 from ess.testing.dice import Dice
 from ess.testing.sampling import Sampler
-
-_SPECIFIED_SILENCES = (NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
 
 
 @frozen
@@ -59,18 +57,13 @@ class Turns:
                 self._drafter.steering.solved(history, [AimedCall(call, aim)]) if aim and throw < 9 else None
             )
             then = then or (self._sender.send(history, call) if throw else None)
-            if then is not None and self._is_specified(then):
+            if then is not None and self._is_sure(then):
                 return Turn(then, self._drafter.answered(then, reads_back=True).steps[len(history.steps) :])
         return Turn(history)
 
-    def _is_specified(self, history: History) -> bool:
-        answer = history.last.result.answer
-        is_answered = isinstance(answer, Outcome) or answer in _SPECIFIED_SILENCES
-        return (
-            is_answered
-            and not history.backlog.unsettled
-            and not self._drafter.steering.breaks_an_invariant(history)
-        )
+    def _is_sure(self, history: History) -> bool:
+        is_sound = not history.backlog.unsettled and not self._drafter.steering.breaks_an_invariant(history)
+        return history.is_specified and is_sound
 
     def _call(
         self, history: History, command: Sendable, branch: Outcome, sampler: Sampler, dice: Dice

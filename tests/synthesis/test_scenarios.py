@@ -96,7 +96,8 @@ def test_a_count_of_rows_is_arranged():
         "when: size.height > 50",
         "when_related: {entity: k.s.Pot, where: glaze == input.glaze, count: {gte: 4}}",
     )
-    assert sum(step.startswith("execute Throw") for step in steps(suite, "k.s.Throw/outcome/too-tall")) == 5
+    taken = [each for each in steps(suite, "k.s.Throw/outcome/too-tall") if each.startswith("expect outcome")]
+    assert taken.index("expect outcome Throw/too-tall") == 4
 
 
 def test_an_input_that_only_the_solver_finds():

@@ -5,23 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
-from itertools import combinations, islice
+from itertools import combinations, islice, takewhile
+
+from attrs import evolve
 
 from ess.conform import steps
+from ess.conform.synthesis import probes
 from ess.conform.synthesis.arranging import ROW, Case, Routes, Subject, clauses, first
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
 from ess.conform.synthesis.history import History, SentCall, Untestable
 from ess.conform.synthesis.sending import execute, sent_terms
+from ess.conform.synthesis.steering import AimedCall
 from ess.conform.synthesis.values import Style
 from ess.errors import LimitError
 from ess.logic import NoValueError
 from ess.model.commands import Command, Marker, Origin, Outcome
-from ess.model.data import fingerprint
+from ess.model.data import fingerprint, with_value
 from ess.model.members import STATE, Actor, View
 from ess.model.predicates import ALWAYS, Op
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
-from ess.semantics import Call, Expr, NoAnswer
+from ess.semantics import Call, Expr, NoAnswer, value_at
 from ess.semantics.consequences import Write
 from ess.semantics.expressions import (
     LEFT_OPEN,
@@ -42,6 +46,9 @@ _MISSING_ROWS_ARE_ANSWERED = 15
 """The format from which `wrong_state` is specified to answer for an identity that no row has."""
 _MOST_CLAUSES = 4
 """Of a `where`, that each get a row which fails it alone."""
+_MOST_EDGES = 24
+"""Probes of one guard in its default scenario. A thorough suite has a scenario for every one."""
+_AFTER_ANY_SET_UP = 500
 _MOST_TWINS = 3
 """Pairs of inputs that steering made equal, and that are steered apart again."""
 
@@ -72,7 +79,7 @@ class CommandScenarios:
             self._write_overlaps()
 
     def obliged(self) -> list[Outcome]:
-        """`wrong_state` has the states' scenarios instead, and one of its own only for a missing row."""
+        """`wrong_state` has a scenario of its own only where it answers for a missing row."""
         rules = self.command.rules
         stands_in = self.model.format >= _MISSING_ROWS_ARE_ANSWERED and rules.subject is not None
         return [
@@ -90,7 +97,7 @@ class CommandScenarios:
         return {each.name: self._telling[each.name] for each in self.obliged() if each.name in self._telling}
 
     def _write_outcome(self, outcome: Outcome) -> None:
-        draft = cache(lambda: self.writer.answered(self._history(outcome)))
+        draft = cache(partial(self._answered, outcome))
         construct, effect = Ref(Kind.OUTCOME, self.name, outcome.name), outcome.effect
         self.writer.write(
             f"{self.name}/outcome/{outcome.name}", f"`{self.name}` answers `{outcome.name}`", construct, draft
@@ -100,6 +107,56 @@ class CommandScenarios:
             self.writer.write(
                 name, f"`{self.name}` moves a `{effect.entity}` along `{effect.transition}`", construct, draft
             )
+
+    def _answered(self, outcome: Outcome) -> Draft:
+        """Once the outcome is asserted, further calls show where its guard ends, and who else may send it."""
+        history = self._history(outcome)
+        draft, after = self.writer.answered(history), self._along_the_edges(history, outcome)
+        more, source = list(after.steps[len(history.steps) :]), list[Ref]()
+        if self.model.format > 1:
+            others = self.command.senders[1:] if outcome in self.command.rules.branches[-1:] else []
+            more += [execute(self._as_sent_by(each), after.names) for each in others]
+            source += [*after.source, *(Ref(Kind.ACTOR, each) for each in others if each)]
+        return evolve(draft, steps=[*draft.steps, *more], source=[*draft.source, *source]) if more else draft
+
+    def _as_sent_by(self, actor: str | None) -> Call:
+        return Call(
+            self.name,
+            self.command.starting(Style(_AFTER_ANY_SET_UP)),
+            actor,
+            self.writer.sender.caller(actor),
+        )
+
+    def _along_the_edges(self, history: History, outcome: Outcome) -> History:
+        """With a call for each clause and boundary of the guard that the input alone can reach."""
+        rules, last, steering = self.command.rules, history.last, self.writer.steering
+        if not outcome.condition.predicates or last.call.forced or last.call.input is None:
+            return history
+        earlier = takewhile(lambda each: each.branch is not outcome, rules.rules)
+        is_tried, sent = all_of(negate(each.guard) for each in earlier), [history]
+        for _, goal, _ in islice(probes.of_condition(rules, outcome), _MOST_EDGES):
+            if not any(steering.meets(each, goal) for each in sent):
+                with suppress(Untestable):
+                    then = steering.followed_by(
+                        sent[-1], self._afresh(sent[-1], last), all_of([goal, is_tried])
+                    )
+                    sent += (
+                        [then]
+                        if then and then.is_specified and not steering.breaks_an_invariant(then)
+                        else []
+                    )
+        return sent[-1]
+
+    def _afresh(self, history: History, earlier: SentCall) -> Call:
+        """The same call, but for the identity of a row that it creates."""
+        given = earlier.call.input or {}
+        for outcome in self.command.command.outcomes:
+            if outcome.effect and (supplied := outcome.supplied_identity):
+                entity, start = self.model.entities[outcome.effect.entity], value_at(given, supplied.path)
+                if earlier.before.row(entity.name, start) is None:
+                    unused = self.planner.plain.identity_of_no_row(history, entity, start, supplied.path)
+                    given = with_value(given, supplied.path, unused)
+        return evolve(earlier.call, input=given)
 
     def _history(self, outcome: Outcome) -> History:
         """With such rows and values that a wrong write shows."""
@@ -200,22 +257,31 @@ class CommandScenarios:
             and not each.condition.external
         }
         histories = self.histories() if len(guards) > 1 else {}
-        for number, winner in enumerate(guards):
+        latest = None
+        for number, winner in reversed(list(enumerate(guards))):
             losers = dict(islice(guards.items(), number + 1, None)) if winner in histories else {}
-            for history, beaten in self._overlaps(histories[winner], losers) if losers else ():
+            for history, beaten in self._overlaps(histories[winner], losers, latest) if losers else ():
+                latest = history
                 draft = cache(partial(self.writer.answered, history))
                 for loser in beaten:
                     purpose = f"`{winner}` answers where the guard of `{loser}` holds too"
                     self.writer.vary(f"{self.name}/outcome/{winner}/over/{loser}", purpose, draft)
 
-    def _overlaps(self, history: History, guards: dict[str, Expr]) -> Iterator[tuple[History, list[str]]]:
-        """One input serves for every guard that it meets, which saves most questions."""
-        steering, goal = self.writer.steering, all_of(guards.values())
-        found = steering.refined(history, goal) if len(guards) > 1 else None
-        while guards and (found := found or steering.refined(history, any_of(guards.values()))):
+    def _overlaps(
+        self, history: History, guards: dict[str, Expr], latest: History | None
+    ) -> Iterator[tuple[History, list[str]]]:
+        """One input serves each guard that it meets. The `latest` mostly lacks only the winner's."""
+        steering, last, every = self.writer.steering, history.last, all_of(guards.values())
+        if latest and latest.last.before is last.before:
+            nearer = steering.solved(last.before, [AimedCall(latest.last.call, last.result.rule)])
+            history = nearer if nearer and steering.meets(nearer, every) else history
+        if found := steering.refined(history, every):
+            yield found, list(guards)
+            return
+        while guards and (found := steering.refined(history, any_of(guards.values()))):
             met = [name for name, guard in guards.items() if steering.meets(found, guard)]
             yield found, met
-            guards, found = {name: each for name, each in guards.items() if met and name not in met}, None
+            guards = {name: each for name, each in guards.items() if met and name not in met}
 
 
 def _may_answer_for_a_state(outcome: Outcome) -> bool:
@@ -250,7 +316,7 @@ def _telling_rows(write: Write) -> Iterator[Expr]:
 
 
 def stuck_states(model: Model, command: Command) -> Iterator[tuple[str, str, list[Outcome]]]:
-    """Each entity that the command moves, each state that no move starts from, and the moving outcomes."""
+    """Each entity that the command moves, each state that no move starts from, and its movers."""
     movers: dict[str, list[Outcome]] = {}
     for outcome in command.outcomes:
         if outcome.effect is not None and outcome.effect.transition is not None:

@@ -10,10 +10,11 @@ from ess.conform.steps import Step
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.values import Names, name_key
 from ess.errors import EssError
+from ess.model.commands import Outcome
 from ess.model.data import Value
 from ess.model.refs import Ref
 from ess.model.wiring import Binding
-from ess.semantics import Call, Result, Row, Rows, row_key
+from ess.semantics import Call, NoAnswer, Result, Row, Rows, row_key
 from ess.semantics.step import Fields
 from ess.semantics.system import Invocation
 
@@ -99,6 +100,12 @@ class History:
     def last(self) -> SentCall:
         assert self.latest is not None
         return self.latest
+
+    @property
+    def is_specified(self) -> bool:
+        """Whether the last call got an outcome or, for a wrong state or a missing row, must do nothing."""
+        answer = self.last.result.answer
+        return isinstance(answer, Outcome) or answer in (NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
 
     def calls(self) -> list[SentCall]:
         found, sent = [], self.latest

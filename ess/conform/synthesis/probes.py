@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 
 from attrs import evolve, frozen
 
 from ess.logic import Path, Witness, find, is_modelled, own_invariants, rebase
 from ess.model import scopes
+from ess.model.commands import EveryRow, Outcome, Related, RowByIdentity, RowCount
 from ess.model.data import Literal, Value, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
 from ess.model.predicates import (
@@ -34,11 +36,12 @@ from ess.model.predicates import (
     facts_in,
     negate,
 )
-from ess.model.scopes import Scope, Unwrapped, unwrap
+from ess.model.scopes import Scope, Unwrapped, input_scope, row_scope, unwrap
 from ess.model.spelling import spell
 from ess.model.system import Model
 from ess.model.types import NUMBERS, Enumeration, Field, ListOf, Primitive, Struct, TaggedUnion, TypeRef
-from ess.semantics import value_at
+from ess.semantics import CommandRules, Expr, value_at
+from ess.semantics import expressions as terms
 from ess.semantics.operations import EXACT
 
 LARGE = 1_000_000
@@ -80,6 +83,58 @@ def of_guard(
     elif is_modelled(guard):
         tests = (*_edges(model, scope, guard), guard, negate(guard), *_members(model, scope, guard))
         yield from (Probe(test, context) for test in tests)
+
+
+def of_condition(rules: CommandRules, outcome: Outcome) -> Iterator[tuple[Probe, Expr, str]]:
+    """Each with its goal, in which the rest of the condition holds, and the entity that it reads."""
+    stated, sources, command = outcome.condition, rules.sources(outcome), rules.command
+    subject = sources.subject and sources.subject[0]
+    parts: list[tuple[Expr, list[tuple[Probe, Expr]], str]] = []
+    if stated.when is not None:
+        found = of_guard(rules.model, input_scope(rules.model, command), stated.when)
+        parts.append(
+            (sources.on_input(stated.when), [(each, sources.on_input(each.whole)) for each in found], "")
+        )
+    if stated.subject is not None and sources.subject and subject:
+        on_subject = partial(sources.on_row, entity=subject, row=sources.subject[1])
+        found = of_guard(rules.model, row_scope(rules.model, command, subject), stated.subject)
+        parts.append(
+            (on_subject(stated.subject), [(each, on_subject(each.whole)) for each in found], subject.name)
+        )
+    for guard in stated.related:
+        scope = row_scope(rules.model, command, rules.model.entities[guard.entity], subject)
+        related = _of_related(guard, partial(of_guard, rules.model, scope))
+        goals = [(probe, terms.all_of(map(sources.related, guards))) for probe, guards in related]
+        parts.append((sources.related(guard), goals, guard.entity))
+    for test, goals, entity in parts:
+        others = [each for each, _, _ in parts if each is not test]
+        yield from ((probe, terms.all_of([goal, *others]), entity) for probe, goal in goals)
+
+
+def _of_related(
+    guard: Related, probes_of: Callable[[Predicate], Iterator[Probe]]
+) -> Iterator[tuple[Probe, Sequence[Related]]]:
+    """With the guards that put a row at the probe, and make the answer turn on that row."""
+    if isinstance(guard, RowByIdentity):
+        for probe in probes_of(guard.predicate) if guard.predicate else ():
+            yield probe, [evolve(guard, predicate=probe.whole)]
+        return
+    entity = guard.entity
+    chosen: Predicate
+    if isinstance(guard, EveryRow):
+        chosen, enough = AllOf((guard.where, negate(guard.predicate))), 1
+    else:
+        chosen, enough = guard.where, max(guard.count + (guard.op in (Op.GT, Op.LE)), 1)
+        for count in (enough - 1, enough, enough + 1):
+            yield Probe(_rows_counted(count)), [RowCount(entity, chosen, Op.EQ, count)]
+    for probe in probes_of(chosen):
+        others = RowCount(entity, AllOf((chosen, negate(probe.whole))), Op.LT, enough)
+        short = RowCount(entity, AnyOf((chosen, probe.whole)), Op.EQ, enough)
+        yield probe, [RowCount(entity, probe.whole, Op.GE, 1), others, short]
+
+
+def _rows_counted(count: int) -> Predicate:
+    return Compare(Fact(("rows",)), Op.EQ, Literal(count))
 
 
 def _members(model: Model, scope: Scope, guard: Predicate) -> Iterator[Predicate]:

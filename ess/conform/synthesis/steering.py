@@ -115,6 +115,17 @@ class Steering:
             None if found and self.breaks_an_invariant(found) > self.breaks_an_invariant(history) else found
         )
 
+    def followed_by(self, history: History, call: Call, goal: Expr) -> History | None:
+        """With one more call, as near to this one as the goal allows, whatever answers it."""
+        rehearsal, _ = self._rehearsed(history, ())
+        last = self._with_variables(rehearsal, call, history.length, is_last=True)
+        _assume_throughout(
+            rehearsal.reading, goal, command_names(self.program.command(call.name), last, history.rows)
+        )
+        if not self._is_solved(rehearsal.reading):
+            return None
+        return self.sender.send(history, _guessed(rehearsal.reading, last, call))
+
     def wished(self, history: History, wishes: Iterable[Expr], kept: Sequence[Expr] = ()) -> History:
         """With as many of the wishes met as can be, the earlier ones first. What is `kept` stays true."""
         wishes, kept = list(wishes), list(kept)
@@ -265,17 +276,21 @@ class Steering:
         return isinstance(answer, Witness)
 
     def _sent(self, question: _Question, reading: Symbolic, calls: Sequence[Call]) -> History | None:
-        def guessed(values: Fields) -> Fields:
-            return {name: labelled(reading.guessed(each), name) for name, each in values.items()}
-
         history: History | None = question.start
         for each, call in zip(question.calls, calls, strict=True):
-            chosen = evolve(each.call, input=call.input and guessed(call.input), caller=guessed(call.caller))
+            chosen = _guessed(reading, call, each.call)
             try:
                 history = history and self.sender.send(history, chosen, each.aim)
             except Untestable:
                 return None
         return history
+
+
+def _guessed(reading: Symbolic, call: Call, original: Call) -> Call:
+    def guessed(values: Fields) -> Fields:
+        return {name: labelled(reading.guessed(each), name) for name, each in values.items()}
+
+    return evolve(original, input=call.input and guessed(call.input), caller=guessed(call.caller))
 
 
 def _outcome_names(result: Result, rows: Rows) -> dict[str, Value]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -22,12 +22,12 @@ from ess.conform.synthesis.views import ViewScenarios
 from ess.errors import LimitError
 from ess.logic import NoValueError
 from ess.logic.setups import Goal
-from ess.model.commands import Command, EveryRow, Origin, Outcome, Related, RowByIdentity, RowCount
-from ess.model.data import Literal, Value, with_value
+from ess.model.commands import Command, Origin, Outcome, RowByIdentity
+from ess.model.data import Value, with_value
 from ess.model.members import STATE, View
-from ess.model.predicates import AllOf, AnyOf, Compare, Fact, Op, Predicate, negate
+from ess.model.predicates import Predicate
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import input_scope, is_required, row_scope, view_scope
+from ess.model.scopes import is_required, row_scope, view_scope
 from ess.model.spelling import spell
 from ess.model.types import ListOf, MapOf, TaggedUnion
 from ess.semantics import Expr, NoAnswer, Path, Rule, value_at
@@ -124,7 +124,7 @@ class CommandVariations:
             history = find()
         except _UNPLANNED:
             return False
-        if history is None or not _is_specified(history) or self.steering.breaks_an_invariant(history):
+        if history is None or not history.is_specified or self.steering.breaks_an_invariant(history):
             return False
         if (written := exact_json.encode(history.steps)) not in self._seen:
             self._seen.add(written)
@@ -140,38 +140,13 @@ class CommandVariations:
         later = [each.name for each in self.rules.branches[self.rules.branches.index(outcome) + 1 :]]
         names = [outcome.name, *sorted(later, key=lambda name: name not in self.accepted)]
         histories = [(name, self.histories[name]) for name in names if name in self.histories]
-        for probe, goal, entity in self._guard_probes(outcome):
+        for probe, goal, entity in probes.of_condition(self.rules, outcome):
             for reach in (self._steered, self._with_more_rows, self._sought):
                 if any(
                     self._add_probed(name, probe, partial(reach, history, goal, entity))
                     for name, history in histories
                 ):
                     break
-
-    def _guard_probes(self, outcome: Outcome) -> Iterator[tuple[Probe, Expr, str]]:
-        """Each with its goal, in which the rest of the condition holds, and the entity that it reads."""
-        stated, sources, command = outcome.condition, self.rules.sources(outcome), self.command.command
-        subject = sources.subject and sources.subject[0]
-        parts: list[tuple[Expr, list[tuple[Probe, Expr]], str]] = []
-        if stated.when is not None:
-            found = probes.of_guard(self.model, input_scope(self.model, command), stated.when)
-            parts.append(
-                (sources.on_input(stated.when), [(each, sources.on_input(each.whole)) for each in found], "")
-            )
-        if stated.subject is not None and sources.subject and subject:
-            on_subject = partial(sources.on_row, entity=subject, row=sources.subject[1])
-            found = probes.of_guard(self.model, row_scope(self.model, command, subject), stated.subject)
-            parts.append(
-                (on_subject(stated.subject), [(each, on_subject(each.whole)) for each in found], subject.name)
-            )
-        for guard in stated.related:
-            scope = row_scope(self.model, command, self.model.entities[guard.entity], subject)
-            related = _of_related(guard, partial(probes.of_guard, self.model, scope))
-            goals = [(probe, terms.all_of(map(sources.related, guards))) for probe, guards in related]
-            parts.append((sources.related(guard), goals, guard.entity))
-        for test, goals, entity in parts:
-            others = [each for each, _, _ in parts if each is not test]
-            yield from ((probe, terms.all_of([goal, *others]), entity) for probe, goal in goals)
 
     def _steered(self, history: History, goal: Expr, entity: str) -> History | None:
         return self.steering.refined(history, goal)
@@ -362,43 +337,12 @@ class CommandVariations:
                 )
 
 
-def _is_specified(history: History) -> bool:
-    answer = history.last.result.answer
-    return isinstance(answer, Outcome) or answer in (NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
-
-
 def _replaced(whole: Value, path: Path, value: Value) -> Value:
     if not path:
         return value
     if isinstance(whole, list):
         return [_replaced(whole[0], path[1:], value), *whole[1:]]
     return {**whole, path[0]: _replaced(whole[path[0]], path[1:], value)}
-
-
-def _of_related(
-    guard: Related, probes_of: Callable[[Predicate], Iterator[Probe]]
-) -> Iterator[tuple[Probe, Sequence[Related]]]:
-    """With the guards that put a row at the probe, and make the answer turn on that row."""
-    if isinstance(guard, RowByIdentity):
-        for probe in probes_of(guard.predicate) if guard.predicate else ():
-            yield probe, [evolve(guard, predicate=probe.whole)]
-        return
-    entity = guard.entity
-    chosen: Predicate
-    if isinstance(guard, EveryRow):
-        chosen, enough = AllOf((guard.where, negate(guard.predicate))), 1
-    else:
-        chosen, enough = guard.where, max(guard.count + (guard.op in (Op.GT, Op.LE)), 1)
-        for count in (enough - 1, enough, enough + 1):
-            yield Probe(_rows_counted(count)), [RowCount(entity, chosen, Op.EQ, count)]
-    for probe in probes_of(chosen):
-        others = RowCount(entity, AllOf((chosen, negate(probe.whole))), Op.LT, enough)
-        short = RowCount(entity, AnyOf((chosen, probe.whole)), Op.EQ, enough)
-        yield probe, [RowCount(entity, probe.whole, Op.GE, 1), others, short]
-
-
-def _rows_counted(count: int) -> Predicate:
-    return Compare(Fact(("rows",)), Op.EQ, Literal(count))
 
 
 class ViewVariations:

@@ -1,0 +1,116 @@
+"""Set-ups that must be sought, parts of a suite, scenarios of given calls, and suites of long set-ups."""
+
+import json
+
+import pytest
+
+import ess
+from ess.compiler import load_texts
+from ess.conform import suite_file
+from ess.conform.suite import Obstacle, SuiteError
+from ess.conform.suite_file import parse_suite, suite_pieces
+from ess.conform.synthesis import StandIns, owner, scenario_of
+from ess.errors import LimitError
+from ess.semantics import Call, Program
+from ess.target import Interpreter
+from tests.support import kiln
+
+FIRED = "- {name: cracked,"
+SIZE = {"height": 5, "depth": 6}
+
+
+def guarded(predicate):
+    return kiln(
+        FIRED, f"- {{name: odd, when_subject: {{predicate: {predicate}}}, error: k.s.Done}}\n      {FIRED}"
+    )
+
+
+def ladder(rungs):
+    """A row of states, and a command for each step."""
+    key = [{"name": "id", "type": "String"}]
+    moves = [{"name": f"up{n}", "from": [f"R{n}"], "to": f"R{n + 1}"} for n in range(rungs)]
+    life = {"initial": "R0", "states": [f"R{n}" for n in range(rungs + 1)], "terminal": [f"R{rungs}"]}
+    climbs = [(f"Up{n}", {"moves": f"a.b.Cat.up{n}"}) for n in range(rungs)]
+    commands = [("Add", {"creates": "a.b.Cat", "sets": {"naps": 0}}), *climbs]
+    commands.append(("Nap", {"updates": "a.b.Cat", "sets": {"naps": {"increment": 1}}}))
+    commands = [
+        {"name": f"a.b.{name}", "input": key, "outcomes": [{"name": "ok", "instance": "id", **effect}]}
+        for name, effect in commands
+    ]
+    rested = {"name": "rested", "when_subject": {"predicate": "naps >= 40"}, "error": "a.b.Rested"}
+    commands[-1]["outcomes"].insert(0, rested)
+    naps = [{"name": "naps", "type": "Integer"}]
+    cat = {"name": "a.b.Cat", "identity": key[0], "fields": naps, "lifecycle": {**life, "transitions": moves}}
+    document = {"format": "ess/37", "system": "a", "domain": "a.b", "errors": [{"name": "a.b.Rested"}]}
+    return load_texts({"a.yaml": json.dumps({**document, "entities": [cat], "commands": commands})})
+
+
+@pytest.fixture(scope="module")
+def long_suite():
+    return ess.synthesize(ladder(30))
+
+
+def written(suite):
+    return b"".join(suite_pieces(suite)).decode()
+
+
+def test_a_count_of_forty_is_reached(long_suite):
+    assert not long_suite.refusals
+    steps = list(map(str, long_suite.scenarios["a.b.Nap/outcome/rested"].steps))
+    assert steps.count("expect outcome a.b.Nap/ok") == 40
+    assert ess.run(long_suite, Interpreter(ladder(30)), only=["a.b.Nap/outcome/rested"]).passed
+
+
+def test_long_set_ups_are_written_once_and_read_back_whole(long_suite):
+    text = written(long_suite)
+    assert parse_suite(text) == long_suite
+    assert written(parse_suite(text)) == text
+    assert text.count('"execute_command","command":"a.b.Up0"') < len(long_suite.scenarios) / 2
+
+
+def test_a_set_up_that_is_missing_is_refused(long_suite):
+    with pytest.raises(SuiteError, match="no earlier set-up"):
+        parse_suite(written(long_suite).replace('"after":"', '"after":"x', 1))
+
+
+def test_no_suite_is_written_that_could_not_be_read(long_suite, tmp_path, monkeypatch):
+    monkeypatch.setattr(suite_file, "MAX_SUITE_BYTES", 10_000)
+    with pytest.raises(LimitError, match="larger than the limit"):
+        ess.write_suite(long_suite, tmp_path / "suite.json")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("predicate", "obstacle"),
+    [("[firings > 3, firings < 2]", Obstacle.UNREACHABLE), ("firings == 7", Obstacle.NOT_FOUND)],
+)
+def test_a_refusal_tells_a_proof_from_a_failed_search(predicate, obstacle):
+    refusals = {each.scenario: each.obstacle for each in ess.synthesize(guarded(predicate)).refusals}
+    assert refusals["k.s.Fire/outcome/odd"] is obstacle
+
+
+def test_the_parts_of_a_suite_are_the_suite():
+    model = kiln()
+    whole = ess.synthesize(model, thorough=True).scenarios
+    for ref in {owner(model, name) for name in whole}:
+        part = ess.synthesize(model, thorough=True, only=[ref]).scenarios
+        assert part == {name: each for name, each in whole.items() if owner(model, name) == ref}
+
+
+def test_a_scenario_of_given_calls_asserts_each_answer():
+    model = kiln()
+    pot = StandIns(model).identity(model.entities["k.s.Pot"], {})
+    calls = [
+        Call("k.s.Throw", {"size": SIZE, "glaze": "Raw"}, "k.s.Potter"),
+        Call("k.s.Throw", {"size": {**SIZE, "height": 0}, "glaze": "Raw"}, "k.s.Potter"),
+        Call("k.s.Fire", {"pot": pot}, "k.s.Potter"),
+        Call("k.s.Fire", {"pot": pot}, "k.s.Stoker"),
+        Call("k.s.Pots"),
+    ]
+    scenario = scenario_of(Program(model), calls, "A pot is fired.")
+    steps = [str(each).replace("k.s.", "") for each in scenario.steps]
+    assert {"expect it to be rejected", "expect it to be denied", "expect event PotFired"} <= set(steps)
+    assert steps[-1].startswith('expect in Pots just {pot: <pot>, firings: 1, size: {"height": 5')
+    suite = ess.Suite(ess.synthesize(model, only=()).provenance, {"given": scenario})
+    assert ess.run(suite, Interpreter(model)).passed
+    assert not ess.run(suite, Interpreter(kiln("firings: 0}", "firings: 1}"))).passed
