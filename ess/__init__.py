@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ess.lazy import exports
 
 if TYPE_CHECKING:
-    from ess.closure import Everything, Exercise, Impact, Narrowed, Reason, impact, run_from
+    from ess.closure import Everything, Exercise, Impact, Narrowed, Reason, Witness, impact, run_from
     from ess.compiler import Diagnostic, SpecificationError, load
     from ess.conform.runner import Result, Run, run
     from ess.conform.suite import Scenario, Suite
@@ -37,7 +37,7 @@ else:
     __getattr__ = exports(
         __name__,
         {
-            "ess.closure": "Everything Exercise Impact Narrowed Reason impact run_from",
+            "ess.closure": "Everything Exercise Impact Narrowed Reason Witness impact run_from",
             "ess.compiler": "Diagnostic SpecificationError load",
             "ess.conform.runner": "Result Run run",
             "ess.conform.suite": "Scenario Suite",
@@ -79,6 +79,7 @@ __all__ = [
     "SpecificationError",
     "Suite",
     "Unclassified",
+    "Witness",
     "diff",
     "impact",
     "load",

@@ -12,7 +12,7 @@ from tests.support import ROOT
 NAMES = {
     ess: "Added Change Compatibility Delta Diagnostic EssError Everything Exercise Impact Model Narrowed "
     "Proof Reason Reconstrained Redocumented Ref Removed Reordered Replaced Respelled Result Retyped "
-    "Run Scenario SpecificationError Suite Unclassified diff impact load read_suite run run_from "
+    "Run Scenario SpecificationError Suite Unclassified Witness diff impact load read_suite run run_from "
     "synthesize write_suite",
     ess.target: "CommandRequest CommandResult Event HttpTarget Implementation Interpreter "
     "NotGranted Rejected Target Unavailable Unsupported ViewRequest ViewResult serve",

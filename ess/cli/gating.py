@@ -14,7 +14,7 @@ from ess.cli.conventions import GATE_FAILED, guard_outputs, tell, warn
 from ess.cli.loading import Revisions
 from ess.delta import Delta, Dimension, acknowledgements
 from ess.delta.authority import last_grants
-from ess.delta.gate import BREAKING_OR_UNKNOWN, DROPPED, WORDS, Gate, Ruling
+from ess.delta.gate import BREAKING_OR_UNKNOWN, IMPACT_WORDS, WORDS, Gate, Ruling
 from ess.delta.patterns import doubt, flaw
 from ess.report.delta_text import gate_lines
 
@@ -31,17 +31,24 @@ class Gating:
     read_from: Path | None
     write_to: Path | None
 
+    def files(self) -> list[Path]:
+        return [file for file in (self.read_from, self.write_to) if file is not None]
+
     def guard(self, revisions: Revisions, *more_inputs: Path) -> None:
         if self.write_to is not None:
             guard_outputs([self.write_to], [*revisions.files(), *more_inputs])
 
     def rule(
-        self, revisions: Revisions, delta: Delta, dropped: Mapping[str, Collection[str]] | None = None
+        self,
+        revisions: Revisions,
+        delta: Delta,
+        dropped: Mapping[str, Collection[str]] | None = None,
+        untested: Mapping[str, str] | None = None,
     ) -> Ruling | None:
-        """`dropped` gives the ids of the changes behind each scenario that is no longer obliged."""
+        """Only `impact` has `dropped` and `untested`, which are as `Gate.offences` takes them."""
         if revisions.is_new:
             return None
-        offences = list(self.gate.offences(delta, dropped or {}))
+        offences = list(self.gate.offences(delta, dropped or {}, untested or {}))
         acknowledged: frozenset[str] = frozenset()
         if self.read_from is not None and self.read_from != self.write_to:
             listed = acknowledgements.acknowledged(self.read_from, delta)
@@ -68,9 +75,9 @@ def conclude(delta: Delta, ruling: Ruling | None) -> None:
             raise click.exceptions.Exit(GATE_FAILED)
 
 
-def gate_options(*, dropped: bool = False) -> Callable[[_Verb], _Verb]:
+def gate_options(*, of_impact: bool = False) -> Callable[[_Verb], _Verb]:
     """Hands the verb `gating: Gating`. Put it above `revision_options`, so that misuse is refused at once."""
-    words = (*WORDS, DROPPED) if dropped else WORDS
+    words = (*WORDS, *IMPACT_WORDS) if of_impact else WORDS
 
     def decorate(verb: _Verb) -> _Verb:
         @click.option(
@@ -134,7 +141,7 @@ def _gate(conditions: Sequence[str], dimensions: Sequence[str], words: Sequence[
 def _condition(stated: str, words: Sequence[str]) -> str:
     if stated.lower() in words:
         return stated.lower()
-    problem = "only `ess impact` knows of dropped scenarios" if stated == DROPPED else flaw(stated, words)
+    problem = f"only `ess impact` knows what is {stated}" if stated in IMPACT_WORDS else flaw(stated, words)
     if problem is not None:
         raise click.BadParameter(problem, param_hint="--fail-on")
     return stated

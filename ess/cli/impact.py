@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from ess.cli.conventions import echo_json, echo_lines, format_option, progress, prove_option
+from ess.cli.conventions import echo_json, echo_lines, format_option, guard_outputs, progress, prove_option
 from ess.cli.gating import Gating, conclude, gate_options
 from ess.cli.loading import Revisions, files_of, revision_options, scenarios_option, thorough_option
 from ess.closure import Impact, Reach, changed_code, impact
 from ess.conform.authored import ScenarioFiles
 from ess.conform.settings import is_thorough
-from ess.conform.suite_file import read_suite, suite_path
+from ess.conform.suite_file import read_suite, suite_path, write_suite
 from ess.delta.gate import Ruling
 from ess.errors import EssError, did_you_mean
 from ess.report import impact_json, impact_text
@@ -20,7 +20,7 @@ from ess.report.terminal import painter
 
 
 @click.command("impact")
-@gate_options(dropped=True)
+@gate_options(of_impact=True)
 @revision_options
 @click.option(
     "--suite",
@@ -31,6 +31,12 @@ from ess.report.terminal import painter
 @thorough_option("Compare the thorough suites.")
 @scenarios_option
 @click.option("--all", "in_full", is_flag=True, help="List all that is owed, with the paths that explain it.")
+@click.option(
+    "--witnesses",
+    "witness_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the witnesses here, as a suite.",
+)
 @click.option("--why", "scenario", metavar="SCENARIO", help="Print this one in full, as text or JSON.")
 @prove_option
 @format_option("markdown", "github", "html")
@@ -41,6 +47,7 @@ def command(
     thorough: bool | None,
     scenarios: str | None,
     in_full: bool,
+    witness_file: Path | None,
     scenario: str | None,
     prove: bool,
     output_format: str,
@@ -51,7 +58,10 @@ def command(
     if thorough and suite_file is not None:
         raise click.UsageError("--thorough synthesizes a suite, so it cannot go with --suite")
     files = None if scenarios is None else ScenarioFiles.at(scenarios)
-    gating.guard(revisions, *files_of(scenarios), *([suite_path(suite_file)] if suite_file else []))
+    inputs = [*files_of(scenarios), *([suite_path(suite_file)] if suite_file else [])]
+    gating.guard(revisions, *inputs)
+    if witness_file is not None:
+        guard_outputs([witness_file], [*revisions.files(), *inputs, *gating.files()])
     suite = None if suite_file is None else read_suite(suite_file)
     models = revisions.before, revisions.after
     code = changed_code(*revisions.trees, models) if revisions.trees else ()
@@ -60,7 +70,11 @@ def command(
     found = impact(
         *models, suite=suite, thorough=thorough, scenarios=pair, code=code, prove=prove, progress=progress
     )
-    ruling = gating.rule(revisions, found.delta, {name: _behind(found, name) for name in found.dropped})
+    if witness_file is not None:
+        write_suite(found.witness_suite, witness_file)
+    dropped = {name: _behind(found, name) for name in found.dropped}
+    untested = {change: each.reason for change, each in found.unwitnessed.items() if not each.is_harmless}
+    ruling = gating.rule(revisions, found.delta, dropped, untested)
     if scenario is None:
         _print(found, ruling, output_format, revisions, in_full)
     else:
@@ -93,7 +107,7 @@ def _print(
 
 
 def _explain(found: Impact, scenario: str, output_format: str) -> None:
-    known = {*found.suite.scenarios, *found.new, *found.missing}
+    known = {*found.suite.scenarios, *found.new, *found.missing, *found.witness_suite.scenarios}
     if scenario not in known:
         raise EssError(f"there is no scenario `{scenario}`{did_you_mean(scenario, known)}")
     if output_format == "json":

@@ -1,7 +1,8 @@
 """What a delta puts back to owed, and what of that it exercises. Read `owing` first; it calls the rest.
 
 `edges` and `graph` say how far a change can spread, and `lattice` and `rewrites` which scenarios it owes.
-`members` and `code` say what moved, and `exercised` which scenarios evaluate that. `scope` says what to run.
+`members` and `code` say what moved, and `exercised` which scenarios evaluate that. `witnesses` writes
+a test for each change, and `scope` says what to run.
 """
 
 from ess.closure.code import ChangedFile, changed_code
@@ -11,6 +12,7 @@ from ess.closure.graph import Path, dependency_graph, dependents_in, edges_of, p
 from ess.closure.lattice import Cause, Everything, Ground, MovedStep, Narrowed, Owed, Reach, Reason, join
 from ess.closure.owing import Impact, StaleSuiteError, impact
 from ess.closure.scope import Due, Scope, due, impact_since, run_from
+from ess.closure.witnesses import Unwitnessed, Witness
 
 __all__ = [
     "Cause",
@@ -30,7 +32,9 @@ __all__ = [
     "Reason",
     "Scope",
     "StaleSuiteError",
+    "Unwitnessed",
     "Verb",
+    "Witness",
     "changed_code",
     "dependency_graph",
     "dependents_in",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from attrs import frozen
 
@@ -25,6 +26,7 @@ from ess.closure.lattice import (
 )
 from ess.closure.members import moved_members
 from ess.closure.rewrites import explained, named_by, resynthesized, rewrites
+from ess.closure.witnesses import Unwitnessed, Witness, Witnesses, witnesses
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import Refusal, Suite, SuiteError
 from ess.conform.synthesis import synthesize
@@ -60,6 +62,24 @@ class Impact:
     """Scenarios that both revisions oblige, and that the given suite lacks."""
     new_suite: Suite
     code: tuple[ChangedFile, ...]
+
+    @property
+    def witnessed(self) -> Mapping[str, Witness]:
+        """By change id: a scenario that the new revision passes, and a system built to the old one fails."""
+        return self._witnesses.witnessed
+
+    @property
+    def unwitnessed(self) -> Mapping[str, Unwitnessed]:
+        """By change id: why there is no such scenario."""
+        return self._witnesses.unwitnessed
+
+    @property
+    def witness_suite(self) -> Suite:
+        return Suite(self.new_suite.provenance, dict(sorted(self._witnesses.scenarios.items())))
+
+    @cached_property
+    def _witnesses(self) -> Witnesses:
+        return witnesses(self.delta)
 
     def __repr__(self) -> str:
         return f"<Impact: {len(self.owed)} of {len(self.suite.scenarios)} scenario(s) owed again>"

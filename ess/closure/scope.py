@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from attrs import frozen
+from msgspec.structs import replace
 
 from ess.closure.code import changed_code
 from ess.closure.owing import Impact, impact
@@ -30,16 +31,17 @@ class Scope(StrEnum):
 @frozen
 class Due:
     suite: Suite
-    """The new revision's."""
+    """The new revision's, with the witnesses."""
     names: frozenset[str]
 
 
 def due(found: Impact, scope: Scope = Scope.OWED, stored: Suite | None = None) -> Due:
-    """Of the new revision's suite, or a `stored` one. What the old one did not oblige is in every scope."""
+    """Of the new revision's suite, or a `stored` one. What is new, and each witness, is in every scope."""
     suite = stored or found.new_suite
     reached = {*found.exercised, *(found.owed if scope is Scope.OWED else ())}
     names = (name for name in suite.scenarios if name in reached or name not in found.suite.scenarios)
-    return Due(suite, frozenset(names))
+    witnesses = found.witness_suite.scenarios
+    return Due(replace(suite, scenarios={**suite.scenarios, **witnesses}), frozenset({*names, *witnesses}))
 
 
 def impact_since(

@@ -16,7 +16,9 @@ BREAKING = "breaking"
 BREAKING_OR_UNKNOWN = "breaking-or-unknown"
 WIDENING = "widening"
 DROPPED = "dropped"
+UNWITNESSED = "unwitnessed"
 WORDS = (BREAKING, BREAKING_OR_UNKNOWN, WIDENING)
+IMPACT_WORDS = (DROPPED, UNWITNESSED)
 
 _VERDICTS = {BREAKING: [Verdict.BREAKING], BREAKING_OR_UNKNOWN: [Verdict.BREAKING, Verdict.UNKNOWN]}
 _VERBS = {Verdict.BREAKING: "breaks", Verdict.UNKNOWN: "may break"}
@@ -44,13 +46,20 @@ class Ruling:
 @frozen
 class Gate:
     conditions: tuple[str, ...]
-    """Each is one of `WORDS`, `DROPPED`, or a pattern of change ids."""
+    """Each is one of `WORDS` or `IMPACT_WORDS`, or a pattern of change ids."""
     dimensions: tuple[Dimension, ...] = tuple(Dimension)
 
-    def offences(self, delta: Delta, dropped: Mapping[str, Collection[str]]) -> Iterator[Offence]:
-        """`dropped` gives, for each scenario that is no longer obliged, the changes behind that."""
+    def offences(
+        self, delta: Delta, dropped: Mapping[str, Collection[str]], untested: Mapping[str, str]
+    ) -> Iterator[Offence]:
+        """`dropped` gives, for each scenario that is no longer obliged, the changes behind that.
+
+        `untested` gives, for each change that may matter and has no witness, the reason.
+        """
         for change in delta:
             reasons = dict.fromkeys(why for each in self.conditions for why in self._why(each, delta, change))
+            if UNWITNESSED in self.conditions and change.id in untested:
+                reasons[f"has no witness ({untested[change.id]})"] = None
             if reasons:
                 yield Offence(change.id, "; ".join(reasons), (change.id,))
         if DROPPED in self.conditions:

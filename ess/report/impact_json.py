@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from attrs import asdict
 
-from ess.closure import Cause, Edge, Everything, Exercise, Impact, Reach, Reason
+from ess.closure import Cause, Edge, Everything, Exercise, Impact, Reach, Reason, Witness
 from ess.conform.suite_file import note_document, ref_document
 from ess.delta.gate import Ruling
 from ess.model.refs import Ref
@@ -29,6 +29,11 @@ def document(impact: Impact, ruling: Ruling | None = None) -> Document:
         "code": [
             {"file": each.name, "implements": list(map(_member, each.implements))} for each in impact.code
         ],
+        "witnessed": {change: _witness(each) for change, each in impact.witnessed.items()},
+        "unwitnessed": {
+            change: {"reason": each.reason, "detail": each.detail}
+            for change, each in impact.unwitnessed.items()
+        },
         "new": impact.new,
         "dropped": list(impact.dropped),
         "refusals": [note_document(refusal) for refusal in impact.dropped.values() if refusal],
@@ -43,9 +48,14 @@ def why(impact: Impact, scenario: str) -> Document:
     return {
         "scenario": scenario,
         "new": scenario in impact.new,
+        "witnesses": [change for change, each in impact.witnessed.items() if each.id == scenario],
         "exercised": list(map(_exercise, impact.exercised.get(scenario, ()))),
         **_scenarios({scenario: impact.owed.get(scenario, ())})[scenario],
     }
+
+
+def _witness(witness: Witness) -> Document:
+    return {"scenario": witness.id, "calls": witness.calls, "was": witness.was, "is": witness.now}
 
 
 def _exercise(exercise: Exercise) -> Document:

@@ -9,7 +9,18 @@ from itertools import groupby, takewhile
 
 from attrs import frozen
 
-from ess.closure import Cause, Everything, Exercise, Ground, Impact, Involvement, MovedStep, Reach, Reason
+from ess.closure import (
+    Cause,
+    Everything,
+    Exercise,
+    Ground,
+    Impact,
+    Involvement,
+    MovedStep,
+    Reach,
+    Reason,
+    Witness,
+)
 from ess.closure.edges import describe
 from ess.conform.suite import Refusal
 from ess.model.refs import Kind, Ref
@@ -59,10 +70,34 @@ def counts(impact: Impact) -> Iterator[str]:
         f"; {rest} of them evaluate nothing that changed" if rest else ""
     )
     yield f"{len(impact.new)} new, {len(impact.dropped)} dropped"
+    if impact.delta:
+        untested = len(untested_changes(impact))
+        harmless = len(impact.unwitnessed) - untested
+        yield (
+            f"{len(impact.witnessed)} change(s) with a witness, "
+            f"{untested} that nothing will test, {harmless} harmless"
+        )
     if impact.code:
         yield f"{len(impact.code)} changed file(s) of the implementation"
     if unreached := total - len(impact.exercised) - rest:
         yield f"{unreached} not reached, which is not a pass"
+
+
+def untested_changes(impact: Impact) -> dict[str, str]:
+    """Why each change that may matter has no witness."""
+    return {change: each.detail for change, each in impact.unwitnessed.items() if not each.is_harmless}
+
+
+def by_witness(impact: Impact) -> list[tuple[list[str], Witness]]:
+    """Each witness once, with the changes that it shows."""
+    shown: dict[str, tuple[list[str], Witness]] = {}
+    for change, witness in impact.witnessed.items():
+        shown.setdefault(witness.id, ([], witness))[0].append(change)
+    return list(shown.values())
+
+
+def telling(witness: Witness) -> list[str]:
+    return [*witness.calls, f"  was: {witness.was}", f"  is:  {witness.now}"]
 
 
 def by_cause(impact: Impact) -> dict[str, dict[str, Exercise]]:
@@ -147,6 +182,7 @@ def grounds(impact: Impact) -> list[str]:
 
 def listings(impact: Impact) -> list[Listing]:
     every = (
+        Listing("Unwitnessed: changes that nothing will test", untested_changes(impact)),
         Listing("New: only the new revision obliges them", dict.fromkeys(impact.new, "")),
         Listing(
             "Dropped: the new revision's suite lacks them",
@@ -155,7 +191,6 @@ def listings(impact: Impact) -> list[Listing]:
         Listing(
             "Missing: both revisions oblige them, and the suite lacks them", dict.fromkeys(impact.missing, "")
         ),
-        Listing("Uncovered: changes that reach no scenario", dict.fromkeys(impact.uncovered, "")),
     )
     return [listing for listing in every if listing.notes]
 

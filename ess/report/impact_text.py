@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ess.closure import Exercise, Impact, Reach, Reason
+from ess.closure import Exercise, Impact, Reach, Reason, Witness
 from ess.delta.gate import Ruling
 from ess.report import delta_text, pull_request
 from ess.report import impact_summary as summary
@@ -27,6 +27,11 @@ def lines(impact: Impact, paint: Paint = unpainted, *, in_full: bool = False) ->
     yield from summary.counts(impact)
     for ground in summary.grounds(impact):
         yield paint(harmless(f"everything is owed: {ground}"), fg="yellow")
+    witnesses = summary.by_witness(impact)
+    for changes, witness in witnesses[: None if in_full else _MOST_LINES]:
+        yield from ("", *_witness(changes, witness, paint))
+    if not in_full and len(witnesses) > _MOST_LINES:
+        yield from ("", f"and {len(witnesses) - _MOST_LINES} more witness(es)")
     for cause, exercises in summary.by_cause(impact).items():
         yield from ("", paint(harmless(f"Exercised by {cause} ({len(exercises)})"), bold=True))
         yield from _exercised(exercises, paint, in_full)
@@ -40,6 +45,13 @@ def lines(impact: Impact, paint: Paint = unpainted, *, in_full: bool = False) ->
             yield from ("", *_group(group, paint))
     if not in_full and (impact.owed or impact.exercised):
         yield from ("", paint("--all lists all that is owed, and --why explains one scenario", dim=True))
+
+
+def _witness(changes: Sequence[str], witness: Witness, paint: Paint) -> Iterator[str]:
+    first, *others = _clipped(changes)
+    yield paint(harmless(f"Witness of {first}"), bold=True)
+    yield from (paint(harmless(f"       and {change}"), bold=True) for change in others)
+    yield from (harmless(f"  {line}") for line in summary.telling(witness))
 
 
 def _exercised(exercises: Mapping[str, Exercise], paint: Paint, in_full: bool) -> Iterator[str]:
@@ -64,6 +76,10 @@ def _exercised(exercises: Mapping[str, Exercise], paint: Paint, in_full: bool) -
 
 def why(impact: Impact, scenario: str, paint: Paint = unpainted) -> Iterator[str]:
     """One scenario in full, one hop a line."""
+    for shown, witness in summary.by_witness(impact):
+        if witness.id == scenario:
+            yield from _witness(shown, witness, paint)
+            return
     yield paint(harmless(f"{scenario}: {_standing(impact, scenario)}"), bold=True)
     if scenario in impact.suite.scenarios:
         yield harmless(f"  {impact.suite.scenarios[scenario].purpose}")
@@ -119,6 +135,7 @@ def markdown(impact: Impact, ruling: Ruling | None = None, *, in_full: bool = Fa
         " · ".join([f"**{summary.headline(impact)}**", *summary.counts(impact)]),
         *(f"Everything is owed: {prose(ground)}." for ground in _clipped(summary.grounds(impact))),
     ]
+    witnesses = ["\n".join(_witness_item(*each)) for each in summary.by_witness(impact)]
     exercised = ["\n".join(_exercised_item(*each)) for each in impact.exercised.items()]
     listed = [
         Section(each.title, [f"- {code(name)} {prose(note)}".rstrip() for name, note in each.notes.items()])
@@ -129,7 +146,15 @@ def markdown(impact: Impact, ruling: Ruling | None = None, *, in_full: bool = Fa
         for tier, groups in (triage(impact).items() if in_full else ())
     ]
     changes = pull_request.sections(impact.delta, ruling)
-    return comment(head, [*changes, Section("Exercised", exercised), *listed, *owed])
+    return comment(
+        head, [*changes, Section("Witnesses", witnesses), Section("Exercised", exercised), *listed, *owed]
+    )
+
+
+def _witness_item(changes: Sequence[str], witness: Witness) -> Iterator[str]:
+    yield f"- {', '.join(_clipped(list(map(code, changes))))}"
+    yield from (f"  - {code(call)}" for call in witness.calls)
+    yield from (f"  - **was** {code(witness.was)}", f"  - **is** {code(witness.now)}")
 
 
 def _exercised_item(name: str, exercises: Sequence[Exercise]) -> Iterator[str]:
@@ -165,6 +190,9 @@ def github_commands(impact: Impact, ruling: Ruling | None = None, root: str = ""
     ]
     yield pull_request.command("notice", summary.headline(impact), details)
     yield from pull_request.commands(impact.delta, ruling, root)
+    if untested := summary.untested_changes(impact):
+        notes = [f"{change}: {why}" for change, why in untested.items()]
+        yield pull_request.command("warning", f"{len(untested)} change(s) that nothing will test", notes)
     if impact.dropped:
         has_failed = ruling is not None and any(offence.id in impact.dropped for offence in ruling.failed)
         title = f"{len(impact.dropped)} scenario(s) dropped"

@@ -1,5 +1,7 @@
 """What `--from` runs, in each scope, and when the implementation's files change too."""
 
+import html
+
 import pytest
 
 import ess
@@ -119,3 +121,59 @@ def test_a_mistake_that_could_hide_a_change_is_refused(swap, words, project):
     (project / "pyproject.toml").write_text(replaced(SETTINGS, *swap))
     result = command(*RUN)
     assert (result.exit_code, words in result.stderr, "pyproject.toml" in result.stderr) == (1, True, True)
+
+
+UNNOTICED = ("seats > 90", "seats > 95")
+WITNESS = "witness/command/ferry.quay.Plan/outcome-condition-changed/huge"
+
+
+@pytest.mark.parametrize("scope", ["exercised", "owed"])
+def test_a_witness_runs_in_every_scope_and_fails_a_system_that_ignored_the_change(scope, project):
+    (project / "spec.yaml").write_text(replaced(FERRY, *UNNOTICED))
+    assert WITNESS in ess.run_from("main", "spec.yaml", Interpreter(ferry()), scope=scope).not_passed
+    assert answer(*RUN, "--scope", scope)["results"][WITNESS]["status"] == "passed"
+
+
+def test_status_asks_for_the_witness_as_for_any_scenario(project):
+    (project / "spec.yaml").write_text(replaced(FERRY, *UNNOTICED))
+    status = (*STATUS, "--from", "main", "--scope", "exercised")
+    command("conform", "run", "spec.yaml", "--target", "model", "--evidence", "log")
+    assert command(*status).exit_code == 4
+    command(*RUN, "--scenario", "witness/*", "--evidence", "log")
+    assert answer(*status)["scenarios"][WITNESS]["standing"] == "passed"
+
+
+def test_impact_writes_the_witnesses_as_a_suite_and_never_over_an_input(project):
+    (project / "spec.yaml").write_text(replaced(FERRY, *UNNOTICED))
+    impact = ("impact", "--against", "main", "spec.yaml", "--witnesses")
+    (witness,) = answer(*impact, "witnesses.json")["witnessed"].values()
+    assert (witness["scenario"], "huge" in witness["was"], "planned" in witness["is"]) == (
+        WITNESS,
+        True,
+        True,
+    )
+    assert list(ess.run(ess.read_suite("witnesses.json"), Interpreter(ferry())).not_passed) == [WITNESS]
+    assert command(*impact, "spec.yaml").exit_code == 2
+
+
+@pytest.mark.parametrize("output_format", ["text", "markdown", "html"])
+def test_each_report_shows_a_witness_by_its_calls(output_format, project):
+    (project / "spec.yaml").write_text(replaced(FERRY, *UNNOTICED))
+    (witness,) = answer("impact", "--against", "main", "spec.yaml")["witnessed"].values()
+    printed = command("impact", "--against", "main", "spec.yaml", "--format", output_format).stdout
+    assert witness["calls"][-1] in html.unescape(printed)
+
+
+@pytest.mark.parametrize(
+    ("swap", "status"),
+    [
+        (UNNOTICED, 0),
+        (("seats > 90", "seats >= 91"), 0),
+        (("name: weighed,", "name: weighed, summary: On the scale.,"), 0),
+        (("ess/37", "ess/99", "name: weighed,", "name: weighed, tide: high,"), 4),
+    ],
+)
+def test_the_gate_fails_on_a_change_that_may_matter_and_has_no_witness(swap, status, project):
+    (project / "spec.yaml").write_text(replaced(FERRY, *swap))
+    result = command("impact", "--against", "main", "spec.yaml", "--fail-on", "unwitnessed")
+    assert (result.exit_code, "Unwitnessed" in result.stdout) == (status, bool(status))
