@@ -11,6 +11,7 @@ import threading
 
 import click
 
+from ess import second_core
 from ess.cli.conventions import LENIENT, REFUSED, STRICT_REQUIRES
 from ess.cli.group import Verb, Verbs
 
@@ -68,6 +69,7 @@ def run() -> None:
     # A model is a great many small objects that live to the end, and collecting would only visit them again.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    second_core.allow()
     # Output is UTF-8 whatever the locale, so that reports are the same bytes everywhere.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

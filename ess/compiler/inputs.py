@@ -13,7 +13,7 @@ from ess.compiler.diagnostics import Code, Diagnostic, Severity, SpecificationEr
 from ess.compiler.findings import Findings
 from ess.compiler.nodes import Again
 from ess.compiler.places import Place
-from ess.compiler.source_file import SourceFile
+from ess.compiler.source_file import SourceFile, parse_ahead
 from ess.compiler.structuring import structure
 from ess.compiler.trees import Tree, too_large
 from ess.errors import EssError, FileError, LimitError
@@ -118,9 +118,11 @@ def _read(tree: Tree, names: list[str], parse: Callable[[str], SourceFile], find
             Code.LIMIT_EXCEEDED, f"{tree.label('')}: has more than the limit of {limits.FILES:,} files"
         )
     names, alias_values = sorted(names), 0
-    for name, text in zip(names, _texts(tree, names), strict=True):
-        findings.files[name] = parse(text)
-        alias_values += findings.files[name].document.alias_values
+    files = [parse(text) for text in _texts(tree, names)]
+    parse_ahead(files)
+    for name, file in zip(names, files, strict=True):
+        findings.files[name] = file
+        alias_values += file.document.alias_values
         if alias_values > limits.ALIAS_VALUES:
             message = (
                 f"{tree.label(name)}: aliases expand to more than the limit of {limits.ALIAS_VALUES:,} values"

@@ -12,7 +12,7 @@ from ess.compiler.places import Place
 from ess.model.refs import local_name
 from ess.model.types import UNNAMED, Naming
 
-QUALIFIED = re.compile(r"[A-Za-z][\w-]*(\.[A-Za-z][\w-]*)*", re.ASCII)
+QUALIFIED = re.compile(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)*", re.ASCII)
 _REFERENCE = re.compile(r"[a-z0-9-]+:(?!//)\S(.*\S)?")
 
 
@@ -31,7 +31,7 @@ FIELD = Spelling(
     "field name", re.compile(r"[A-Za-z]\w*", re.ASCII), "use a letter, then letters, digits or `_`"
 )
 STATE = Spelling("state name", re.compile(r"[A-Z][A-Za-z0-9]*"), "use a capital, then letters or digits")
-KEBAB = Spelling("name", re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*"), "use lower-kebab-case")
+KEBAB = Spelling("name", re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*"), "use lower-kebab-case")
 REFERENCE = Spelling("reference", _REFERENCE, "write `provider:key`, as in `wiki:kilns/7`")
 
 

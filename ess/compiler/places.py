@@ -107,7 +107,7 @@ class Place:
             self.report(Gravity.REMARK, Code.FORMAT_TOO_LOW, message, *steps, hint=hint, cause=message)
 
     def check_format(self, written: Record, *steps: Step) -> None:
-        if self.log.format < written.newest_key:
+        if self.log.format < written.newest_key and not vars(written).keys().isdisjoint(written.since):
             for key, number in written.since.items():
                 if key in vars(written):
                     self.needs(number, f"`{key}`", *steps, key)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from sys import intern
 from typing import Any, NamedTuple, TypeAlias
 
 from _ruamel_yaml import CParser
@@ -112,7 +113,7 @@ class _Builder:
             kind = type(event)
             if kind is events.ScalarEvent:
                 if key is _NO_KEY and type(parent) is dict:
-                    key, key_event = event.value, event
+                    key, key_event = intern(event.value), event
                     if event.anchor:
                         self.anchors[event.anchor] = key
                     continue

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 
+from ess import second_core
 from ess.compiler import reader, syntax
 from ess.compiler.nodes import Node, Steps, slot
-from ess.compiler.reader import Position, Positions
-from ess.compiler.structuring import structure
+from ess.compiler.reader import Document, Position, Positions
+from ess.compiler.structuring import UnknownKey, structure
+
+_WORTH_A_FORK = 200_000
+"""Characters of YAML."""
 
 
 class SourceFile:
@@ -15,18 +20,28 @@ class SourceFile:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.document = reader.read(text)
-        self._structured: dict[bool, tuple[syntax.File | None, list[syntax.Oddity]]] = {}
+        self._readings: dict[bool | None, syntax.File | None] = {}
+
+    @cached_property
+    def document(self) -> Document:
+        return reader.read(self.text)
 
     def get(self, key: str) -> Node:
         root = self.document.root
         return root.get(key) if isinstance(root, dict) else None
 
-    def structured(self, *, lenient: bool) -> tuple[syntax.File | None, list[syntax.Oddity]]:
-        if lenient not in self._structured:
+    def structured(self, *, lenient: bool) -> syntax.File | None:
+        """Most files have no unknown key, so one reading serves the lenient old side and the strict new."""
+        try:
+            return self._structured(None)
+        except UnknownKey:
+            return self._structured(not lenient)
+
+    def _structured(self, mend: bool | None) -> syntax.File | None:
+        if mend not in self._readings:
             root = {} if self.document.root is None else self.document.root
-            self._structured[lenient] = structure(root, syntax.File, mend=not lenient)
-        return self._structured[lenient]
+            self._readings[mend], _ = structure(root, syntax.File, mend=mend)
+        return self._readings[mend]
 
     def position(self, steps: Steps, *, of_key: bool = False) -> Position:
         """Of the deepest part of `steps` that is written: a scalar's own, or else its key's."""
@@ -51,3 +66,15 @@ class SourceFile:
     @cached_property
     def _lines(self) -> list[str]:
         return self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def parse_ahead(files: Iterable[SourceFile]) -> None:
+    """On both cores, where there is much to parse."""
+    # The longest first, so that the two finish together.
+    waiting = sorted(
+        (file for file in files if "document" not in vars(file)), key=lambda file: -len(file.text)
+    )
+    texts = [file.text for file in waiting]
+    with second_core.mapped(reader.read, texts, is_long=sum(map(len, texts)) > _WORTH_A_FORK) as documents:
+        for file, document in zip(waiting, documents, strict=True):
+            file.document = document

@@ -13,15 +13,14 @@ from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin
 
-from cattrs import BaseConverter
-
 from ess.compiler.diagnostics import Code, Hint, Nearest, listed
 from ess.compiler.nodes import BOOLEANS, Node, Quoted, Step, describe, name_of
 from ess.compiler.syntax import Holder, Oddity, Record
 from ess.errors import nearest
 
-_Hook: TypeAlias = Callable[[Node, Any], Any]
+_Hook: TypeAlias = Callable[[Node], Any]
 _NOTHING: Any = object()
+_UNIONS: tuple[object, ...] = (Union, UnionType)
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 
 
@@ -41,13 +40,18 @@ class _Partial(Exception):
         return [oddity._replace(steps=(step, *oddity.steps)) for oddity in self.oddities]
 
 
-def structure(node: Node, cls: Any, *, mend: bool) -> tuple[Any, list[Oddity]]:
+class UnknownKey(Exception):
+    """Met without being told whether to mend it."""
+
+
+def structure(node: Node, cls: Any, *, mend: bool | None) -> tuple[Any, list[Oddity]]:
     """The result, or `None` if there is none, and the oddities that no holder in it keeps.
 
     With `mend`, a misspelt key is also read as the key that was meant, so that one mistake is one error.
+    With `None`, an unknown key raises `UnknownKey`, so a result is what either choice would give.
     """
     try:
-        return _converter(mend).structure(node, cls), []
+        return _hook(cls, mend)(node), []
     except _Partial as rest:
         return None if rest.result is _NOTHING else rest.result, rest.oddities
 
@@ -55,34 +59,24 @@ def structure(node: Node, cls: Any, *, mend: bool) -> tuple[Any, list[Oddity]]:
 def keys_of(cls: type[Record]) -> Iterator[Key]:
     for owner in reversed(cls.__mro__):
         for name, declared in () if owner in (Record, Holder) else get_annotations(owner).items():
-            if _is_a(Union)(declared) or _is_a(UnionType)(declared):
+            if get_origin(declared) in _UNIONS:
                 declared = next(each for each in get_args(declared) if each is not NoneType)
             yield Key(name.rstrip("_"), name, declared, not hasattr(cls, name))
 
 
 @cache
-def _converter(mend: bool) -> BaseConverter:
-    converter = BaseConverter()
-    converter.register_structure_hook(str, _text)
-    converter.register_structure_hook(bool, _boolean)
-    converter.register_structure_hook(int, _whole_number)
-    converter.register_structure_hook_func(_is_a(Annotated), lambda node, _: node)
-    converter.register_structure_hook_func(_is_a(Literal), _choice)
-    for applies, factory in (
-        (_is_a(tuple), partial(_list_hook, converter)),
-        (_is_a(Mapping), partial(_mapping_hook, converter)),
-        (_is_record, lambda cls: _RecordHook(converter, cls, mend).structure),
-    ):
-        converter.register_structure_hook_factory(applies, factory)
-    return converter
-
-
-def _is_record(cls: Any) -> bool:
-    return isinstance(cls, type) and issubclass(cls, Record)
-
-
-def _is_a(origin: object) -> Callable[[Any], bool]:
-    return lambda cls: get_origin(cls) is origin
+def _hook(cls: Any, mend: bool | None) -> _Hook:
+    origin = get_origin(cls)
+    if origin is Annotated:
+        return lambda node: node
+    if origin is Literal:
+        return partial(_choice, get_args(cls))
+    if origin is tuple:
+        return _list_hook(_hook(get_args(cls)[0], mend))
+    if origin is Mapping:
+        return _mapping_hook(get_args(cls)[1], mend)
+    scalars: dict[type, _Hook] = {str: _text, bool: _boolean, int: _whole_number}
+    return scalars.get(cls) or _RecordHook(cls, mend).structure
 
 
 def _expected(what: str, node: Node, hint: Hint = None) -> _Partial:
@@ -90,7 +84,7 @@ def _expected(what: str, node: Node, hint: Hint = None) -> _Partial:
     return _Partial(_NOTHING, [Oddity((), node, Code.INVALID_VALUE, message, hint)])
 
 
-def _text(node: Node, _: Any) -> str:
+def _text(node: Node) -> str:
     if type(node) is str:
         return node
     if isinstance(node, Quoted):
@@ -98,35 +92,32 @@ def _text(node: Node, _: Any) -> str:
     raise _expected("text", node, "quote text that holds `: `" if isinstance(node, dict) else None)
 
 
-def _boolean(node: Node, _: Any) -> bool:
+def _boolean(node: Node) -> bool:
     if type(node) is str and node in BOOLEANS:
         return BOOLEANS[node]
     raise _expected("`true` or `false`", node)
 
 
-def _whole_number(node: Node, _: Any) -> int:
+def _whole_number(node: Node) -> int:
     if type(node) is str and _WHOLE_NUMBER.fullmatch(node):
         return int(node)
     raise _expected("a whole number", node)
 
 
-def _choice(node: Node, cls: Any) -> str:
-    if node in cls.__args__:
+def _choice(choices: tuple[str, ...], node: Node) -> str:
+    if node in choices:
         return str(node)
-    raise _expected(listed(cls.__args__, "or"), node, Nearest(str(node), cls.__args__))
+    raise _expected(listed(choices, "or"), node, Nearest(str(node), choices))
 
 
-def _list_hook(converter: BaseConverter, cls: Any) -> _Hook:
-    item_type = get_args(cls)[0]
-    hook = converter.get_structure_hook(item_type)
-
-    def structure_list(node: Node, _: Any) -> tuple[Any, ...]:
+def _list_hook(hook: _Hook) -> _Hook:
+    def structure_list(node: Node) -> tuple[Any, ...]:
         if type(node) is not list:
             raise _expected("a list", node, f"write `[{node}]`" if isinstance(node, str) else None)
         items, oddities = [], []
         for index, item in enumerate(node):
             try:
-                items.append(hook(item, item_type))
+                items.append(hook(item))
             except _Partial as rest:
                 oddities += rest.under(name_of(item) or index)
                 if rest.result is not _NOTHING:
@@ -138,18 +129,17 @@ def _list_hook(converter: BaseConverter, cls: Any) -> _Hook:
     return structure_list
 
 
-def _mapping_hook(converter: BaseConverter, cls: Any) -> _Hook:
-    value_type = get_args(cls)[1]
-    hook = converter.get_structure_hook(value_type)
-    may_be_blank = _is_record(value_type) or get_origin(value_type) is Mapping
+def _mapping_hook(value_type: Any, mend: bool | None) -> _Hook:
+    hook, kind = _hook(value_type, mend), get_origin(value_type) or value_type
+    may_be_blank = isinstance(kind, type) and issubclass(kind, Record | Mapping)
 
-    def structure_mapping(node: Node, _: Any) -> dict[str, Any]:
+    def structure_mapping(node: Node) -> dict[str, Any]:
         if type(node) is not dict:
             raise _expected("a mapping", node)
         entries, oddities = {}, []
         for key, value in node.items():
             try:
-                entries[key] = hook({} if value is None and may_be_blank else value, value_type)
+                entries[key] = hook({} if value is None and may_be_blank else value)
             except _Partial as rest:
                 oddities += rest.under(key)
                 if rest.result is not _NOTHING:
@@ -162,18 +152,16 @@ def _mapping_hook(converter: BaseConverter, cls: Any) -> _Hook:
 
 
 class _RecordHook:
-    def __init__(self, converter: BaseConverter, cls: type[Record], mend: bool) -> None:
+    def __init__(self, cls: type[Record], mend: bool | None) -> None:
         self.cls, self.mend = cls, mend
         self.holds = issubclass(cls, Holder)
         keys = list(keys_of(cls))
-        self.readers = {
-            key.name: (key.attribute, converter.get_structure_hook(key.type), key.type) for key in keys
-        }
+        self.readers = {key.name: (key.attribute, _hook(key.type, mend), key.type) for key in keys}
         self.readers |= {other: self.readers[key] for other, key in cls.synonyms.items()}
         self.needed = frozenset(key.attribute for key in keys if key.needed)
         self.required = self.needed | set(cls.expected)
 
-    def structure(self, node: Node, _: Any) -> Any:
+    def structure(self, node: Node) -> Any:
         if type(node) is not dict:
             if self.cls.bare_key is None or not isinstance(node, str):
                 keys = None if self.cls.bare_key else f"its keys are {listed(self.readers)}"
@@ -189,18 +177,21 @@ class _RecordHook:
                 continue
             attribute, hook, declared = reader
             try:
-                values[attribute] = value if declared is str and type(value) is str else hook(value, declared)
+                values[attribute] = value if declared is str and type(value) is str else hook(value)
             except _Partial as rest:
                 oddities += rest.under(key)
                 if rest.result is not _NOTHING:
                     values[attribute] = rest.result
         if not values.keys() >= self.required:
             self._lacking(node, values, oddities)
+        # Passing the values as keywords would copy them.
+        record = object.__new__(self.cls)
+        record.__dict__ = values
         if self.holds:
-            return self.cls(**values, node=node, oddities=tuple(oddities))
-        if oddities:
-            raise _Partial(self.cls(**values), oddities)
-        return self.cls(**values)
+            values["node"], values["oddities"] = node, tuple(oddities)
+        elif oddities:
+            raise _Partial(record, oddities)
+        return record
 
     def _stray(self, key: str, node: Node, values: dict[str, Any], oddities: list[Oddity]) -> Any:
         """Note a key that has no reader, and give the reader of the key that was meant, if any."""
@@ -209,6 +200,8 @@ class _RecordHook:
             oddities.append(note(Code.DUPLICATE_KEY, f"`{key}` says again what another key has said"))
         elif key.endswith(">") and node[key] is None:
             oddities.append(self._split_type(key, node, values))
+        elif self.mend is None:
+            raise UnknownKey
         else:
             known = [name for name in self.readers if name not in node]
             keys = f"the keys here are {listed(self.readers, most=40)}"

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from decimal import Decimal
 from functools import partial, reduce
+from operator import is_
 from types import MethodType
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
@@ -18,6 +19,8 @@ import attrs
 _Subject = TypeVar("_Subject")
 _Result = TypeVar("_Result")
 _ABSENT: Any = object()
+_NEVER_RUN = None, None, _ABSENT
+_SCALARS, _SEQUENCES = (str, bytes, int), (list, tuple)
 
 _Way: TypeAlias = tuple[str, ...]
 """The attributes that lead from the subject to a part of it."""
@@ -51,9 +54,10 @@ class Sharing(Generic[_Subject]):
 
     def run(self, key: Hashable, start: object, step: Callable[..., _Result], *given: object) -> _Result:
         """`step(subject, *given)`. `start` is all that it can learn from `given`."""
-        earlier_start, reads, earlier = self._memo.get(key, (None, None, _ABSENT))
+        earlier: _Result
+        earlier_start, reads, earlier = self._memo.get(key, _NEVER_RUN)
         if reads is not None and is_same(earlier_start, start) and self._still_hold(reads):
-            return cast(_Result, earlier)
+            return earlier
         notes, effects = self._notes, self._effects()
         notes.reads, notes.is_complete = {}, True
         result = step(self._stand_in, *given)
@@ -85,10 +89,10 @@ def is_same(one: Any, other: Any) -> bool:
     kind = type(one)
     if kind is not type(other):
         return False
-    if isinstance(one, str | bytes | int):
+    if isinstance(one, _SCALARS):
         return bool(one == other)
-    if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(is_same, one, other))
+    if isinstance(one, _SEQUENCES):
+        return len(one) == len(other) and (all(map(is_, one, other)) or all(map(is_same, one, other)))
     if isinstance(one, dict):
         return is_same([*one], [*other]) and all(map(is_same, one.values(), other.values()))
     if attrs.has(kind):

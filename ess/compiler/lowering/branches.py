@@ -179,18 +179,20 @@ def _check_missing_rows_are_answered(outcome: Outcome, outcomes: tuple[Outcome, 
 
 def check_guards_are_decided(index: Index) -> None:
     """A comparison with a stored field that is absent is neither true nor false."""
-    absent = _may_be_absent(index.model)
+    tests = [
+        (command.name, outcome.name, *found)
+        for command in index.model.commands.values()
+        for outcome in command.outcomes
+        for found in _tests_of_rows(command, outcome)
+    ]
+    absent = _may_be_absent(index.model) if tests else {}
     gravity = Gravity.MISTAKE if index.model.format >= _DECIDED_GUARDS else Gravity.REMARK
-    for command in index.model.commands.values() if absent else ():
-        at = index.entries[Kind.COMMAND][command.name].at
-        for outcome in command.outcomes:
-            for key, entity, test in _tests_of_rows(command, outcome):
-                for name in sorted(_compared_unguarded(test) & absent.get(entity, set())):
-                    message = f"`{name}` may be absent, and this comparison is then neither true nor false"
-                    hint = f"write `all: [defined({name}), ...]`"
-                    at.report(
-                        gravity, Code.UNDECIDED_GUARD, message, "outcomes", outcome.name, key, hint=hint
-                    )
+    for command, outcome, key, entity, test in tests:
+        at = index.entries[Kind.COMMAND][command].at
+        for name in sorted(_compared_unguarded(test) & absent.get(entity, set())):
+            message = f"`{name}` may be absent, and this comparison is then neither true nor false"
+            hint = f"write `all: [defined({name}), ...]`"
+            at.report(gravity, Code.UNDECIDED_GUARD, message, "outcomes", outcome, key, hint=hint)
 
 
 def _may_be_absent(model: Model) -> dict[str, set[str]]:
@@ -233,7 +235,7 @@ def _tests_of_rows(command: Command, outcome: Outcome) -> Iterator[tuple[str, st
         effects = [
             each.effect for each in (outcome, *command.outcomes) if each.effect and each.effect.addresses_row
         ]
-        yield "when_subject", effects[0].entity, outcome.condition.subject
+        yield from (("when_subject", each.entity, outcome.condition.subject) for each in effects[:1])
     for guard in outcome.condition.related:
         yield "when_related", guard.entity, all_of(tests_of(guard))
     yield from (

@@ -105,7 +105,7 @@ def _format(name: str, findings: Findings) -> int:
 
 def _open(name: str, findings: Findings, number: int) -> OpenFile | None:
     top = findings.top_of(name, number, is_future=number > NEWEST_KNOWN_FORMAT)
-    written, _ = findings.files[name].structured(lenient=top.log.lenient)
+    written = findings.files[name].structured(lenient=top.log.lenient)
     if written is None:
         top.error(Code.INVALID_VALUE, f"expected a mapping of keys, and found {describe(top.node)}")
         return None
@@ -142,9 +142,10 @@ class Entry(NamedTuple):
     domain: str = ""
 
 
-def _content(entry: Entry) -> object:
+def _content(entry: Entry) -> tuple[object, ...]:
     """What an entry says, wherever it stands. One with a part that was not read is like no other."""
-    return object() if entry.at.carried else (entry.written.node, entry.domain, entry.at.log.format)
+    written, at, domain = entry
+    return (object(),) if at.carried else (written.node, domain, at.log.format)
 
 
 class Index:
@@ -179,7 +180,9 @@ class Index:
         """
         if self._sharing is None:
             return step(self, entry, *more)
-        start = [_content(each) if isinstance(each, Entry) else each for each in (entry, *more)]
+        start = _content(entry)
+        if more:
+            start += tuple(_content(each) if isinstance(each, Entry) else each for each in more)
         return self._sharing.run((step, entry.written.name), start, step, entry, *more)
 
     def declares(self, kind: Kind, name: str) -> bool:

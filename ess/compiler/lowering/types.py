@@ -64,32 +64,46 @@ def _shape(index: Index, entry: Entry) -> TypeDeclaration:
 
 def add_rules(index: Index) -> None:
     """What reads other types: the attributes of variants, and then the invariants, which may test those."""
-    index.add_each(Kind.TYPE, _with_inert_keys)
-    index.add_each(Kind.TYPE, _with_invariants)
+    entries = index.entries[Kind.TYPE].values()
+    for entry in entries:
+        written = entry.written
+        if not written.node.keys().isdisjoint(_INERT_KEYS) or _has_attributes(index, written):
+            index.add(Kind.TYPE, index.lowered(_with_inert_keys, entry))
+    for entry in entries:
+        written = entry.written
+        _check_rules(index, index.model.types[written.name].body, entry.at)
+        if written.invariants:
+            index.add(Kind.TYPE, index.lowered(_with_invariants, entry))
+
+
+def _has_attributes(index: Index, written: syntax.Type) -> bool:
+    body = index.model.types[written.name].body
+    return isinstance(body, Enumeration) and bool(body.attributes or "attributes" in leaves(written.variants))
 
 
 def _with_inert_keys(index: Index, entry: Entry) -> TypeDeclaration:
     written, at, _ = entry
     declared = index.model.types[written.name]
     body, ways = declared.body, [(key,) for key in _INERT_KEYS if key in written.node]
-    if isinstance(body, Enumeration) and (body.attributes or "attributes" in leaves(written.variants)):
+    if isinstance(body, Enumeration) and _has_attributes(index, written):
         body = _with_attributes(index, body, written, at)
-    if not ways and body is declared.body:
-        return declared
     names = body.names if isinstance(body, Enumeration) else []
     inert = at.as_written(*ways, *(("variants", each, "attributes") for each in names))
     return evolve(declared, body=body, carried=at.all_carried(), inert_keys=inert)
+
+
+def _check_rules(index: Index, body: TypeBody, at: Place) -> None:
+    if isinstance(body, Newtype) and (body.alphabet is not None or body.prefix is not None):
+        _check_text_rules(index, body, at)
+    if isinstance(body, Struct) and body.shorthand is not None:
+        _check_shorthand(index, body, at)
 
 
 def _with_invariants(index: Index, entry: Entry) -> TypeDeclaration:
     written, at, _ = entry
     declared = index.model.types[written.name]
     body = declared.body
-    if isinstance(body, Newtype) and (body.alphabet is not None or body.prefix is not None):
-        _check_text_rules(index, body, at)
-    if isinstance(body, Struct) and body.shorthand is not None:
-        _check_shorthand(index, body, at)
-    if not (written.invariants and isinstance(body, Newtype | Struct)):
+    if not isinstance(body, Newtype | Struct):
         return declared
     body = evolve(body, invariants=index.invariants(written.invariants, type_scope(body), at))
     return evolve(declared, body=body, carried=at.all_carried())
