@@ -11,7 +11,7 @@ import ess
 from ess.delta import compare
 from ess.testing import revisions, specifications
 from ess.testing.dice import SeededDice
-from ess.testing.editing.rearranging import rearranged
+from ess.testing.editing import rearranged
 from tests.support import PAIR
 
 MIRRORS = {"added": "removed", "removed": "added"}

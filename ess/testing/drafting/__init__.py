@@ -1,1 +1,1 @@
-"""Random specifications that are valid by construction, and random edits to any specification."""
+"""Random specifications that are valid by construction."""
