@@ -25,7 +25,7 @@ from ess.model.sharing import Sharing, is_same
 from ess.testing.dice import SeededDice
 from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, revision
-from ess.testing.editing.rearranging import rearranged
+from ess.testing.editing import rearranged
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SEEDS = range(6)
