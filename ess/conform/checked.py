@@ -161,6 +161,9 @@ class Checked(Target):
         result = None if answer.result is None else _result(answer.result)
         return Awaited(result, _fields(answer.input), answer.milliseconds)
 
+    def checks_grants(self) -> bool:
+        return self._ask("checks_grants") is True
+
     def parses_input(self) -> bool:
         return self._ask("parses_input") is True
 

@@ -298,6 +298,9 @@ class Interpreter(Target):
         call = evolve(call, input={**{key: reading.guessed(each) for key, each in given.items()}, **stated})
         return call if _is_issued(answering(rules, call, rows, self._reading).answer, forced) else None
 
+    def checks_grants(self) -> bool:
+        return True
+
     def parses_input(self) -> bool:
         return True
 

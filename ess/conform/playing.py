@@ -151,6 +151,9 @@ class Play:
         given, caller = self._values(step.input), self._caller(step.caller)
         self.sent = CommandRequest(step.command, given, step.actor, caller, without_input=step.without_input)
         self._claimed, self._result = {}, _DENIED
+        if step.trespasses and not self._target.checks_grants():
+            self.unchecked.add("whether it denies other actors")
+            raise NotGranted(step.actor)
         if step.malformed and not self._target.parses_input():
             self.unchecked.add("what it does with malformed input")
             self._result = CommandResult(None)

@@ -72,6 +72,8 @@ class ExecuteCommand(_Step, frozen=True, tag="execute_command"):
     forbidden: bool = False
     malformed: bool = False
     """It lacks a field or has one of another kind, so only a target that `parses_input` is sent it."""
+    trespasses: bool = False
+    """The actor lacks the grant, and only a target that `checks_grants` is sent it."""
 
     def __str__(self) -> str:
         given = "no input at all" if self.without_input else spell_terms(self.input)

@@ -263,6 +263,10 @@ class Target(Protocol):
         """Let the system issue a command of its own, which the target has held back until now."""
         raise Unsupported("this target does not await the system's own commands")
 
+    def checks_grants(self) -> bool:
+        """True asks for the denials of the default suite. A thorough suite expects them of any target."""
+        return False
+
     def parses_input(self) -> bool:
         """True asks to be sent input that lacks a field or has one of another kind, and to reject it."""
         return False

@@ -159,6 +159,10 @@ class HttpTarget(Target):
             )
         self._call(self._settings.redeliver, {"event": event})
 
+    def checks_grants(self) -> bool:
+        """Without credentials of their own, all actors look alike to the service."""
+        return not self._model.actors.keys().isdisjoint(self._settings.headers or ())
+
     def parses_input(self) -> bool:
         return True
 

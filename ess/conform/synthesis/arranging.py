@@ -37,16 +37,19 @@ from ess.model.commands import (
 from ess.model.data import OPEN, Value, is_number, with_value
 from ess.model.members import STATE, Entity, ReferencedField
 from ess.model.predicates import Op
+from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope, find, unwrap
 from ess.model.types import ListOf
 from ess.semantics import Expr, Path, Row, Rule, value_at
 from ess.semantics.consequences import addressed
-from ess.semantics.evaluation import EVALUATOR
+from ess.semantics.evaluation import EVALUATOR, Names
 from ess.semantics.expressions import (
+    LEFT_OPEN,
     TRUE,
     Apply,
     Constant,
     Operation,
+    Part,
     Some,
     Stored,
     Variable,
@@ -127,6 +130,14 @@ def clauses(test: Expr) -> list[Expr]:
 
 def in_state(entity: Entity, row: Expr, state: str) -> Expr:
     return apply(Op.EQ, field_of(entity, row, (STATE,)), Constant(state))
+
+
+class _WithOpenFields(Symbolic):
+    open_fields: frozenset[Ref] = frozenset()
+
+    def value(self, expr: Expr, names: Names) -> Value:
+        is_open = isinstance(expr, Variable | Part) and expr.reads in self.open_fields
+        return OPEN if is_open else super().value(expr, names)
 
 
 class Planner:
@@ -220,10 +231,13 @@ class Planner:
 
     def unreached(self, command: Sendable, outcome: Outcome) -> Untestable:
         name, rules = command.command.name, command.rules.rules
-        answering = (command.rules.reaches(each) for each in rules if each.answer is outcome)
+        answering = [command.rules.reaches(each) for each in rules if each.answer is outcome]
         if command.rules.is_understood and all(self.is_impossible(name, each) for each in answering):
             cause = f"no call of `{name}` can be answered `{outcome.name}`, whatever is stored"
             return Untestable(cause, "see what `ess validate` warns of", Obstacle.UNREACHABLE)
+        if all(self.is_impossible(name, each, self.never_given) for each in answering):
+            cause = f"whether `{name}` answers `{outcome.name}` turns on a value that is left open"
+            return Untestable(cause, "fill each stored field that a guard reads with `sets`")
         cause = f"no input and set-up were found for which `{outcome.name}` is surely the answer"
         if self.steering.doubt:
             mend = "simplify its guard, or give the input an `example`"
@@ -231,9 +245,28 @@ class Planner:
         mend = "fill each stored field that a guard reads with `sets`; a window on `now` cannot be tested"
         return Untestable(cause, mend if command.reads_clock else mend.partition(";")[0], Obstacle.NOT_FOUND)
 
-    def _is_impossible(self, name: str, test: Expr) -> bool:
+    @cached_property
+    def never_given(self) -> frozenset[Ref]:
+        """The stored fields whose values are always left to the implementation."""
+        commands = map(self.sender.command, self.model.commands)
+        writes = [
+            write for each in commands for rule in each.rules.rules for write in rule.consequence.writes
+        ]
+        given = {
+            (each.entity.name, name)
+            for each in writes
+            for name, value in (each.sets or {}).items()
+            if value is not LEFT_OPEN
+        }
+        fields = (
+            (entity.name, each.name) for entity in self.model.entities.values() for each in entity.fields
+        )
+        return frozenset(Ref(Kind.FIELD, *each) for each in fields if each not in given)
+
+    def _is_impossible(self, name: str, test: Expr, open_fields: frozenset[Ref] = frozenset()) -> bool:
         """Whether it is proved that no call of the command, on any rows, meets the test."""
-        reading = Symbolic(self.model, self.sender.stand_ins)
+        reading = _WithOpenFields(self.model, self.sender.stand_ins)
+        reading.open_fields = open_fields
         try:
             truth = reading.value(test, any_call(reading, self.sender.command(name).rules))
         except (NoValueError, LimitError):
@@ -305,7 +338,7 @@ class Routes:
 
     def _start(self, entity: str) -> Subject:
         """The bystander has another creator than the subject, where actors have attributes."""
-        alone = self._plain.another(self.opening, entity, caller=1) if self._plain and entity else None
+        alone = self.another(self.opening, entity, caller=1) if self._plain and entity else None
         return Subject(alone.history if alone else self.opening)
 
     def another(
@@ -439,7 +472,7 @@ class Routes:
         usual = self.start(entity)
         if self._plain is None or (usual.history.latest and usual.history.last.result.rule is rule):
             return usual
-        alike = self._plain.attempt(self.start(""), command, rule, caller=1)
+        alike = self.attempt(self.start(""), command, rule, caller=1)
         return Subject(alike) if alike else usual
 
     def without_a_row(self, command: Sendable, rule: Rule) -> History | None:
@@ -494,13 +527,19 @@ class Routes:
     def _searched(self, subject: Subject, command: Sendable, rule: Rule, state: str) -> History | None:
         if not command.reads_stored_values:
             return None
+        if (
+            self._plain
+            and self._needs(command, rule)
+            and (found := self.attempt(subject, command, rule, is_apart=True))
+        ):
+            return found
         if found := self._among_queried_rows(subject, command, rule):
             return found
         row = command.rules.subject_row(rule.branch)
         there = in_state(self.model.entities[subject.entity], row, state) if state and row else TRUE
         goal = Goal.answered_by(command.rules, rule)
         goal = evolve(goal, test=all_of([there, goal.test]))
-        if self.planner.is_impossible(goal.name, goal.test):
+        if self.planner.is_impossible(goal.name, goal.test, self.planner.never_given):
             return None
         return self.planner.searched(subject.history, goal, self._detours, rule)
 

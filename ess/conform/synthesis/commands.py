@@ -8,6 +8,7 @@ from functools import cache, partial
 from itertools import combinations, islice, takewhile
 
 from attrs import evolve
+from msgspec.structs import replace
 
 from ess.conform import steps
 from ess.conform.synthesis import probes
@@ -109,23 +110,38 @@ class CommandScenarios:
             )
 
     def _answered(self, outcome: Outcome) -> Draft:
-        """Once the outcome is asserted, further calls show where its guard ends, and who else may send it."""
+        """Once the outcome is asserted, further calls show where its guard ends, and who may send it."""
         history = self._history(outcome)
-        draft, after = self.writer.answered(history), self._along_the_edges(history, outcome)
-        more, source = list(after.steps[len(history.steps) :]), list[Ref]()
-        if self.model.format > 1:
-            others = self.command.senders[1:] if outcome in self.command.rules.branches[-1:] else []
-            more += [execute(self._as_sent_by(each), after.names) for each in others]
-            source += [*after.source, *(Ref(Kind.ACTOR, each) for each in others if each)]
-        return evolve(draft, steps=[*draft.steps, *more], source=[*draft.source, *source]) if more else draft
+        draft = self.writer.answered(history)
+        if self.model.format == 1:
+            return draft
+        after = self._along_the_edges(history, outcome)
+        more = list(after.steps[len(history.steps) :])
+        if outcome in self.command.rules.branches[-1:]:
+            more += self._by_other_actors()
+        source = [
+            *draft.source,
+            *after.source,
+            *(ref for step in more for ref in step.refs if ref.kind is Kind.ACTOR),
+        ]
+        return evolve(draft, steps=[*draft.steps, *more], source=source)
 
-    def _as_sent_by(self, actor: str | None) -> Call:
-        return Call(
-            self.name,
-            self.command.starting(Style(_AFTER_ANY_SET_UP)),
-            actor,
-            self.writer.sender.caller(actor),
-        )
+    def _by_other_actors(self) -> Iterator[steps.Step]:
+        """The grant is checked first, so any other answer allows."""
+        holders, given = self.command.senders, self.command.starting(Style(_AFTER_ANY_SET_UP))
+        if (
+            self.name not in self.model.grantees
+            or self.model.is_system_issued(self.name)
+            or self.command.command.fixture_inputs
+        ):
+            return
+        actors = [each.name for each in actors_in(self.model, self.command.command.domain) if not each.system]
+        for actor in (*actors, None):
+            request = execute(Call(self.name, given, actor, self.writer.sender.caller(actor)), {})
+            if actor not in holders:
+                yield from (replace(request, trespasses=True), steps.ExpectDenied())
+            elif actor != self.command.actor:
+                yield request
 
     def _along_the_edges(self, history: History, outcome: Outcome) -> History:
         """With a call for each clause and boundary of the guard that the input alone can reach."""
@@ -295,7 +311,7 @@ def _may_answer_for_a_state(outcome: Outcome) -> bool:
 
 
 def _telling_rows(write: Write) -> Iterator[Expr]:
-    """That the write changes each field that it sets; and, of many rows, that it takes some and not others."""
+    """That the write changes each field that it sets and, of many rows, takes some and not others."""
     entity = write.entity
     changes = [
         negate(same(value, field_of(entity, ROW, (name,))))

@@ -207,6 +207,9 @@ def _edges(model: Model, scope: Scope, atom: Predicate) -> Iterator[Predicate]:
     if isinstance(shape, Enumeration):
         yield from (Compare(atom.left, Op.EQ, Literal(each)) for each in shape.names)
     elif not isinstance(right, Literal):
+        if isinstance(shape, Primitive) and shape in NUMBERS:
+            # A stored count often starts at 0, where a test of that alone would do as well.
+            yield AllOf((atom, Compare(atom.left, Op.GE, Literal(2))))
         base, by = (right.fact, right.by) if isinstance(right, Offset) else (right, 0)
         if base.path != ("now",) and (
             shape is Primitive.TIMESTAMP or (isinstance(shape, Primitive) and shape in NUMBERS)
