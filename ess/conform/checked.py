@@ -124,7 +124,7 @@ class Checked(Target):
 
     def query_view(self, request: ViewRequest) -> ViewResult:
         result = _typed(self._ask("query_view", request), ViewResult)
-        return ViewResult([_fields(row) for row in result.rows], result.total)
+        return evolve(result, rows=[_fields(row) for row in result.rows])
 
     def observe_events(self, event: str) -> Sequence[Fields]:
         return [_fields(payload) for payload in self._ask("observe_events", event)]

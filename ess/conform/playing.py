@@ -329,6 +329,18 @@ class Play:
                 raise SuiteError(f"this version of ess cannot run a {type(step).__name__} step")
 
     def _judge(self, expectation: Expectation, answer: ViewResult) -> None:
+        try:
+            self._judge_whole(expectation, answer)
+        except Unmet:
+            if not (answer.may_have_others and isinstance(expectation, Rows | Counts)):
+                raise
+            if isinstance(expectation, Rows):
+                for row in expectation.rows:
+                    wanted = Pattern(self._values(row), expectation.shape, expectation.types)
+                    some_match("a row", wanted, answer.rows, "no row")
+            raise Unobservable("which other rows a view has, with nothing to empty it") from None
+
+    def _judge_whole(self, expectation: Expectation, answer: ViewResult) -> None:
         match expectation:
             case Contains():
                 some_match("a row", Pattern(self._values(expectation.fields)), answer.rows, "no row")

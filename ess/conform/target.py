@@ -132,6 +132,8 @@ class ViewResult:
     rows: Sequence[Fields]
     total: int | None = None
     """The count before paging, for a view that declares `total`."""
+    may_have_others: bool = field(default=False, kw_only=True)
+    """The system was not emptied, so a row may be none of this scenario's."""
 
 
 @frozen

@@ -155,6 +155,18 @@ def test_a_reset_command_runs_beside_the_binding_before_each_scenario(bound, tmp
     assert (tmp_path / "resets").read_text() == "xx"
 
 
+def test_without_a_reset_other_rows_go_unchecked_and_the_scenarios_own_do_not(bound):
+    service, suite, taken = rest_service(), synthesize(MODEL), "gym.lockers.Take/outcome/taken"
+    target = bound(service, replaced(REST, "  reset: {method: delete, path: /lockers}\n", ""))
+    target.execute_command(FIT)
+    done = run(suite, target, only=[taken])
+    assert done.passed
+    assert any("other rows" in each for each in done.unchecked)
+    sound = service.answer
+    service.answer = lambda request: (204, b"") if request.method == "PUT" else sound(request)
+    assert run(suite, target, only=[taken]).status == "failed"
+
+
 def test_a_read_of_no_page_gets_every_page(bound):
     target = bound(rest_service(), REST)
     for _ in range(5):

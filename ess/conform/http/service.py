@@ -130,7 +130,7 @@ class HttpTarget(Target):
         for page in range(1, min(pages, _MOST_PAGES)):
             params = {**request.params, paging.page: paging.first_page + page, paging.size: size}
             rows += self._page(evolve(request, params=params)).rows
-        return ViewResult(rows, answer.total)
+        return evolve(answer, rows=rows)
 
     def observe_events(self, event: str) -> Sequence[Fields]:
         if self._settings.events is None:
@@ -196,7 +196,8 @@ class HttpTarget(Target):
         route = self._route(request.view, request.reader)
         outgoing = self._requests.query(route, self._model.views[request.view].params, request.params)
         headers = [] if request.anonymous else self._credentials.of(request.reader, request.caller)
-        return self._answers.rows(route, request, self._send(outgoing.with_headers(headers)))
+        answer = self._answers.rows(route, request, self._send(outgoing.with_headers(headers)))
+        return evolve(answer, may_have_others=not self.is_reset)
 
     def _send(self, request: Request) -> Response:
         self._last = request, None
