@@ -14,21 +14,22 @@ NAMES = {
     "Proof Reason Reconstrained Redocumented Ref Removed Reordered Replaced Respelled Result Retyped "
     "Run Scenario SpecificationError Suite Unclassified Witness diff impact load read_suite run run_from "
     "synthesize write_suite",
-    ess.target: "CommandRequest CommandResult Event HttpTarget Implementation Interpreter "
-    "NotGranted Rejected Target Unavailable Unsupported ViewRequest ViewResult serve",
+    ess.target: "AwaitRequest Awaited CommandRequest CommandResult Elapsed Event FixturesRequest HttpTarget "
+    "Implementation Interpreter NotGranted Rejected Scan Target Unavailable Unsupported "
+    "ViewRequest ViewResult serve",
     ess.testing: "Revision Specification conformance inputs revisions specifications state_machine values",
 }
 SIGNATURES = {
     ess.load: "path * revision",
     ess.diff: "before after * prove progress",
-    ess.synthesize: "model * thorough progress",
-    ess.impact: "before after * suite thorough code prove progress",
-    ess.run_from: "old path target * scope thorough deadline on_result",
+    ess.synthesize: "model * thorough scenarios only progress",
+    ess.impact: "before after * suite thorough scenarios code prove progress",
+    ess.run_from: "old path target * scope thorough scenarios deadline on_result",
     ess.run: "suite target * only model deadline on_result",
     ess.read_suite: "path",
     ess.write_suite: "suite path",
     ess.target.serve: "target",
-    ess.testing.conformance: "path target * thorough deadline",
+    ess.testing.conformance: "path target * thorough scenarios deadline",
     ess.testing.specifications: "* later",
     ess.testing.revisions: "of * max_edits",
     ess.testing.values: "model type",
