@@ -15,6 +15,7 @@ from benchmarks.random_calls import are_told_apart, harmed
 from ess.closure.witnesses import Witnesses, witnesses
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite
 from ess.delta import Delta, Dimension, Verdict
+from ess.semantics import Call, Program, Reading, System
 from ess.target import Interpreter
 from ess.testing.dice import Dice, NoChoice, SeededDice
 from ess.testing.drafting.system import specification
@@ -38,6 +39,9 @@ def findings(before: ess.Model, after: ess.Model, dice: Dice) -> Iterator[str]:
     yield "pairs"
     yield from _of_verdicts(delta, dice)
     yield from _of_witnesses(delta, found)
+    if not _has_scenarios(after):
+        yield "pairs whose new revision refuses its own precondition"
+        return
     if not are_told_apart(before, after, dice) and not found.witnessed:
         return
     yield "pairs that behave differently"
@@ -47,6 +51,15 @@ def findings(before: ess.Model, after: ess.Model, dice: Dice) -> Iterator[str]:
         yield from () if is_reported else [WRONG_PROOF]
         if _can_be_ignored(before, after):
             yield from ["ignorable"] + [UNREPORTED] * (not is_reported)
+
+
+def _has_scenarios(model: ess.Model) -> bool:
+    system = System(Program(model), Reading())
+    sent = (
+        Call(each.command, {name: it.value for name, it in each.input.items()}, is_trusted=True)
+        for each in model.preconditions
+    )
+    return all(system.execute(call).is_accepted for call in sent)
 
 
 def _of_verdicts(delta: Delta, dice: Dice) -> Iterator[str]:

@@ -19,7 +19,8 @@ from ess.delta.causes import is_all_behaviour
 from ess.delta.examples import Telling
 from ess.delta.proofs import prove
 from ess.delta.values import Revisions
-from ess.logic.lockstep import Example, Lockstep, Search
+from ess.logic.lockstep import MAX_DETOURS, Example, Lockstep, Search
+from ess.logic.setups import Effort
 from ess.logic.ways import Obstacle, Side, Way
 from ess.model.data import leaves
 from ess.model.members import Actor
@@ -126,12 +127,13 @@ class _Finder:
             return Unwitnessed(Untold.NOT_MODELLED, "The meaning of this key is not modelled.")
         missed: list[Unwitnessed] = []
         hidden: list[tuple[Way, Obstacle]] = []
+        effort = Effort(MAX_DETOURS)
         for way in self.behaviour.ways_showing(change):
             if way.obstacle is not None:
                 hidden.append((way, way.obstacle))
             elif len(missed) < MAX_WAYS and self.behaviour.one_step.is_open(way, *Side):
                 if way not in self._by_way:
-                    self._by_way[way] = self._along(way, change)
+                    self._by_way[way] = self._along(way, change, effort)
                 if isinstance(found := self._by_way[way], Witness):
                     return found
                 missed += [found] * (not found.is_harmless)
@@ -141,10 +143,10 @@ class _Finder:
     def _is_real(self, way: Way) -> bool:
         return not self.behaviour.is_unseen(way) and self.behaviour.one_step.is_open(way, *Side)
 
-    def _along(self, way: Way, change: Change) -> Witness | Unwitnessed:
+    def _along(self, way: Way, change: Change, effort: Effort) -> Witness | Unwitnessed:
         if self.behaviour.is_unseen(way):
             return Unwitnessed(Untold.NO_DIFFERENCE, "Nothing reads what it stores.")
-        search, doubt = Search(self._lockstep, way), None
+        search, doubt = Search(self._lockstep, way, effort), None
         for example in islice(search.examples(), _EXAMPLES):
             try:
                 if witness := self._written(example, way, change):

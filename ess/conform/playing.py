@@ -112,6 +112,8 @@ class Play:
                     raise Unmet("not granted", self._answered)
             case steps.ConfigureExternalOutcome():
                 self._target.force_outcome(step.force.command, step.force.outcome, step.times)
+            case steps.AwaitRest():
+                self._await_rest()
             case steps.RedeliverEvent():
                 self._target.redeliver_event(step.event)
             case steps.ExpectView():
@@ -416,6 +418,11 @@ class Play:
         if not self._poll(check) and count is not None:
             time.sleep(self._deadline * _QUIET_SHARE)
             check()
+
+    def _await_rest(self) -> None:
+        give_up = time.monotonic() + self._deadline
+        while not self._target.is_settled() and (left := give_up - time.monotonic()) > 0:
+            time.sleep(min(_LONGEST_PAUSE, left))
 
     def _poll(self, check: Callable[[], None]) -> bool:
         """Repeat the check until it is met or cannot be any more. Says whether the target was settled."""

@@ -274,6 +274,13 @@ class EventuallyEvent(_ExpectsValues, frozen=True, tag="eventually_event"):
         )
 
 
+class AwaitRest(_Step, frozen=True, tag="await_rest"):
+    """Wait until the target says that it has settled, or else for the deadline: bindings have run by then."""
+
+    def __str__(self) -> str:
+        return "wait until every binding has run"
+
+
 class RedeliverEvent(_Step, frozen=True, tag="redeliver_event"):
     """Hand the latest such event to its `at_least_once` bindings again."""
 
@@ -465,6 +472,7 @@ Step: TypeAlias = (
     | ExpectView
     | EventuallyView
     | EventuallyEvent
+    | AwaitRest
     | RedeliverEvent
     | ExpectInvocation
     | ExpectHalt

@@ -17,9 +17,10 @@ from ess.delta.type_proofs import stray_value
 from ess.delta.values import PROOFS_OFF
 from ess.delta.wording import quoted
 from ess.logic.differences import Differences
-from ess.logic.lockstep import Example, Lockstep, Search
+from ess.logic.lockstep import MAX_DETOURS, Example, Lockstep, Search
 from ess.logic.one_step import OneStep
 from ess.logic.questions import Impossible, Witness
+from ess.logic.setups import Effort
 from ess.logic.ways import Hint, Matter, Obstacle, Party, Side, Way, every
 from ess.model.commands import Origin
 from ess.model.data import Value
@@ -32,7 +33,7 @@ from ess.semantics.sources import fits
 from ess.semantics.views import PARAM
 
 OLD, NEW = Side.OLD, Side.NEW
-MAX_SEARCHES = 6
+MAX_SEARCHES = 4
 """Ways of one change that are searched in vain, for one party, before its verdict is `unknown`."""
 _OF_VALUES = ("added", "removed", "kind-changed", "openness-changed")
 
@@ -98,7 +99,7 @@ class Behaviour:
         return self.differences.spread(way, to_old_users=True).harms if way.taints else frozenset()
 
     def _verdict(self, ways: Sequence[Way], party: Party, prove: bool) -> Compatibility | None:
-        whom, doubts = [Dimension(party)], []
+        whom, doubts, effort = [Dimension(party)], list[str](), Effort(MAX_DETOURS)
         for way in sorted(ways, key=lambda way: party not in way.harms):
             if way.matter is Matter.EXISTENCE or (way.matter is Matter.GRANT and not prove):
                 return breaks(whom, f"{quoted(way.subject.name)} can no longer be called as it was.")
@@ -107,7 +108,7 @@ class Behaviour:
             elif self.one_step.is_open(way, OLD):
                 if len(doubts) >= MAX_SEARCHES and party not in way.harms:
                     break
-                if isinstance(found := self._example(way, party), Example):
+                if isinstance(found := self._example(way, party, effort), Example):
                     told = Telling(found)
                     return evolve(
                         breaks(whom, told.sentence), calls=told.lines if len(told.lines) > 1 else ()
@@ -121,7 +122,7 @@ class Behaviour:
             else None
         )
 
-    def _example(self, way: Way, party: Party) -> Example | str:
+    def _example(self, way: Way, party: Party, effort: Effort) -> Example | str:
         """Or why there is none. One sequence often harms both parties."""
         known = (self._searched.get((way, each)) for each in Party)
         if found := next(
@@ -129,7 +130,7 @@ class Behaviour:
         ):
             return found
         if (way, party) not in self._searched:
-            search = Search(self._lockstep, way, party)
+            search = Search(self._lockstep, way, effort, party)
             self._searched[way, party] = next(search.examples(), None) or search.doubt
         return self._searched[way, party]
 

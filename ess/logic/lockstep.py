@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from attrs import evolve, field, frozen
 
@@ -44,10 +44,12 @@ from ess.semantics.expressions import (
 from ess.semantics.sources import FORCED, NEW_IDENTITY, NOW
 
 OLD, NEW = Side.OLD, Side.NEW
-MAX_FRUITLESS = 6
-"""Searches for a set-up that may come to nothing, for one way and one revision's calls."""
-_DETOURS, _LATER_DETOURS = 150, 50
-_DRAFTS = 2
+MAX_DETOURS = 400
+"""In all the searches for one change, for one party or for its witness."""
+_DETOURS, _LATER_DETOURS, _LEAST_DETOURS = 120, 40, 8
+_LOOKING_AROUND = 30
+"""What it costs, in detours, to try each read and call that could show a stored difference."""
+_DRAFTS, _LEAST_ROUTES = 2, 3
 _DEEPEST_CHAIN = 3
 _MOMENTS = ("2030-01-01T00:00:00Z",)
 _BY_NAME = (Matter.PAYLOAD, Matter.COLUMN, Matter.EVENTS)
@@ -98,32 +100,34 @@ class Lockstep:
 class Search:
     """For examples of a way that harm `party` or, without one, that a scenario could show.
 
-    When they run out, `doubt` says why there are no more, as a clause.
+    Once `effort` is spent, it still takes the set-ups that need next to no detour. When they run out,
+    `doubt` says why there are no more, as a clause.
     """
 
-    def __init__(self, lockstep: Lockstep, way: Way, party: Party | None = None) -> None:
-        self.lockstep, self.way, self.party = lockstep, way, party
+    def __init__(self, lockstep: Lockstep, way: Way, effort: Effort, party: Party | None = None) -> None:
+        self.lockstep, self.way, self.effort, self.party = lockstep, way, effort, party
         self.one_step, self.differences = lockstep.one_step, lockstep.differences
         self.doubt = "no sequence of calls was found that leads to it"
         self.obstacle: Obstacle | None = None
-        self._side, self._fruitless, self._is_reached = OLD, 0, False
+        self._side, self._is_reached, self._has_looked = OLD, False, False
 
     def examples(self) -> Iterator[Example]:
         if not is_modelled(self.way.test):
             self.doubt, self.obstacle = "it turns on what is not modelled", Obstacle.NOT_MODELLED
             return
         for side in (OLD,) if self.party else Side:
-            self._side, self._fruitless = side, 0
+            self._side, self._has_looked = side, False
             if self.one_step.is_open(self.way, self._side):
                 with suppress(NoValueError):
                     yield from self._from(self.lockstep.start(self._side))
         if self.party and not self._is_reached:
-            self._fruitless = 0
             with suppress(NoValueError):
                 yield from self._from_stored_rows()
 
     def _from(self, start: Rehearsal, given: Rows | None = None) -> Iterator[Example]:
-        for route in self._routes():
+        for number, route in enumerate(self._routes()):
+            if self.effort.left <= 0 and number >= _LEAST_ROUTES:
+                return
             for draft in self._drafts(start, route.goal, _DETOURS):
                 self._is_reached = True
                 draft = evolve(draft, call=evolve(draft.call, forcing=route.forcing))
@@ -150,15 +154,18 @@ class Search:
         yield from self._from(start, rows) if rows else ()
 
     def _drafts(self, start: Rehearsal, goal: Goal, detours: int) -> Iterator[Draft]:
-        if self._fruitless >= MAX_FRUITLESS:
-            return
-        effort, lead = Effort(detours, idle_rows=1), self._side
+        effort, lead = Effort(min(detours, max(self.effort.left, _LEAST_DETOURS)), idle_rows=1), self._side
         sides = Let(
             lead.other.value, on_the_other(Variable(ROWS)), Let(lead.value, Variable(ROWS), goal.test)
         )
         yield from islice(reach(start, evolve(goal, test=sides, given=self._given(goal)), effort), _DRAFTS)
-        self._fruitless += 1
-        self.doubt = effort.doubt or self.doubt
+        if detours > 1:
+            self.effort.spend(max(effort.detours - effort.left, _LEAST_DETOURS))
+            self.doubt = (
+                "the search for a set-up reached its bound"
+                if effort.left <= 0
+                else effort.doubt or self.doubt
+            )
 
     def _given(self, goal: Goal) -> Mapping[str, Value] | None:
         """A read names no page, unless it is about paging."""
@@ -304,6 +311,9 @@ class Search:
         if not self.way.taints or (route.forcing and not self.party):
             return
         self.doubt = "it changes what is stored or set off, and no later call was found that shows it"
+        if self._has_looked and self.effort.left <= 0:
+            return
+        self._has_looked = True
         is_command = draft.call.name in self.differences.models[self._side].commands
         then = draft.rehearsal.sent(draft.call) if is_command else draft.rehearsal
         for sighting, later in self._sightings(then) if then.is_possible() else ():
@@ -332,11 +342,10 @@ class Search:
             for hint in (*way.hints, Hint())
             if (test := every(way.test, hint.test)) is not FALSE
         ]
-        fruitless = self._fruitless
         for way, goal in goals:
             yield from ((way, draft) for draft in self._drafts(then, goal, 1))
-            self._fruitless = fruitless
-        for way, goal in goals:
+        self.effort.spend(_LOOKING_AROUND)
+        for way, goal in takewhile(lambda _: self.effort.left > 0, goals):
             yield from ((way, draft) for draft in self._drafts(then, goal, _LATER_DETOURS))
 
     def _confirmed(self, start: Rehearsal, calls: Sequence[Call], way: Way | None) -> Iterator[Example]:

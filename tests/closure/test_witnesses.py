@@ -79,7 +79,11 @@ def test_a_witness(model, base, swap, calls, was, now):
         ((), ("height > 50", "height >= 51"), "no-difference"),
         (("firings: 0}", "firings: 0, tag: ta}"), ("tag: ta}", "tag: tb}"), "no-difference"),
         ((), ("firings: 0}", "firings: {generated: true}}"), "left-open"),
-        (("firings: 0}", "firings: {generated: true}}"), ("firings: {generated: true}", "firings: 0"), "left-open"),
+        (
+            ("firings: 0}", "firings: {generated: true}}"),
+            ("firings: {generated: true}", "firings: 0"),
+            "left-open",
+        ),
         (
             (),
             ("  - {name: k.s.Waiting, source: k.s.Pot, filter: state == Dry, shape: k.s.Row}\n", ""),

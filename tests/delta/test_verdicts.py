@@ -288,7 +288,8 @@ def test_a_lower_limit_that_is_written_as_a_refusal_does_not_widen():
 
 
 def test_a_richer_struct_in_place_of_another_breaks_no_reader():
-    richer = "  - {name: k.s.Full, kind: struct, fields: [{name: pot, type: k.s.PotId}, {name: n, type: Integer}]}\n"
+    richer = "  - {name: k.s.Full, kind: struct, fields: [%s]}\n"
+    richer %= "{name: pot, type: k.s.PotId}, {name: n, type: Integer}"
     base = ("  - {name: k.s.Tag,", f"{richer}  - {{name: k.s.Tag,", LOAD, "{name: load, type: k.s.Row}")
     swap = ("load, type: k.s.Row", "load, type: k.s.Full")
     assert harms(swap, base) == {"response-changed": ""}

@@ -1,4 +1,4 @@
-"""Witnesses and verdicts, held to random call sequences. `benchmarks/witnesses.py` runs thousands of pairs."""
+"""Witnesses and verdicts, held to random call sequences. The benchmark runs thousands of pairs."""
 
 from collections import Counter
 
