@@ -28,8 +28,7 @@ from ess.semantics import (
 )
 from ess.semantics.values import broken
 from ess.testing.dice import Dice
-from ess.testing.landmarks import Landmarks
-from ess.testing.sampling import Sampler
+from ess.testing.sampling import Landmarks, Sampler
 
 CALLERS, READERS, APART = "callers", "readers", "apart"
 SEQUENCES, CALLS = 6, 14

@@ -20,8 +20,7 @@ from ess.target import Interpreter
 from ess.testing.dice import Dice, NoChoice, SeededDice
 from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, edited
-from ess.testing.landmarks import Landmarks
-from ess.testing.sampling import Sampler
+from ess.testing.sampling import Landmarks, Sampler
 from ess.testing.turns import Turns
 
 LEAST_NOTICED = 0.95

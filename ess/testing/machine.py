@@ -20,8 +20,7 @@ from ess.conform.target import BadAnswer, Rejected, Target, Unsendable
 from ess.errors import EssError
 from ess.model.system import Model
 from ess.testing.dice import LowestDice, NoChoice, SeededDice
-from ess.testing.landmarks import Landmarks
-from ess.testing.sampling import Sampler
+from ess.testing.sampling import Landmarks, Sampler
 from ess.testing.turns import Turns
 
 _SCENARIO = "random-commands"

@@ -5,21 +5,23 @@ from __future__ import annotations
 import base64
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
+
+import attrs
 
 from ess import exact_json
 from ess.logic import Witness, find, valid_value
-from ess.model.data import Value, is_number, shortest
+from ess.model.data import Literal, Value, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
 from ess.model.plain import plain_value
+from ess.model.predicates import Compare, OneOf
 from ess.model.scopes import Shape, unwrap
 from ess.model.system import Model
 from ess.model.types import Enumeration, ListOf, MapOf, Newtype, Primitive, Struct, TaggedUnion, TypeRef
 from ess.semantics.operations import EXACT
 from ess.semantics.values import is_primitive, misfit
 from ess.testing.dice import Dice
-from ess.testing.landmarks import Landmarks
 
 _TRIES = 4
 _DEEPEST = 6
@@ -27,6 +29,38 @@ _LONGEST_TEXT = 1000
 _YEAR = 365 * 24 * 3600
 _EARLIEST, _LATEST = 20 * _YEAR, 130 * _YEAR
 _NUDGES = (0, 1, -1, 2, -2)
+
+
+class Landmarks:
+    """The literals that a specification compares values with. Faults gather on either side of them."""
+
+    def __init__(self, *models: Model) -> None:
+        self._by_word: dict[str, list[Value]] = defaultdict(list)
+        self.all: list[Value] = []
+        for path, value in (found for model in models for found in _compared(model)):
+            self.all.append(value)
+            for word in path:
+                self._by_word[word].append(value)
+
+    def near(self, field: str) -> list[Value]:
+        """Those compared with a field of this name, or with its length."""
+        return self._by_word.get(field, [])
+
+
+def _compared(model: Model) -> Iterator[tuple[tuple[str, ...], Value]]:
+    pending: list[object] = [model.types, model.entities, model.commands, model.views]
+    while pending:
+        match item := pending.pop():
+            case Compare(left, _, Literal(value)):
+                yield left.path, value
+            case OneOf(fact, values):
+                yield from ((fact.path, each.value) for each in values)
+            case Mapping():
+                pending += item.values()
+            case tuple():
+                pending += item
+            case _ if attrs.has(type(item)):
+                pending += attrs.astuple(item, recurse=False)  # type: ignore[arg-type]
 
 
 class Sampler:

@@ -22,8 +22,7 @@ from ess.model.types import Struct, names_in
 from ess.testing.dice import Dice, DrawnDice, NoChoice
 from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, revision
-from ess.testing.landmarks import Landmarks
-from ess.testing.sampling import Sampler
+from ess.testing.sampling import Landmarks, Sampler
 from ess.testing.specification import Revision, Specification
 
 _Made = TypeVar("_Made")

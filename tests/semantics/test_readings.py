@@ -17,8 +17,7 @@ from ess.semantics.expressions import walk
 from ess.semantics.step import command_names
 from ess.testing.dice import SeededDice
 from ess.testing.drafting.system import specification
-from ess.testing.landmarks import Landmarks
-from ess.testing.sampling import Sampler
+from ess.testing.sampling import Landmarks, Sampler
 from tests.semantics import cellar
 
 

@@ -108,8 +108,10 @@ def _refine(draft: Draft, view: Document) -> None:
     simple = [each for each in view["fields"] if each["type"] in ("Integer", "Decimal", "String")]
     if simple and "filter" not in view and draft.wants(1, 30):
         compared = draft.dice.pick(simple)
-        test = f"{compared['name']} {'==' if compared['type'] == 'String' else '>='} param.wanted"
+        test: Any = f"{compared['name']} {'==' if compared['type'] == 'String' else '>='} param.wanted"
         optional = draft.dice.chance(50)
+        if compared["type"] == "String" and draft.wants(22, 40):
+            test = {compared["name"]: {"starts_with": {"param": "wanted"}}}
         view["params"] = [field("wanted", f"Optional<{compared['type']}>" if optional else compared["type"])]
         view["filter"] = {"any": ["not defined(param.wanted)", test]} if optional else test
     if simple and draft.wants(1, 40):
@@ -315,8 +317,9 @@ def _provided_entity(draft: Draft) -> None:
     keys = {"identity": field(draft.fresh("id"), key["name"]), "fields": [field(draft.fresh("f"), "Integer")]}
     lifecycle = {"initial": "New", "states": ["New"], "terminal": ["New"], "transitions": []}
     entity = draft.declare(domain, "entities", "Site", provided=True, lifecycle=lifecycle, **keys)
-    add_changer(draft, entity)
-    _show_whole(draft, entity)
+    if draft.dice.chance(70):
+        add_changer(draft, entity)
+        _show_whole(draft, entity)
 
 
 RARER: Constructs = {

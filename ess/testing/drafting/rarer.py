@@ -410,12 +410,23 @@ def _digest(draft: Draft) -> None:
 
 def _other_spelling(draft: Draft) -> None:
     dice = draft.dice
-    compared = {dice.pick(("equals", "not_equals", "le", "ge", "<", ">=")): dice.between(0, 9)}
+    words = ("eq", "equals", "not_equals", "lt", "le", "lte", "gt", "ge", *COMPARISONS)
+    compared = {word: dice.between(0, 9) for word in dice.shuffled(words)[:2]}
     listed = dice.pick(([1, 2], {dice.pick(("in", "one_of", "not_in")): [1, 2]}))
     present = {dice.pick(("defined", "exists", "truthy")): True}
     combinator = dice.pick(("and", "all_of", "or", "none_of_these"))
-    when = {combinator: [{"score": dice.pick((compared, listed))}, {"flag": present}]}
-    _guard(draft, when, score="Integer", flag="Optional<Boolean>")
+    tests = [{"score": compared}, {"score": listed}, {"flag": present}]
+    _guard(draft, {combinator: tests}, score="Integer", flag="Optional<Boolean>")
+
+
+def _spelled_operand(draft: Draft) -> None:
+    offset = {"offset": {"fact": "low", draft.dice.pick(("add", "subtract")): 2}}
+    _guard(
+        draft,
+        {"high": {"lt": draft.dice.pick(({"fact": "low"}, offset, offset))}},
+        low="Integer",
+        high="Integer",
+    )
 
 
 RARER: Constructs = {
@@ -433,6 +444,7 @@ RARER: Constructs = {
     _deadline: 22,
     _distinct_items: 22,
     _queried_value: 22,
+    _spelled_operand: 22,
     _window: 22,
     _affects_each: 23,
     _open_response: 24,

@@ -36,7 +36,9 @@ FORMATS = (CORE, 37, 38, 26, 37, 1, 38, 18, 22, 37, 38, 37)
 def specification(dice: Dice, *, later: bool = True, max_domains: int = 2) -> Specification:
     number = dice.pick(FORMATS) if later else CORE
     domains = [f"demo.area{index}" for index in range(dice.between(1, max_domains))]
-    files: dict[str, Document] = {"system.yaml": {"format": f"ess/{max(number, 1)}", "system": "demo"}}
+    files: dict[str, Document] = {
+        "system.yaml": {"format": f"ess/{max(number, 1)}", "system": "demo", "version": 1}
+    }
     files |= {f"{domain.removeprefix('demo.')}.yaml": {"domain": domain} for domain in domains}
     draft = Draft(files, dice, later=number != CORE)
     for domain in domains:
@@ -161,7 +163,11 @@ def add_component(draft: Draft, domain: str) -> None:
     draft.wire("components", component)
     if draft.dice.chance(40):
         workloads = draft.header.setdefault("topology", {"workloads": {}})["workloads"]
-        workloads[name] = {"replicas": {"min": draft.dice.between(1, 2)}, "requires": [{"queue": "jobs"}]}
+        workloads[name] = {
+            "replicas": {"min": draft.dice.between(1, 2)},
+            "stateless": True,
+            "requires": [{"queue": "jobs"}],
+        }
 
 
 def add_conversion(draft: Draft) -> None:

@@ -55,7 +55,11 @@ def literal(draft: Draft, spelled_type: str, *, text_only: bool = False) -> Any:
 def add_type(draft: Draft, domain: str) -> Document:
     declaration = draft.dice.pick((_enum, _bounded, _struct, _enum, _text, _union))(draft, domain)
     if draft.dice.chance(10):
-        declaration["naming"] = {"summary": "A type.", **({"code": "Renamed"} if draft.wants(4, 50) else {})}
+        declaration["naming"] = {
+            "summary": "A type.",
+            "display": "Type",
+            **({"code": "Renamed"} if draft.wants(4, 50) else {}),
+        }
     return declaration
 
 

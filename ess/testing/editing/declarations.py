@@ -129,6 +129,11 @@ def identity_renamed(draft: Draft) -> None:
     draft.files = json.loads(re.sub(rf"\b{re.escape(old)}\b", draft.fresh("key"), json.dumps(draft.files)))
 
 
+def identity_made_optional(draft: Draft) -> None:
+    entity = draft.dice.pick(each for each in draft.every("entities") if each.get("provided"))
+    entity["identity"].update(type=f"Optional<{entity['identity']['type']}>", presence="null_when_absent")
+
+
 def identity_retyped(draft: Draft) -> None:
     """Its newtype gives way to the primitive."""
     newtype = draft.named("types", draft.dice.pick(draft.every("entities"))["identity"]["type"])
@@ -230,6 +235,11 @@ def view_consistency_changed(draft: Draft) -> None:
 def filter_added(draft: Draft) -> None:
     view = draft.dice.pick(each for each in draft.every("views") if "filter" not in each)
     view["filter"] = clause(draft, facts(draft, stored_fields(draft.named("entities", view["source"]) or {})))
+
+
+def dotted_filter_removed(draft: Draft) -> None:
+    """One that reads beyond the row's own fields: a referenced row, a param or the caller."""
+    del draft.dice.pick(each for each in draft.every("views") if "." in str(each.get("filter")))["filter"]
 
 
 def filter_removed(draft: Draft) -> None:
@@ -396,6 +406,14 @@ def outcome_group_added(draft: Draft) -> None:
 
 def rarer_construct_added(draft: Draft) -> None:
     system.add_rarer(draft)
+
+
+def domain_dissolved(draft: Draft) -> None:
+    """Its members keep their names, in the domain above."""
+    domain = draft.dice.pick(draft.domains())
+    for document in draft.files.values():
+        if document.get("domain") == domain:
+            document["domain"] = domain.rpartition(".")[0]
 
 
 def system_changed(draft: Draft) -> None:

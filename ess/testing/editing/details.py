@@ -12,6 +12,7 @@ _NAMES = ("summary", "display", "code", "wire")
 _OTHER_VALUES: Mapping[str, Sequence[Any]] = {
     "alphabet": ("abcdef-0123", "abcdef-012345", "a-01"),
     "prefix": ("a-", "a-b", "b-"),
+    "value": (2, 8),
     "tag": ("side", "sort"),
     "encoding": ("rfc3339", "local_iso"),
     "weight": (1, 6, 20),
