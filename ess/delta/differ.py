@@ -99,7 +99,17 @@ def compare(before: Model, after: Model) -> tuple[Change, ...]:
     )
     for kind in FAMILIES:
         changes += sorted(_in_family(before, after, kind), key=_order)
-    return tuple(changes)
+    # In a file with the header and a domain, one `summary` is both's. That is one edit, and so one change.
+    summaries = [(each.before, each.after) for each in changes if _is_summary_of(Kind.SYSTEM, each)]
+    return tuple(
+        each
+        for each in changes
+        if not (_is_summary_of(Kind.DOMAIN, each) and (each.before, each.after) in summaries)
+    )
+
+
+def _is_summary_of(kind: Kind, change: Change) -> bool:
+    return (change.subject.kind, change.kind) == (kind, "summary-changed")
 
 
 def _in_family(before: Model, after: Model, kind: Kind) -> Iterator[Change]:

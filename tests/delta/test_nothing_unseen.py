@@ -176,3 +176,8 @@ def test_a_stated_wire_name_is_what_is_compared():
     )
     moved = [(each.kind, each.before, each.after) for each in ess.diff(before, after)]
     assert ("identity-wire-name-changed", "a", "b") in moved
+
+
+def test_a_summary_that_is_both_the_systems_and_a_domains_is_one_change():
+    edited = kiln("domain: k.s\n", "domain: k.s\nsummary: Pots.\n")
+    assert [each.id for each in compare(kiln(), edited)] == ["system/k/summary-changed"]
