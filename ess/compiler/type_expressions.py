@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from ess.compiler import limits
 from ess.compiler.diagnostics import Code, Nearest, Unreadable
@@ -16,6 +17,7 @@ NO_KEYS = (Primitive.JSON, Primitive.BINARY64)
 KEY_RULE = "a key is a primitive other than `Json` and `Binary64`, or a newtype of one"
 
 
+@lru_cache(maxsize=16384)
 def parse_type(text: str) -> TypeRef:
     """Raises `Unreadable`. Whether a qualified name is declared is checked once all files are read."""
     return _parse(text, 0)

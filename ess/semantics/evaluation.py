@@ -42,6 +42,8 @@ Rows: TypeAlias = Mapping[str, Mapping[str, Row]]
 """By entity, then by `row_key`, oldest first. An entity without rows may be left out."""
 
 NO_ROWS: Mapping[str, Row] = {}
+_DECISIVE: Mapping[Operation | Op, object] = {Operation.ALL: False, Operation.ANY: True}
+_NONE_DECIDES = object()
 
 
 def row_key(identity: Value) -> str:
@@ -60,15 +62,15 @@ class Evaluator:
 
     def value(self, expr: Expr, names: Names) -> Value:
         match expr:
-            case Constant():
-                return expr.value
+            case Apply():
+                return self.apply(expr.operation, self._arguments(expr, names))
             case Variable() | Part():
                 if self.touched is not None and expr.reads is not None:
                     self.touched.add(expr.reads)
                 whole = names.get(expr.name) if isinstance(expr, Variable) else self.value(expr.of, names)
                 return self.part(whole, expr.path) if expr.path else whole
-            case Apply():
-                return self.apply(expr.operation, self._arguments(expr, names))
+            case Constant():
+                return expr.value
             case Noting():
                 self.touch(*expr.member)
                 return self.value(expr.of, names)
@@ -98,14 +100,12 @@ class Evaluator:
 
     def _arguments(self, expr: Apply, names: Names) -> list[Value]:
         """Those after one that decides an `all` or an `any` are not read."""
-        if expr.operation is not Operation.ALL and expr.operation is not Operation.ANY:
-            return [self.value(each, names) for each in expr.of]
-        decisive, truths = expr.operation is Operation.ANY, []
+        decisive, values = _DECISIVE.get(expr.operation, _NONE_DECIDES), []
         for each in expr.of:
-            truths.append(self.value(each, names))
-            if truths[-1] is decisive:
-                return [decisive]
-        return truths
+            if (value := self.value(each, names)) is decisive:
+                return [value]
+            values.append(value)
+        return values
 
     def apply(self, operation: Operation | Op, values: list[Value]) -> Value:
         return MEANINGS[operation](*values)

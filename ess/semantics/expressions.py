@@ -26,6 +26,9 @@ ROWS = "stored rows"
 class Operation(Enum):
     """Beside the comparisons, which are `Op`. `operations.py` says what each does to values."""
 
+    # An enum's own is written in Python, and each step of an evaluation looks one up.
+    __hash__ = object.__hash__
+
     ALL = auto()
     ANY = auto()
     NOT = auto()

@@ -48,7 +48,7 @@ _UNIT_SECONDS = (604_800, 86_400, 3_600, 60, 1)
 def value_at(value: Value, path: Iterable[str]) -> Value:
     """The part of a value at `path`: `None` past anything absent, and `OPEN` past anything open."""
     for segment in path:
-        if isinstance(value, dict | Mapping):
+        if type(value) is dict or isinstance(value, Mapping):
             value = value.get(segment)
         elif isinstance(value, list) and segment.isdecimal() and int(segment) < len(value):
             value = value[int(segment)]

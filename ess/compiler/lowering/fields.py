@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code, Gravity, Nearest, Unreadable, listed
@@ -11,6 +12,7 @@ from ess.compiler.lowering.index import Index
 from ess.compiler.names import FIELD, naming
 from ess.compiler.nodes import Node, Step, as_data, describe, scalar
 from ess.compiler.places import Place
+from ess.compiler.type_expressions import parse_type
 from ess.model.data import Literal, Unmodelled, Value
 from ess.model.members import Ranking
 from ess.model.scopes import fields_scope, is_required, unwrap
@@ -59,9 +61,10 @@ def check_wire_names(named: Iterable[Field | Variant], at: Place, gravity: Gravi
 
 
 def field(index: Index, written: syntax.Field, at: Place, *steps: Step) -> Field:
-    if vars(written).keys() == _PLAIN_KEYS and FIELD.pattern.fullmatch(written.name):
-        # Most fields have only a name and a type, which leaves little to check.
-        return Field(written.name, index.type(written.type, at, *steps, "type"))
+    plain = vars(written).keys() == _PLAIN_KEYS and _plain_field(written.name, written.type)
+    if plain:
+        type_ref = index.type(written.type, at, *steps, "type")
+        return plain if type_ref is plain.type else Field(plain.name, type_ref)
     if "." in written.name:
         hint = "a dot separates the steps of a path; to send one, give the field a `wire` name"
         at.error(Code.INVALID_NAME, f"`{written.name}` is not a valid field name", *steps, hint=hint)
@@ -75,6 +78,15 @@ def field(index: Index, written: syntax.Field, at: Place, *steps: Step) -> Field
     if written.naming is not None:
         named = _nested_naming(written, named, at.below(*steps))
     return Field(written.name, type_ref, named, written.presence)
+
+
+@lru_cache(maxsize=16384)
+def _plain_field(name: str, type_text: str) -> Field | None:
+    """Most fields have only a sound name and a type, and come again and again. Such a one is made once."""
+    try:
+        return Field(name, parse_type(type_text)) if FIELD.pattern.fullmatch(name) else None
+    except Unreadable:
+        return None
 
 
 def _nested_naming(written: syntax.Field, flat: Naming, at: Place) -> Naming:
