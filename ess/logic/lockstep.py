@@ -44,11 +44,11 @@ from ess.semantics.expressions import (
 from ess.semantics.sources import FORCED, NEW_IDENTITY, NOW
 
 OLD, NEW = Side.OLD, Side.NEW
-MAX_DETOURS = 400
+MAX_DETOURS = 250
 """In all the searches for one change, for one party or for its witness."""
-_DETOURS, _LATER_DETOURS, _LEAST_DETOURS = 120, 40, 8
-_LOOKING_AROUND = 30
-"""What it costs, in detours, to try each read and call that could show a stored difference."""
+_DETOURS, _LATER_DETOURS, _LEAST_DETOURS = 100, 30, 8
+_LOOKING_AROUND = 50
+"""For the reads and calls that could show a stored difference with no further set-up."""
 _DRAFTS, _LEAST_ROUTES = 2, 3
 _DEEPEST_CHAIN = 3
 _MOMENTS = ("2030-01-01T00:00:00Z",)
@@ -159,8 +159,8 @@ class Search:
             lead.other.value, on_the_other(Variable(ROWS)), Let(lead.value, Variable(ROWS), goal.test)
         )
         yield from islice(reach(start, evolve(goal, test=sides, given=self._given(goal)), effort), _DRAFTS)
+        self.effort.spend(max(effort.detours - effort.left, min(detours, _LEAST_DETOURS)))
         if detours > 1:
-            self.effort.spend(max(effort.detours - effort.left, _LEAST_DETOURS))
             self.doubt = (
                 "the search for a set-up reached its bound"
                 if effort.left <= 0
@@ -342,9 +342,9 @@ class Search:
             for hint in (*way.hints, Hint())
             if (test := every(way.test, hint.test)) is not FALSE
         ]
-        for way, goal in goals:
+        floor = self.effort.left - _LOOKING_AROUND
+        for way, goal in takewhile(lambda _: self.effort.left > floor, goals):
             yield from ((way, draft) for draft in self._drafts(then, goal, 1))
-        self.effort.spend(_LOOKING_AROUND)
         for way, goal in takewhile(lambda _: self.effort.left > 0, goals):
             yield from ((way, draft) for draft in self._drafts(then, goal, _LATER_DETOURS))
 
