@@ -1,4 +1,4 @@
-"""A diff of the example pair without proofs, beside importing three libraries that it needs."""
+"""A diff of the example pair without proofs, beside importing three of the libraries that ess depends on."""
 
 from __future__ import annotations
 
