@@ -27,6 +27,7 @@ agrees with the specification, and change whatever does not. If all of it agrees
     "changed_words": "`changed_words` points at each edit, as [-old words-]{+new words+}.\n",
     "typed_changes": """\
 `typed_changes` lists what changed in a system specification, and how each change reaches this file.
+Under a change, `call` lines are a test of it: the old code gives `was`, and the new code must give `is`.
 """,
     "check_failure": """\
 An earlier try was taken back, since the project's check failed with it and the other new files in place.

@@ -12,9 +12,10 @@ import attrs
 from ess import exact_json
 from ess.closure import Edge, Verb, dependency_graph
 from ess.closure.graph import ref_order
-from ess.compiler import Compiler, load_texts
-from ess.compiler.trees import Tree
-from ess.delta import compare
+from ess.closure.witnesses import witnesses
+from ess.compiler import Compiler, Tolerance
+from ess.compiler.trees import Texts, Tree
+from ess.delta import diff
 from ess.errors import did_you_mean
 from ess.model.canonical import parts
 from ess.model.commands import Source
@@ -40,7 +41,7 @@ class Specification:
     @classmethod
     def unpacked(cls, packed: str) -> Specification:
         texts = exact_json.parse(packed)
-        return cls(load_texts(texts), texts)
+        return cls(Compiler().compile(Texts(texts), Tolerance.EARLIER).model, texts)
 
     @cached_property
     def packed(self) -> str:
@@ -66,10 +67,11 @@ class Specification:
         return "\n".join(lines) + "\n"
 
     def changes_since(self, before: Specification, construct: str | None) -> str:
-        """Each change to what the construct depends on, with the path from the change to the construct."""
+        """Each change to what the construct depends on, with its path to the construct and its witness."""
         old, new = before.ways_from(construct), self.ways_from(construct)
-        lines = []
-        for change in compare(before.model, self.model):
+        delta = diff(before.model, self.model)
+        witnessed, lines = witnesses(delta).witnessed, []
+        for change in delta:
             ways = new if change.subject in new else old
             if change.subject in ways or (
                 change.subject.kind is Kind.SYSTEM
@@ -80,6 +82,9 @@ class Specification:
                 while edge := ways.get(ref):
                     lines.append(f"  -> {edge}")
                     ref = edge.dependent if edge.dependency == ref else edge.dependency
+                if witness := witnessed.get(change.id):
+                    lines += (f"  call: {call}" for call in witness.calls)
+                    lines += [f"  was:  {witness.was}", f"  is:   {witness.now}"]
         return "".join(f"{line}\n" for line in lines)
 
     def ways_from(self, construct: str | None) -> dict[Ref, Edge | None]:

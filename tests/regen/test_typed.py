@@ -53,7 +53,7 @@ type/k.s.Size/invariants-changed: invariant is `height >= 2`, was `height >= 1`
   -> entity k.s.Pot has a field of type k.s.Size
   -> outcome k.s.Fire/fired acts on entity k.s.Pot
   -> outcome k.s.Fire/fired is a branch of command k.s.Fire
-</typed_changes>
+  call: Throw\
 """
 
 
