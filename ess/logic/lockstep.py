@@ -307,8 +307,15 @@ class Search:
         own = [draft.call] if draft.call.name else []
         calls = draft.rehearsal.concrete(*own)
         is_direct = route.is_direct and (self.way.matter is not Matter.ROWS or bool(self.way.harms))
-        yield from self._confirmed(start, calls, self.way if is_direct else None)
-        if not self.way.taints or (route.forcing and not self.party):
+        at_once = list(self._confirmed(start, calls, self.way if is_direct else None))
+        yield from at_once
+        # After another answer the revisions no longer go in step, so nothing later counts.
+        has_parted = route.is_direct and self.way.matter in (Matter.ANSWER, Matter.ORDER)
+        if (
+            has_parted
+            or not self.way.taints
+            or (not self.party and (route.forcing or (at_once and is_direct)))
+        ):
             return
         self.doubt = "it changes what is stored or set off, and no later call was found that shows it"
         if self._has_looked and self.effort.left <= 0:
