@@ -155,6 +155,11 @@ def test_a_reset_command_runs_beside_the_binding_before_each_scenario(bound, tmp
     assert (tmp_path / "resets").read_text() == "xx"
 
 
+def test_a_reset_command_that_hangs_is_ended(bound):
+    with pytest.raises(Unavailable, match="sleep took longer than"):
+        bound(rest_service(), "target: {reset: [sleep, 600]}", timeout=0.05).begin_scenario("one")
+
+
 def test_without_a_reset_other_rows_go_unchecked_and_the_scenarios_own_do_not(bound):
     service, suite, taken = rest_service(), synthesize(MODEL), "gym.lockers.Take/outcome/taken"
     target = bound(service, replaced(REST, "  reset: {method: delete, path: /lockers}\n", ""))

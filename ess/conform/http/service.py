@@ -6,6 +6,8 @@ import os
 import shlex
 import subprocess
 import tempfile
+import threading
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Self
@@ -247,12 +249,16 @@ class HttpTarget(Target):
                 )
             except OSError as problem:
                 raise Unavailable(f"{named} could not start: {problem.strerror}") from None
+            # Waiting with a time limit would poll, and so add to every scenario.
+            limit, started = threading.Timer(self._timeout, child.kill), time.monotonic()
+            limit.start()
             try:
-                status = child.wait(self._timeout)
-            except subprocess.TimeoutExpired:
-                raise Unavailable(f"{named} took longer than {self._timeout:g} s") from None
+                status = child.wait()
             finally:
+                limit.cancel()
                 end_group(child)
+            if status and time.monotonic() - started >= self._timeout:
+                raise Unavailable(f"{named} took longer than {self._timeout:g} s")
             if status:
                 printed.seek(max(printed.seek(0, os.SEEK_END) - _SHOWN_CHARACTERS, 0))
                 last_line = printed.read().decode(errors="replace").strip().rpartition("\n")[2]
