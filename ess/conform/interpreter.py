@@ -40,7 +40,6 @@ from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import Field, Struct
 from ess.semantics import (
-    Answer,
     Call,
     CommandRules,
     NoAnswer,
@@ -55,7 +54,7 @@ from ess.semantics import (
     misfit,
     row_key,
 )
-from ess.semantics.expressions import any_of
+from ess.semantics.rules import is_issued
 from ess.semantics.step import command_names
 
 INTERPRETER = "ess-interpreter"
@@ -273,8 +272,8 @@ class Interpreter(Target):
         stated, began = {**request.compared, rules.subject.instance: request.instance}, self._passed
         call = self._issuable(rules, stated)
         if call is None:
-            self._pass_until(began + (request.within or 0))
-            # A guard on the clock may hold by now.
+            # A guard on the clock may hold by then. Timers are held back, as the system's commands are.
+            self._passed += request.within or 0
             call = self._issuable(rules, stated) if request.within else None
         took = (self._passed - began) * 1000
         if call is None:
@@ -282,7 +281,7 @@ class Interpreter(Target):
         return Awaited(_reported(self._system.execute(call)), call.input or {}, took)
 
     def _issuable(self, rules: CommandRules, stated: Fields) -> Call | None:
-        """The system issues only what succeeds, or fails for an outside cause. It picks the other inputs."""
+        """One that the system would make, with its own choice of the other inputs."""
         name, rows, reading = rules.command.name, self._system.rows, Symbolic(self.model, self._choices)
         given = {
             each.name: reading.variable(each.name, each.type, self._choices.valid(each.type, each.name))
@@ -293,10 +292,9 @@ class Interpreter(Target):
         call = Call(
             name, {**given, **stated}, self.model.grantees[name][0].name, now=self._instant(), forced=forced
         )
-        issued = any_of(rules.reaches(rule) for rule in rules.rules if _is_issued(rule.answer, forced))
-        reading.solve([reading.value(issued, command_names(rules, call, rows))])
+        reading.solve([reading.value(rules.issuing(forced), command_names(rules, call, rows))])
         call = evolve(call, input={**{key: reading.guessed(each) for key, each in given.items()}, **stated})
-        return call if _is_issued(answering(rules, call, rows, self._reading).answer, forced) else None
+        return call if is_issued(answering(rules, call, rows, self._reading).answer, forced) else None
 
     def checks_grants(self) -> bool:
         return True
@@ -349,9 +347,3 @@ def _reported(result: Result) -> CommandResult:
         return CommandResult(outcome.name, error=outcome.error, error_fields=result.error_fields)
     events = tuple(Event(name, payload) for name, payload in result.events)
     return CommandResult(outcome.name, events, response=result.response or None)
-
-
-def _is_issued(answer: Answer, forced: str | None) -> bool:
-    return isinstance(answer, Outcome) and (
-        (answer.error is None and answer.refuses) or answer.name == forced
-    )

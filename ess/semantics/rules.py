@@ -120,6 +120,13 @@ def senders(model: Model, command: str) -> list[str | None]:
     return holders or ([] if is_closed(model, command) else [None])
 
 
+def is_issued(answer: Answer, forced: str | None) -> bool:
+    """The system issues a command of its own only where that succeeds, or fails for an outside cause."""
+    if not isinstance(answer, Outcome):
+        return False
+    return (answer.error is None and answer.refuses) or answer.name == forced
+
+
 class CommandRules:
     """An outcome whose condition is only carried has no rule, and then `is_understood` is false."""
 
@@ -178,6 +185,10 @@ class CommandRules:
             earlier = takewhile(lambda each: each is not rule, self.rules)
             self._reaching[id(rule)] = all_of([rule.guard, *(negate(each.guard) for each in earlier)])
         return self._reaching[id(rule)]
+
+    def issuing(self, forced: str | None) -> Expr:
+        """True of the calls that the system would make itself."""
+        return any_of(self.reaches(rule) for rule in self.rules if is_issued(rule.answer, forced))
 
     def subject_row(self, outcome: Outcome | None = None) -> Expr | None:
         """The stored row that an outcome reads: its own subject, or else its siblings'."""

@@ -15,7 +15,7 @@ from attrs import evolve
 from ess.conform import steps
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite, Unchecked
-from ess.conform.synthesis.bindings import BindingScenarios, awaiting, invocation_count
+from ess.conform.synthesis.bindings import awaiting, binding_scenarios, invocation_count
 from ess.conform.synthesis.commands import CommandScenarios
 from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter, check_size
 from ess.conform.synthesis.history import History, Untestable
@@ -65,7 +65,7 @@ def synthesize(
         if thorough:
             ViewVariations(of_view).write()
     for name in chosen(Kind.BINDING):
-        BindingScenarios(writer, model.bindings[name]).write()
+        binding_scenarios(writer, model.bindings[name]).write()
     suite = Suite(
         Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest, thorough),
         {name: writer.scenarios[name] for name in sorted(writer.scenarios)},

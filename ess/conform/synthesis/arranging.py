@@ -166,7 +166,7 @@ class Planner:
 
     @cached_property
     def _without_preconditions(self) -> Routes:
-        return Routes(self, History())
+        return Routes(self, self.sender.nothing)
 
     def _cases_on(self, entity: str) -> list[Case]:
         """The outcomes that create or address one of its rows, by command name and then as written."""
@@ -339,6 +339,8 @@ class Routes:
     def _start(self, entity: str) -> Subject:
         """The bystander has another creator than the subject, where actors have attributes."""
         alone = self.another(self.opening, entity, caller=1) if self._plain and entity else None
+        # A deployment may have just one row to provide, so none stands by.
+        alone = alone if alone and alone.history.latest else None
         return Subject(alone.history if alone else self.opening)
 
     def another(
@@ -358,6 +360,9 @@ class Routes:
     def explore(self, start: Subject, name: str, **starting: int) -> Iterator[tuple[str, Subject]]:
         entity, found = self.model.entities[name], set[str]()
         creations, onward = self._ways(entity)
+        if entity.provided and not creations:
+            yield from self._provided(start.history, entity)
+            return
         queue = deque([(start, "", creations)])
         while queue:
             subject, state, ways = queue.popleft()
@@ -372,13 +377,20 @@ class Routes:
         if found:
             yield from self._moved_in_bulk(start.history, entity, found)
 
+    def _provided(self, history: History, entity: Entity) -> Iterator[tuple[str, Subject]]:
+        for state in sorted(self.model.states(entity), key=lambda each: each != entity.initial):
+            if found := self.sender.with_provided_row(history, entity, state):
+                yield state, Subject(found[0], entity.name, found[1])
+
     def _ways(self, entity: Entity) -> tuple[list[tuple[str, Case]], dict[str, list[tuple[str, Case]]]]:
         """The creations, and by state the moves, each with the state that it leads to."""
         creations, onward = [], dict[str, list[tuple[str, Case]]]()
         effects = [
             (each.outcome.effect, each) for each in self.planner.cases_on(entity.name) if each.outcome.effect
         ]
-        for effect, case in sorted(effects, key=lambda pair: pair[0].transition or ""):
+        for effect, case in sorted(
+            effects, key=lambda pair: (pair[1].command.is_awaited, pair[0].transition or "")
+        ):
             if effect.act is Act.CREATES:
                 creations.append((effect.into or entity.initial, case))
             elif transition := entity.transitions.get(effect.transition or ""):
@@ -499,10 +511,7 @@ class Routes:
             return [(states[0], reached[states[0]])]
         if found := [(state, each) for state, each in reached.items() if not states or state in states]:
             return found
-        if self.model.entities[entity].provided and not reached:
-            cause = f"the deployment provides each `{entity}`, and a suite cannot ask the target for one"
-            raise Untestable(cause, "let a command create one too", Obstacle.UNSUPPORTED)
-        if not self.planner.creations(entity):
+        if not (self.planner.creations(entity) or self.model.entities[entity].provided):
             mend = f"give a command an outcome with `creates: {entity}`"
             raise Untestable(f"no outcome creates a `{entity}`", mend, Obstacle.UNREACHABLE)
         where = f"to {' or '.join(f'`{state}`' for state in states)}" if states and reached else "into being"

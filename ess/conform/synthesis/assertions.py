@@ -47,6 +47,8 @@ class Answers:
     def of(self, sent: SentCall) -> list[Step]:
         """Beyond the outcome itself, which every call of a history asserts."""
         outcome, rule = sent.result.answer, sent.result.rule
+        if isinstance(sent.sending[-1], steps.ExpectNotIssued):
+            return []
         if not isinstance(outcome, Outcome):
             return [] if outcome in (NoAnswer.DENIED, NoAnswer.REJECTED) else [_NO_OTHER_EVENT]
         if outcome.payload or outcome.emits or outcome.replays:
@@ -221,6 +223,9 @@ class Reader:
     def whole(self, history: History, read: ViewRead, seen: Mapping[int, Terms] | None = None) -> Rows:
         """Every row, with all that is determined of it. `seen` adds to what is, by `id` of the stored row."""
         facts, page, view = read.facts, read.page, read.facts.view
+        if facts.projection.source.provided:
+            cause = f"the deployment may provide any number of `{view.source}`, and `{view.name}` shows them"
+            raise Untestable(cause, "write an authored scenario about the rows that you know")
         if not page.is_certain or (view.is_aggregate and view.carried):
             raise undetermined(view)
         rows = [self._determined(history, read, each) for each in page.rows]

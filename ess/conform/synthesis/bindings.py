@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 
 from attrs import evolve
@@ -11,22 +12,31 @@ from ess.conform import steps
 from ess.conform.steps import Step
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.arranging import Case, first
+from ess.conform.synthesis.deliveries import WatchedSystem
 from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter
 from ess.conform.synthesis.history import Delivery, History, Untestable
+from ess.conform.synthesis.sending import sent_terms
 from ess.conform.synthesis.steering import afterwards
-from ess.conform.synthesis.values import known
+from ess.conform.synthesis.values import NOW, Style, known
 from ess.conform.terms import Observed, Term
+from ess.logic.symbolic import Symbolic
 from ess.model.commands import Origin, Outcome, Read
-from ess.model.data import is_determined
+from ess.model.data import OPEN, is_determined
+from ess.model.plain import labelled
 from ess.model.predicates import facts_read
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope
-from ess.model.types import fills
+from ess.model.types import Field, fills
 from ess.model.wiring import Binding, Failure, Policy
 from ess.model.wiring import Delivery as Guarantee
-from ess.semantics import Expr
+from ess.semantics import Call, Expr
 from ess.semantics.expressions import TRUE, Constant, Let, Variable, all_of, any_of, defined, holds, negate
+from ess.semantics.program import Reaction
 from ess.semantics.sources import FORCED
+from ess.semantics.step import Fields, call_names
+
+Forcing = Mapping[str, tuple[str, int]]
+"""By command: an external outcome, and for how many invocations."""
 
 
 class BindingScenarios:
@@ -85,9 +95,11 @@ class BindingScenarios:
 
     def _triggered(self, test: Expr) -> History:
         """By the first outcome that emits the event with a payload of which the test is true."""
-        if self.binding.periodic or self.binding.context_fields:
-            cause = f"`{self.binding.name}` is set off from outside, which a suite cannot ask a target for"
-            raise Untestable(cause, "test it by other means", Obstacle.UNSUPPORTED)
+        if self.binding.periodic:
+            cause = f"`{self.binding.name}` runs on its host's timer, which a suite cannot open or watch"
+            raise Untestable(
+                cause, "write an authored scenario with `elapsed`", Obstacle.UNSUPPORTED
+            )
         if not self.event or not self.command:
             raise Untestable(
                 "its trigger or its command is not modelled",
@@ -251,6 +263,135 @@ class BindingScenarios:
             [*self.writer.under_test(history), *own, *self._components(last.call.name), *source],
             history.setup,
         )
+
+
+class OutsideBindingScenarios(BindingScenarios):
+    """Of a binding with `context_fields`. No command emits its event, so the scenario delivers it."""
+
+    def _flow(self, again: bool = False) -> Draft:
+        history, arrival, delivery = self._delivered()
+        calls = [arrival] * (1 + again)
+        invoked = steps.ExpectInvocation(self.binding.name, self.command)
+        return self._after(history, [*calls, invoked, *self._sure_events(history, delivery)], delivery)
+
+    def _mapping(self) -> Draft:
+        """Under two contexts, so that a system which keeps the first, or has a fixed one, fails."""
+        history, made = self.writer.planner.plain.opening, list[Step]()
+        for serial in (0, 1):
+            arrival, delivery = self._arrival(history, self._reaction.guard, serial)
+            given = known(delivery.invocations[0].call.input or {}, history.names)
+            made += [arrival, steps.ExpectInvocation(self.binding.name, self.command, given)]
+        return self._after(history, made, delivery)
+
+    def _skipping(self, test: Expr) -> Draft:
+        history = self.writer.planner.plain.opening
+        arrival, delivery = self._arrival(history, test)
+        silent = steps.ExpectInvocation(self.binding.name, self.command, count=0)
+        return self._after(history, [arrival, silent], delivery)
+
+    def _failing(self, refusal: Outcome, failure: Failure) -> Draft:
+        times = 1 if _is_final(refusal, failure) else failure.attempts or 1
+        history, arrival, delivery = self._delivered({self.command: (refusal.name, times)})
+        calls = delivery.invocations
+        if self._has_rivals() or not delivery.is_certain or calls[0].result.answer is not refusal:
+            cause = f"no delivery was found for which `{refusal.name}` is surely the answer to this binding"
+            raise Untestable(cause, "let it alone take the event, and map all that the command's guards read")
+        is_endless = (
+            failure.policy is Policy.RETRY and not failure.attempts and not _is_final(refusal, failure)
+        )
+        if is_endless and not calls[-1].result.is_accepted:
+            cause = f"the mapped values do not let a retry of `{self.command}` succeed"
+            raise Untestable(cause, "bound the retries with `attempts`")
+        forcing = [
+            *self.writer.sender.deliveries.drained(history, self.command),
+            steps.ConfigureExternalOutcome(steps.OutcomeName(self.command, refusal.name), times),
+        ]
+        counted = steps.ExpectInvocation(self.binding.name, self.command, count=len(calls))
+        return self._after(
+            history, [*forcing, arrival, counted, *awaiting(self.writer, history, delivery)], delivery
+        )
+
+    @property
+    def _reaction(self) -> Reaction:
+        return self.writer.sender.program.reaction(self.binding.name)
+
+    def _has_rivals(self) -> bool:
+        authority = self.binding.context_authority
+        return (
+            sum(each.context_authority in (None, authority) for each in self.model.reactions[self.event]) > 1
+        )
+
+    def _sure_events(self, history: History, delivery: Delivery) -> Iterable[Step]:
+        return (
+            awaiting(self.writer, history, delivery) if delivery.is_certain and not self._has_rivals() else ()
+        )
+
+    def _delivered(self, forcing: Forcing | None = None) -> tuple[History, Step, Delivery]:
+        """If it can be, to a row on which the command succeeds."""
+        routes, command, reaction = (
+            self.writer.planner.plain,
+            self.writer.sender.command(self.command),
+            self._reaction,
+        )
+        succeeds = Let(Origin.INPUT, reaction.input, Let(FORCED, Constant(""), command.rules.issuing(None)))
+        subjects = routes.states(command.rules.subject.entity).values() if command.rules.subject else ()
+        for history in [each.history for each in subjects] or [routes.opening]:
+            with suppress(Untestable):
+                return history, *self._arrival(history, all_of([reaction.guard, succeeds]), 0, forcing)
+        return routes.opening, *self._arrival(routes.opening, reaction.guard, 0, forcing)
+
+    def _arrival(
+        self, history: History, test: Expr, serial: int = 0, forcing: Forcing | None = None
+    ) -> tuple[Step, Delivery]:
+        """Of an event and a context that meet the test."""
+        sender, authority = self.writer.sender, self.binding.context_authority or ""
+        history.backlog.check(sender.command(self.command).touches, to_write=True)
+        payload, context = facts = self._solved(history, test, serial)
+        system = WatchedSystem(sender.program, sender.reading(history), history.rows)
+        system.forced |= forcing or {}
+        system.deliver(self.event, authority, payload, context, NOW)
+        if sender.reading(history).value(test, _names(history, *facts)) is not True:
+            cause = f"no `{self.event}` was found that surely does, or does not, meet the binding's condition"
+            raise Untestable(cause, "simplify its `where`", Obstacle.NOT_FOUND)
+        step = steps.DeliverEvent(self.event, authority, *(sent_terms(each, history.names) for each in facts))
+        return step, next(each for each in system.deliveries if each.binding is self.binding)
+
+    def _solved(self, history: History, test: Expr, serial: int) -> tuple[Fields, Fields]:
+        stand_ins = self.writer.sender.stand_ins
+        reading, fields = Symbolic(self.model, stand_ins), self.model.events[self.event].fields
+
+        def variables(declared: Sequence[Field], prefix: str) -> Fields:
+            start = stand_ins.starting(declared, Style(serial), prefix)
+            return {
+                each.name: reading.variable(prefix + each.name, each.type, start[each.name])
+                for each in declared
+            }
+
+        def guessed(values: Fields) -> Fields:
+            return {name: labelled(reading.guessed(each), name) for name, each in values.items()}
+
+        payload, context = variables(fields, ""), variables(self.binding.context_fields, "context.")
+        reading.assume(reading.value(test, _names(history, payload, context)))
+        reading.solve()
+        return guessed(payload), guessed(context)
+
+    def _after(self, history: History, made: Sequence[Step], delivery: Delivery) -> Draft:
+        answers = (each.result.answer for each in delivery.invocations)
+        source = [ref for each in answers if isinstance(each, Outcome) for ref in self._depends_on(each)]
+        declared = (*self.model.events[self.event].fields, *self.binding.context_fields)
+        types = self.writer.types_in([*declared, *self.model.commands[self.command].input])
+        named = (ref for step in made for ref in step.refs)
+        return Draft((*history.steps, *made), [*history.source, *named, *source, *types], history.setup)
+
+
+def binding_scenarios(writer: SuiteWriter, binding: Binding) -> BindingScenarios:
+    is_from_outside = binding.context_fields and binding.event and binding.command
+    return (OutsideBindingScenarios if is_from_outside else BindingScenarios)(writer, binding)
+
+
+def _names(history: History, payload: Fields, context: Fields) -> Fields:
+    names = call_names(Call("", now=NOW), history.rows)
+    return {**names, Origin.CALLER: OPEN, Origin.EVENT: payload, Origin.CONTEXT: context}
 
 
 def _is_final(refusal: Outcome, failure: Failure) -> bool:

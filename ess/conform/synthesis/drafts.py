@@ -8,12 +8,12 @@ from functools import cache
 
 from attrs import frozen
 
-from ess.conform.shapes import Shapes
 from ess.conform.steps import Step
 from ess.conform.suite import MAX_SCENARIOS, MAX_STEPS, Obstacle, Refusal, Scenario
 from ess.conform.synthesis.arranging import Planner
 from ess.conform.synthesis.assertions import Answers, Reader
 from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.outside import with_fixtures_first
 from ess.conform.synthesis.sending import Sender
 from ess.conform.terms import Observed, Terms
 from ess.errors import LimitError
@@ -38,7 +38,8 @@ class Draft:
     """The views that could not be asserted."""
 
     def scenario(self, purpose: str) -> Scenario:
-        return Scenario(purpose, tuple(self.steps), tuple(dict.fromkeys(self.source)), self.setup)
+        steps, setup = with_fixtures_first(self.steps, self.setup)
+        return Scenario(purpose, steps, tuple(dict.fromkeys(self.source)), setup)
 
 
 class Drafter:
@@ -46,7 +47,7 @@ class Drafter:
 
     def __init__(self, program: Program) -> None:
         self.model, self.sender = program.model, Sender(program)
-        self.planner, self.shapes = Planner(self.sender), Shapes(self.model)
+        self.planner, self.shapes = Planner(self.sender), self.sender.shapes
         self.steering = self.planner.steering
         self.answers, self.reader = Answers(self.model, self.shapes), Reader(self.sender, self.shapes)
         self._types_reached = cache(self._reached)

@@ -10,10 +10,12 @@ from attrs import evolve, frozen
 from msgspec.structs import replace
 
 from ess.conform import steps
+from ess.conform.shapes import Shapes
 from ess.conform.steps import OutcomeName, Step
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.deliveries import Deliveries, WatchedSystem
 from ess.conform.synthesis.history import Backlog, Events, History, SentCall, Untestable
+from ess.conform.synthesis.outside import Fixtures, chosen_by_the_system, waiting_for
 from ess.conform.synthesis.values import (
     BEFORE_ANY_RUN,
     LATE,
@@ -28,7 +30,7 @@ from ess.conform.synthesis.values import (
     name_key,
     term,
 )
-from ess.conform.terms import Instance, Terms
+from ess.conform.terms import Fixture, Instance, Terms
 from ess.model.commands import (
     Command,
     FirstMissing,
@@ -40,7 +42,7 @@ from ess.model.commands import (
     sources_in,
 )
 from ess.model.data import OPEN, Value, is_number, leaves
-from ess.model.members import Entity
+from ess.model.members import STATE, Entity
 from ess.model.predicates import Op, facts_read
 from ess.model.refs import Kind, Ref, local_name
 from ess.model.scopes import fields_scope, is_required
@@ -167,7 +169,7 @@ class Sendable:
         self._refs = {
             id(each): (self.ref, Ref(Kind.OUTCOME, command.name, each.name)) for each in command.outcomes
         }
-        self._is_system_issued = model.is_system_issued(command.name)
+        self.is_awaited = model.is_system_issued(command.name)
         self.starting = cache(lambda style: stand_ins.starting(command.input, style))
 
     def refs_of(self, answer: Answer) -> tuple[Ref, ...]:
@@ -241,12 +243,9 @@ class Sendable:
         if not self.senders:
             cause = f"a network serves `{name}` and no actor holds it, so nobody can send it"
             raise Untestable(cause, "grant it to an actor", Obstacle.UNREACHABLE)
-        if self._is_system_issued:
-            cause = f"only the system issues `{name}`, and a suite cannot wait for it to do so"
+        if self.is_awaited and self.rules.subject is None:
+            cause = f"only the system issues `{name}`, and it addresses no stored row on which to await it"
             raise Untestable(cause, "grant it to an actor that a test can act as", Obstacle.UNSUPPORTED)
-        if self.command.fixture_inputs:
-            cause = f"`{name}` takes inputs from fixtures, which a suite cannot ask the target for"
-            raise Untestable(cause, "give those inputs an `example` instead", Obstacle.UNSUPPORTED)
 
 
 class Sender:
@@ -254,7 +253,20 @@ class Sender:
         self.program, self.model, self.stand_ins = program, program.model, StandIns(program.model)
         self.command = cache(lambda name: Sendable(program, self.stand_ins, self.model.commands[name]))
         self.caller = cache(self._caller)
-        self.deliveries = Deliveries(self.model, self.command)
+        self.deliveries, self.shapes = Deliveries(self.model, self.command), Shapes(self.model)
+        self._fixtures = Fixtures(self.stand_ins, self.shapes)
+        self.nothing = History(names=self._fixtures.names)
+        """What a scenario starts from, preconditions aside."""
+        self.unchosen = cache(self._unchosen)
+
+    def _unchosen(self, name: str) -> Fields:
+        """The inputs whose values are not the scenario's to choose, with what stands for each."""
+        command = self.command(name)
+        if command.is_awaited:
+            return dict.fromkeys(
+                chosen_by_the_system(command.rules, (path[0] for path in command.keys)), OPEN
+            )
+        return {key: self._fixtures.values[each] for key, each in command.command.fixture_inputs.items()}
 
     def _caller(self, actor: str | None, serial: int = 0) -> Fields:
         attributes = self.model.actors[actor].attributes if actor else ()
@@ -270,9 +282,13 @@ class Sender:
         forced = branch.name if branch and is_forced else None
         return Call(name, given, command.actor, self.caller(command.actor), NOW, forced, command.keys_fit)
 
-    def send(self, history: History, call: Call, aim: Rule | None = None) -> History | None:
-        """`None` when the answer is not that of `aim`, or is not sure."""
+    def send(
+        self, history: History, call: Call, aim: Rule | None = None, fixtures: Mapping[str, str] | None = None
+    ) -> History | None:
+        """`None` when the answer is not that of `aim`, or is not sure. `fixtures` are a precondition's."""
         command = self.command(call.name)
+        if call.input is not None and (unchosen := self.unchosen(call.name)):
+            call = evolve(call, input={**call.input, **unchosen})
         if history.backlog.unsettled or history.backlog.contested:
             history.backlog.check(command.touches, to_write=True)
         reading = self.reading(history)
@@ -289,7 +305,7 @@ class Sender:
         if not result.is_certain:
             cause = f"which rows `{call.name}` changes turns on a value that the specification leaves open"
             raise Untestable(cause, "fill the fields that its `where` reads with `sets`")
-        return self._recorded(history, call, result, system, reading)
+        return self._recorded(history, call, result, system, reading, fixtures or {})
 
     def refused_alike(self, history: History, earlier: SentCall) -> History | None:
         """A quick `send` of a call that was refused, for other rows that get the same steps."""
@@ -297,7 +313,7 @@ class Sender:
         command, outcome = self.command(call.name), rule.answer
         is_fixed = not (isinstance(outcome, Outcome) and (outcome.payload or outcome.effect or outcome.emits))
         is_alike = history.names is earlier.before.names and history.backlog is earlier.before.backlog
-        if not (is_fixed and is_alike) or command.reads_clock:
+        if not (is_fixed and is_alike) or command.reads_clock or command.is_awaited:
             return None
         if answering(command.rules, call, history.rows, self.reading(history)) is not rule:
             return None
@@ -308,18 +324,19 @@ class Sender:
         )
 
     def _recorded(
-        self, before: History, call: Call, result: Result, system: WatchedSystem, reading: Cautious
+        self,
+        before: History,
+        call: Call,
+        result: Result,
+        system: WatchedSystem,
+        reading: Cautious,
+        fixtures: Mapping[str, str],
     ) -> History:
         outcome, command = result.answer, self.command(call.name)
-        sending = self._forcing(before, call)
-        request = execute(call, before.names)
-        if outcome is NoAnswer.REJECTED:
-            inputs = Struct(self.model.commands[call.name].input)
-            request = replace(request, forbidden=True, malformed=is_malformed(self.model, inputs, call.input))
-        sending.append(request)
+        sending = [*self._forcing(before, call), *self._request(before, call, result, fixtures)]
         closing: list[Step] = []
         names = reading.names
-        if isinstance(outcome, Outcome):
+        if isinstance(outcome, Outcome) and not isinstance(sending[-1], steps.ExpectNotIssued):
             sending.append(steps.ExpectOutcome(OutcomeName(call.name, outcome.name)))
             if names is not before.names and (capture := self._capture(before, outcome, result, names)):
                 names = {**names, name_key(result.identity): Instance(capture.instance)}
@@ -342,6 +359,41 @@ class Sender:
             backlog,
             system.rows,
         )
+
+    def _request(self, before: History, call: Call, result: Result, more: Mapping[str, str]) -> list[Step]:
+        command = self.command(call.name)
+        if command.is_awaited and result.answer is not NoAnswer.DENIED:
+            known = {name: value for name, value in (call.input or {}).items() if value is not OPEN}
+            stated, reading = sent_terms(known, before.names), self.reading(before)
+            return [waiting_for(command.rules, call, result, before.rows, stated, self.shapes, reading)]
+        fixtures = {**command.command.fixture_inputs, **more} if call.input is not None else {}
+        if fixtures or command.is_awaited:
+            # What is open is a fixture, or in a call that is denied, where any value of its type will do.
+            plain, given = command.starting(Style()), (call.input or {}).items()
+            call = evolve(call, input={name: plain[name] if each is OPEN else each for name, each in given})
+        request = execute(call, before.names)
+        if result.answer is NoAnswer.REJECTED:
+            is_broken = is_malformed(self.model, Struct(command.command.input), call.input)
+            request = replace(request, forbidden=True, malformed=is_broken)
+        if not fixtures:
+            return [request]
+        taken = {name: Fixture(each) for name, each in fixtures.items()}
+        return [self._fixtures.taken(fixtures.values()), replace(request, input={**request.input, **taken})]
+
+    def with_provided_row(self, history: History, entity: Entity, state: str) -> tuple[History, Value] | None:
+        """With the identity of a row in that state. It is there from the start, and the only such."""
+        start = history.calls()[0].before if history.latest else history
+        for row in start.stored(entity.name):
+            if row[STATE] == state:
+                held = history.row(entity.name, row[entity.identity.name])
+                return (history, row[entity.identity.name]) if held and held[STATE] == state else None
+        reading = self.reading(start)
+        identity = reading.new_identity(entity, start.rows)
+        drawn = evolve(start, names=reading.names, identities=reading.identities)
+        then: History | None = self._fixtures.with_row(drawn, entity, state, identity)
+        for sent in history.calls():
+            then = then and self.send(then, sent.call, sent.result.rule)
+        return (then, identity) if then else None
 
     def _forcing(self, history: History, call: Call) -> list[Step]:
         found: list[Step] = []
@@ -374,23 +426,21 @@ class Sender:
 
     def opening(self) -> History:
         """The preconditions, which every scenario starts with."""
-        history = History()
+        history = self.nothing
         for stated in self.model.preconditions:
             history = self._after_precondition(history, stated)
         return evolve(history, latest=None, length=0, setup=len(history.steps))
 
     def _after_precondition(self, history: History, stated: Precondition) -> History:
-        if stated.fixtures:
-            cause = (
-                f"the precondition `{stated.command}` takes fixtures, which a suite cannot ask the target for"
-            )
-            raise Untestable(cause, "give it literal inputs", Obstacle.UNSUPPORTED)
         command = self.command(stated.command)
         required = [each for each in command.command.input if is_required(self.model, each.type)]
         given = self.stand_ins.starting(required, Style())
         given |= {name: each.value for name, each in stated.input.items()}
+        given |= {name: self._fixtures.values[each] for name, each in stated.fixtures.items()}
         actor = stated.actor or command.actor
-        then = self.send(history, Call(stated.command, given, actor, self.caller(actor), NOW))
+        then = self.send(
+            history, Call(stated.command, given, actor, self.caller(actor), NOW), None, stated.fixtures
+        )
         if then is None or not then.last.result.is_accepted:
             cause = f"the precondition `{stated.command}` does not select one accepting outcome"
             raise Untestable(cause, "give it an actor and an input that the command accepts")

@@ -215,7 +215,9 @@ class Steering:
         caller = variables(attributes, call.caller, "caller.")
         if call.input is None:
             return evolve(call, caller=caller, is_trusted=True)
-        given = variables(command.command.input, call.input)
+        unchosen = self.sender.unchosen(call.name)
+        given = variables((each for each in command.command.input if each.name not in unchosen), call.input)
+        given |= unchosen
         for path, key in command.keys.items():
             named = value_at(call.input, path)
             if is_last and (
