@@ -1,6 +1,4 @@
-"""Scenarios for what a suite cannot choose: fixtures, provided rows, the system's own calls, outside events."""
-
-from functools import cache
+"""What a suite cannot choose: fixtures, provided rows, the system's own calls, outside events."""
 
 import pytest
 from attrs import evolve
@@ -11,9 +9,19 @@ from ess.target import Awaited, Interpreter, Unsupported
 from tests.authored.conftest import hire
 from tests.support import depot
 
-synthesized = cache(ess.synthesize)
+_SUITES = {}
+CONCERNED = [
+    *(ess.Ref("command", f"d.p.{name}") for name in ("Accept", "Note", "Relabel", "Sweep")),
+    *(ess.Ref("binding", name) for name in ("log-scans", "heartbeat")),
+]
 RECALLED, NOTED = "hire.bikes.Recall/outcome/recalled", "d.p.Note/outcome/noted"
 NOT_RECALLED = "hire.bikes.Bike/state/Docked/refuses/hire.bikes.Recall"
+
+
+def synthesized(model):
+    if model.digest not in _SUITES:
+        _SUITES[model.digest] = ess.synthesize(model, only=CONCERNED if model.system == "d" else None)
+    return _SUITES[model.digest]
 
 
 def not_passed(model, target):

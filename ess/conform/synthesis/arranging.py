@@ -16,6 +16,7 @@ from attrs import evolve, frozen
 
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.outside import check_may_be_chosen
 from ess.conform.synthesis.sending import Key, Sendable, Sender
 from ess.conform.synthesis.steering import AimedCall, Steering, start_of
 from ess.conform.synthesis.values import Style, is_stand_in
@@ -202,6 +203,8 @@ class Planner:
         if key not in self._found:
             try:
                 case.command.check_can_be_sent()
+                if case.command.is_awaited:
+                    check_may_be_chosen(case.command.command, case.outcome)
                 if not case.outcome.condition.understood:
                     raise Untestable(
                         f"the condition of `{case}` is not modelled",

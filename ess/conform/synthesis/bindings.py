@@ -97,9 +97,7 @@ class BindingScenarios:
         """By the first outcome that emits the event with a payload of which the test is true."""
         if self.binding.periodic:
             cause = f"`{self.binding.name}` runs on its host's timer, which a suite cannot open or watch"
-            raise Untestable(
-                cause, "write an authored scenario with `elapsed`", Obstacle.UNSUPPORTED
-            )
+            raise Untestable(cause, "write an authored scenario with `elapsed`", Obstacle.UNSUPPORTED)
         if not self.event or not self.command:
             raise Untestable(
                 "its trigger or its command is not modelled",

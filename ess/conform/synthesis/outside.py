@@ -14,12 +14,13 @@ from ess.conform.suite import Obstacle
 from ess.conform.synthesis.history import History, Untestable
 from ess.conform.synthesis.values import Names, StandIns, name_key
 from ess.conform.terms import Fixture, Given, Terms
-from ess.model.commands import Origin
+from ess.model.commands import DEFAULT, Command, Marker, Origin, Outcome
 from ess.model.data import OPEN, Value
 from ess.model.members import STATE, Entity
+from ess.model.predicates import ALWAYS
 from ess.model.scopes import fields_scope
 from ess.model.types import Field, TypeRef
-from ess.semantics import Call, CommandRules, Expr, NoAnswer, Reading, Result, Rows, row_key
+from ess.semantics import Answer, Call, CommandRules, NoAnswer, Reading, Result, Rows, row_key
 from ess.semantics.expressions import variables_read
 from ess.semantics.rules import is_issued
 from ess.semantics.step import command_names
@@ -82,12 +83,9 @@ def with_fixtures_first(made: Sequence[Step], setup: int) -> tuple[tuple[Step, .
 
 def chosen_by_the_system(rules: CommandRules, keys: Iterable[str]) -> list[str]:
     """The inputs of a command of its own that name no row, and that no guard reads. Nothing fixes those."""
-    stated = {*keys, *_inputs_read(*(rule.guard for rule in rules.rules))}
+    read = variables_read(*(rule.guard for rule in rules.rules))
+    stated = {*keys, *(each.path[0] for each in read if each.name == Origin.INPUT and each.path)}
     return [each.name for each in rules.command.input if each.name not in stated]
-
-
-def _inputs_read(*tests: Expr) -> set[str]:
-    return {each.path[0] for each in variables_read(*tests) if each.name == Origin.INPUT and each.path}
 
 
 def waiting_for(
@@ -100,25 +98,35 @@ def waiting_for(
     reading: Reading,
 ) -> steps.AwaitOutcome | steps.ExpectNotIssued:
     """For a call that only the system makes. It makes none that would be refused, outside causes aside."""
-    command, answer = rules.command, result.answer
     assert rules.subject is not None
-    if answer is NoAnswer.REJECTED:
-        cause = f"the system chooses the input of `{command.name}`, and never one that its types forbid"
-        raise Untestable(cause, "grant it to an actor that a test can act as", Obstacle.UNREACHABLE)
-    subject, given = rules.subject.instance, call.input or {}
-    if subject in stated and is_issued(answer, call.forced):
+    command, subject, given = rules.command, rules.subject.instance, call.input or {}
+    if subject in stated and is_issued(result.answer, call.forced):
         absent = {name: Given(None) for name, value in given.items() if value is None}
         shape = shapes.of(command.input)
         return steps.AwaitOutcome(command.name, subject, {**stated, **absent}, command.await_within, **shape)
-    if subject in stated and _is_never_issued(
-        rules, evolve(call, input={subject: given[subject]}), rows, reading
-    ):
+    if subject not in stated or result.answer is NoAnswer.REJECTED:
+        raise _never_chosen(command)
+    check_may_be_chosen(command, result.answer)
+    if _is_never_issued(rules, evolve(call, input={subject: given[subject]}), rows, reading):
         return steps.ExpectNotIssued(command.name, stated[subject], command.await_within)
-    if call.input is None or any(name != subject for name in _inputs_read(result.rule.guard)):
-        cause = f"the system chooses the input of `{command.name}`, and never one that is refused"
-        raise Untestable(cause, "grant it to an actor that a test can act as", Obstacle.UNREACHABLE)
     cause = f"with another input, or a little later, the system may issue `{command.name}` after all"
     raise Untestable(cause, "write an authored scenario, whose `setup` leaves no doubt")
+
+
+def check_may_be_chosen(command: Command, answer: Answer) -> None:
+    """Raises `Untestable` for a refusal that the input alone decides, of a command that the system issues."""
+    if not isinstance(answer, Outcome) or answer.error is None or answer.condition.external is not None:
+        return
+    stated = answer.condition
+    deciding = [each.condition for each in command.outcomes] if stated == DEFAULT else [stated]
+    reads_rows = any(each.reads_subject or each.related or each.when == ALWAYS for each in deciding)
+    if not reads_rows and stated.marker in (None, Marker.INPUT_ABSENT):
+        raise _never_chosen(command)
+
+
+def _never_chosen(command: Command) -> Untestable:
+    cause = f"the system chooses the input of `{command.name}`, and never one that is refused"
+    return Untestable(cause, "grant it to an actor that a test can act as", Obstacle.UNREACHABLE)
 
 
 def _is_never_issued(rules: CommandRules, call: Call, rows: Rows, reading: Reading) -> bool:
