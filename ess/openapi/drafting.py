@@ -18,11 +18,11 @@ from ess.logic import NoValueError, valid_value
 from ess.model.data import Value
 from ess.model.system import Model
 from ess.model.types import Field, ListOf, Named, Newtype, OptionalOf, Struct, TypeRef
-from ess.model.values import misfit
 from ess.openapi.document import Document, LeftOut, Operation
 from ess.openapi.operations import Operations
 from ess.openapi.schemas import Types
 from ess.openapi.writing import Noted, as_yaml, snake
+from ess.semantics import misfit
 
 HEADER, DOMAIN, BINDING = "system.yaml", "api.yaml", "http.yaml"
 _LANGUAGE = "ess/37"

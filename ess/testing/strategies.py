@@ -14,11 +14,11 @@ from ess.compiler.type_expressions import parse_type
 from ess.errors import EssError, did_you_mean
 from ess.logic import Witness, find, rebase, valid_value
 from ess.model.instants import format_instant
-from ess.model.precedence import precedence
 from ess.model.predicates import negate
 from ess.model.scopes import input_scope
 from ess.model.system import Model
 from ess.model.types import Struct, names_in
+from ess.semantics import Program
 from ess.testing.dice import Dice, DrawnDice, NoChoice
 from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS, revision
@@ -76,7 +76,14 @@ def inputs(
     wanted = _declared("outcome", outcome, {each.name: each for each in declared.outcomes})
     if not wanted.condition.understood:
         raise EssError(f"the condition of `{outcome}` is not modelled")
-    rivals = [each.condition for each in precedence(model, declared).rivals(wanted)]
+    branches = Program(model).command(command).branches
+    # A missing row or a wrong state is no branch of its own, and only a refusal of the input comes before it.
+    tried = (
+        branches[: branches.index(wanted)]
+        if wanted in branches
+        else [each for each in branches if each.error]
+    )
+    rivals = [each.condition for each in tried]
     holds = [
         negate(each.when)
         for each in rivals

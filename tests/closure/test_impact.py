@@ -5,7 +5,7 @@ import ess
 from ess.closure import MovedStep, StaleSuiteError, dependents_in, due, paths_from
 from ess.closure.rewrites import Rewrite, explained
 from ess.model.refs import Kind, Ref
-from tests.support import EXAMPLES, FUTURE, kiln
+from tests.support import EXAMPLES, FUTURE, KILN, kiln
 
 FIRED = "k.s.Fire/outcome/fired"
 
@@ -50,7 +50,10 @@ def test_no_change_owes_nothing():
 def test_a_reason_is_classed_by_the_length_of_its_shortest_path():
     assert classes(impact("increment: 1", "increment: 2"), "k.s.Fire/outcome/cracked") == ["directly-changed"]
     assert classes(impact("prefix: t", "prefix: ta"), FIRED) == ["directly-dependent"]
-    (reason,) = impact("of: Uuid", "of: Uuid, naming: {display: Id}").owed["k.s.Throw/outcome/too-tall"]
+    # Without views, the refusal reads no pot back.
+    blind = (KILN[KILN.index("views:") : KILN.index("actors:")], "")
+    found = ess.impact(kiln(*blind), kiln(*blind, "of: Uuid", "of: Uuid, naming: {display: Id}"))
+    (reason,) = found.owed["k.s.Throw/outcome/too-tall"]
     assert reason.reach == "transitively-impacted"
     assert [str(edge) for edge in reason.path] == [
         "command k.s.Air has a field of type k.s.PotId",

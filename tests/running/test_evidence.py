@@ -77,7 +77,7 @@ def total(suite):
 
 def test_only_a_pass_of_everything_on_this_digest_passes(project, total):
     ess(*RUN, "--scenario", "k.s.Fire/outcome/*")
-    assert status_of_the_file() == (4, {"passed": 2, "owed": total - 2})
+    assert status_of_the_file() == (4, {"passed": 3, "owed": total - 3})
     ess(*RUN)
     assert status_of_the_file() == (0, {"passed": total})
     kiln_file(project / "kiln.yaml", "name: pong,", "name: pong, summary: Alive.,")
@@ -159,7 +159,7 @@ def test_a_horizon_belongs_to_the_requirement(record, project, total):
     assert status("--now", "2030-03-01") == (0, {"passed": total})
     assert status("--now", "2030-03-01", "--horizon", "30d") == (4, {"unknown": total})
     (project / "pyproject.toml").write_text('[tool.ess.horizons]\n"k.s.Fire/outcome/*" = "1w"\n')
-    assert status("--now", "2030-03-01") == (4, {"passed": total - 2, "unknown": 2})
+    assert status("--now", "2030-03-01") == (4, {"passed": total - 3, "unknown": 3})
 
 
 def test_a_clock_may_be_minutes_ahead_and_no_more(record):

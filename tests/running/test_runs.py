@@ -81,7 +81,7 @@ def test_a_program_that_crashes_or_hangs_costs_one_scenario(mishap, spec):
         "--path",
         spec,
         "--scenario",
-        "k.s.Fire/*",
+        "k.s.Fire/*ed",
         "--target-timeout",
         4,
         "--format",
@@ -112,7 +112,7 @@ def test_junit_holds_only_what_ran(spec, tmp_path):
         "--target",
         "model",
         "--scenario",
-        "k.s.Fire/*",
+        "k.s.Fire/*ed",
         "--junit",
         tmp_path / "j.xml",
     )

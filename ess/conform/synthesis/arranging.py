@@ -595,8 +595,7 @@ class Routes:
             given = {inputs[0].name: subject.identity}
         else:
             history = self._with_related_rows(subject, command, self._needs(command, rule).values(), is_apart)
-            has_lists = any(key.member for key in command.keys.values())
-            given = command.starting(Style(history.length if serial is None else serial, 1 + has_lists))
+            given = command.starting(Style(history.length if serial is None else serial))
             given = self._wired(Subject(history, subject.entity, subject.identity), command, rule, given)
         call = self.sender.call(command.command.name, given, rule.branch)
         if caller:

@@ -25,6 +25,7 @@ from ess.model.data import fingerprint, with_value
 from ess.model.members import STATE, Actor, View
 from ess.model.predicates import ALWAYS, Op
 from ess.model.refs import Kind, Ref
+from ess.model.scopes import is_required
 from ess.model.system import Model
 from ess.semantics import Call, Expr, NoAnswer, value_at
 from ess.semantics.consequences import Write
@@ -37,6 +38,8 @@ from ess.semantics.expressions import (
     all_of,
     any_of,
     apply,
+    defined,
+    members_read,
     negate,
     same,
 )
@@ -105,9 +108,27 @@ class CommandScenarios:
         )
         if effect is not None and effect.transition is not None:
             name = f"{effect.entity}/transition/{effect.transition}/by/{self.name}/{outcome.name}"
+            purpose = f"`{self.name}` moves a `{effect.entity}` along `{effect.transition}`"
             self.writer.write(
-                name, f"`{self.name}` moves a `{effect.entity}` along `{effect.transition}`", construct, draft
+                name, purpose, construct, lambda: self._from_the_farthest_state(outcome) or draft()
             )
+
+    def _from_the_farthest_state(self, outcome: Outcome) -> Draft | None:
+        """The outcome's own scenario starts from the nearest."""
+        effect, rule, routes = (
+            outcome.effect,
+            self.command.rule(outcome, outcome),
+            self.planner.with_bystanders,
+        )
+        assert effect is not None
+        sources = self.model.entities[effect.entity].transitions[effect.transition or ""].sources
+        if self.model.format == 1 or len(sources) < 2 or rule is None:
+            return None
+        starts = [each for state, each in routes.states(effect.entity).items() if state in sources]
+        with suppress(Untestable):
+            history = routes.attempt(starts[-1], self.command, rule) if starts[1:] else None
+            return self.writer.answered(history) if history and not history.backlog.unsettled else None
+        return None
 
     def _answered(self, outcome: Outcome) -> Draft:
         """Once the outcome is asserted, further calls show where its guard ends, and who may send it."""
@@ -117,6 +138,9 @@ class CommandScenarios:
             return draft
         after = self._along_the_edges(history, outcome)
         more = list(after.steps[len(history.steps) :])
+        if after.rows is not history.rows and after.last.result.changed and not after.backlog.unsettled:
+            read = self.writer.read_back(after)
+            more, draft = [*more, *read.steps], evolve(draft, source=[*draft.source, *read.source])
         if outcome in self.command.rules.branches[-1:]:
             more += self._by_other_actors()
         source = [
@@ -146,11 +170,15 @@ class CommandScenarios:
     def _along_the_edges(self, history: History, outcome: Outcome) -> History:
         """With a call for each clause and boundary of the guard that the input alone can reach."""
         rules, last, steering = self.command.rules, history.last, self.writer.steering
-        if not outcome.condition.predicates or last.call.forced or last.call.input is None:
+        if last.call.forced or last.call.input is None or outcome.condition.marker:
             return history
-        earlier = takewhile(lambda each: each.branch is not outcome, rules.rules)
+        goals = [goal for _, goal, _ in islice(probes.of_condition(rules, outcome), _MOST_EDGES)]
+        optional = [each.name for each in rules.command.input if not is_required(self.model, each.type)]
+        if optional and outcome.error is None:
+            goals.append(all_of(negate(defined(Variable(Origin.INPUT, (each,)))) for each in optional))
+        earlier = takewhile(lambda each: each.branch is not outcome, rules.rules if goals else ())
         is_tried, sent = all_of(negate(each.guard) for each in earlier), [history]
-        for _, goal, _ in islice(probes.of_condition(rules, outcome), _MOST_EDGES):
+        for goal in goals:
             if not any(steering.meets(each, goal) for each in sent):
                 with suppress(Untestable):
                     then = steering.followed_by(
@@ -185,6 +213,9 @@ class CommandScenarios:
             ]
             for write in writes:
                 history = self._among_many_rows(history, write) if write.identity is None else history
+            if any(map(_builds_on_the_held_value, writes)):
+                history = self._once_more(history)
+            writes = writes or self._writes_refused(history)
             wishes = [wish for write in writes for wish in _telling_rows(write)]
             wishes += (
                 self._values_apart(history)
@@ -193,6 +224,29 @@ class CommandScenarios:
             )
             self._telling[outcome.name] = self.writer.steering.wished(history, wishes) if wishes else history
         return self._telling[outcome.name]
+
+    def _once_more(self, history: History) -> History:
+        """A first increment of 0, or append to nothing, cannot be told from a plain write."""
+        effect, result = self.command.rules.subject, history.last.result
+        subject = Subject(history, effect.entity if effect else "", result.identity)
+        with suppress(Untestable):
+            again = self.planner.plain.attempt(subject, self.command, result.rule)
+            return again if again and not again.backlog.unsettled else history
+        return history
+
+    def _writes_refused(self, history: History) -> list[Write]:
+        """Those that the command would have made to its subject."""
+        effect, last = self.command.rules.subject, history.last
+        if effect is None or not last.before.row(
+            effect.entity, value_at(last.call.input, (effect.instance,))
+        ):
+            return []
+        return [
+            write
+            for rule in self.command.rules.rules
+            if rule.consequence.subject
+            for write in rule.consequence.writes[:1]
+        ][-1:]
 
     def _among_many_rows(self, history: History, write: Write) -> History:
         """With two rows that can be chosen, one more for each clause, and one in each kind of other state."""
@@ -308,6 +362,16 @@ def _may_answer_for_a_state(outcome: Outcome) -> bool:
         stated.marker or stated.before_row or (outcome.error and reads_only_input and not stated.external)
     )
     return not comes_early and not (outcome.effect and outcome.effect.transition)
+
+
+def _builds_on_the_held_value(write: Write) -> bool:
+    is_own = write.identity is not None and write.each is None and write.if_missing is None
+    sets = (write.sets or {}).items() if is_own else ()
+    return any(
+        Ref(Kind.FIELD, write.entity.name, name) in members_read(value)
+        for name, value in sets
+        if name != STATE
+    )
 
 
 def _telling_rows(write: Write) -> Iterator[Expr]:

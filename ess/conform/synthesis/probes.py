@@ -216,17 +216,17 @@ def _edges(model: Model, scope: Scope, atom: Predicate) -> Iterator[Predicate]:
         ):
             yield from (
                 Compare(atom.left, Op.EQ, Offset(base, by + each) if by + each else base)
-                for each in (-1, 0, 1)
+                for each in (0, -1, 1)
             )
     elif is_number(right.value) and (atom.left.reads is Reading.VALUE or right.value <= _LONGEST_EDGE):
         step = 1 if shape is Primitive.INTEGER else _FINE_STEP
         middle = int(right.value) if shape is Primitive.INTEGER else right.value
         yield from (
             Compare(atom.left, Op.EQ, Literal(shortest(EXACT.add(middle, each * step))))
-            for each in (-1, 0, 1)
+            for each in (0, -1, 1)
         )
     elif shape is Primitive.TIMESTAMP and (instant := parse_instant(right.value)) and 0 < instant < 10**11:
-        yield from (Compare(atom.left, Op.EQ, Literal(format_instant(instant + each))) for each in (-1, 0, 1))
+        yield from (Compare(atom.left, Op.EQ, Literal(format_instant(instant + each))) for each in (0, -1, 1))
     elif shape is Primitive.STRING and isinstance(text := right.value, str):
         near = [text, text.swapcase(), f"x{text}", f"{text}x", text[:-1]]
         yield from (Compare(atom.left, Op.EQ, Literal(each)) for each in dict.fromkeys(near) if each)
@@ -250,7 +250,7 @@ def _edges_of_calculation(atom: CompareCalculated) -> Iterator[Predicate]:
     if fact and isinstance(right, Literal) and isinstance(text := right.value, str):
         yield from (Compare(fact, Op.EQ, Literal(each)) for each in (text.upper(), f" {text} "))
     elif isinstance(right, Literal) and type(right.value) is int:
-        yield from (evolve(atom, op=Op.EQ, right=Literal(right.value + each)) for each in (-1, 0, 1))
+        yield from (evolve(atom, op=Op.EQ, right=Literal(right.value + each)) for each in (0, -1, 1))
 
 
 def _placed(predicate: Predicate, root: str, path: Path) -> Predicate:

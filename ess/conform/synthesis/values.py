@@ -71,7 +71,7 @@ class Style:
     """Which starting values a call gets. Those of two serials differ wherever their types allow."""
 
     serial: int = 0
-    members: int = 1
+    members: int = 2
     """Of each list and map."""
 
 

@@ -11,7 +11,7 @@ from attrs import evolve
 from ess import exact_json
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis import probes
-from ess.conform.synthesis.arranging import Routes, Subject, first
+from ess.conform.synthesis.arranging import Case, Routes, Subject, first
 from ess.conform.synthesis.commands import CommandScenarios, actors_in, asking, stuck_states
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
 from ess.conform.synthesis.history import History, Untestable
@@ -22,9 +22,9 @@ from ess.conform.synthesis.views import ViewScenarios
 from ess.errors import LimitError
 from ess.logic import NoValueError
 from ess.logic.setups import Goal
-from ess.model.commands import Command, Origin, Outcome, RowByIdentity
+from ess.model.commands import Act, Command, Origin, Outcome, RelatedField, RowByIdentity
 from ess.model.data import Value, with_value
-from ess.model.members import STATE, View
+from ess.model.members import STATE, ReferencedField, View
 from ess.model.predicates import Predicate
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import is_required, row_scope, view_scope
@@ -36,7 +36,7 @@ from ess.semantics.consequences import addressed
 from ess.semantics.views import filter_of
 
 _DETOURS = 25
-_SEVERAL = 3
+_SEVERAL = 5
 _MOST_STATES = 8
 """In which a second row is tried, for a guard that reads many."""
 _UNPLANNED = (Untestable, NoValueError, LimitError)
@@ -94,6 +94,7 @@ class CommandVariations:
         for name, history in self.accepted.items():
             self._write_collections(name, history)
             self._write_many_rows(name, history)
+            self._write_later_changes(name, history)
             self._add(
                 f"{name}/twice",
                 f"again after `{name}`",
@@ -196,7 +197,7 @@ class CommandVariations:
             else {}
         )
         variants = max((len(each.variants) for each in shapes if isinstance(each, TaggedUnion)), default=0)
-        styles |= {f"other-variants-{shift}": (shift, 1) for shift in range(1, variants)}
+        styles |= {f"other-variants-{shift}": (shift, Style().members) for shift in range(1, variants)}
         *earlier, last = aimed_calls(history)
         for label, (shift, members) in styles.items():
             with suppress(*_UNPLANNED):
@@ -229,6 +230,46 @@ class CommandVariations:
             self._add(f"{name}/with/no-match", f"`{name}` where no `{entity.name}` is chosen", none)
             for probe in probes.of_guard(self.model, scope, effect.where):
                 self._add_probed(name, probe, partial(self.steering.refined, history, some(probe.whole)))
+
+    def _write_later_changes(self, name: str, history: History) -> None:
+        """A value that was copied from another row stays, and one that a view refers to follows that row."""
+        outcome = history.last.result.answer
+        assert isinstance(outcome, Outcome)
+        entity = outcome.effect.entity if outcome.effect else ""
+        shown = (each for view in self.model.projections.get(entity, ()) for each in view.computed.values())
+        read = (
+            each
+            for each in (*outcome.sets.values(), *shown)
+            if isinstance(each, RelatedField | ReferencedField)
+        )
+        for other, field in dict.fromkeys((each.entity, each.field) for each in read):
+            for case in self.planner.cases_on(other):
+                effect = addressed(case.outcome)
+                if effect and (
+                    field in case.outcome.sets
+                    or effect.act is Act.DELETES
+                    or (field == STATE and effect.transition)
+                ):
+                    purpose = f"what `{self.name}` stored is right after `{case}`"
+                    draft = partial(self._changed_later, history, entity, other, case)
+                    self.writer.vary(f"{self.name}/outcome/{name}/then/{case}", purpose, draft)
+
+    def _changed_later(self, history: History, entity: str, other: str, case: Case) -> Draft | None:
+        newest = next(history.addressable(other, self.model.entities[other].identity.name), None)
+        subject, rule = Subject(history, other, newest), case.rule
+        then = self.planner.plain.attempt(subject, case.command, rule) if rule and subject.row else None
+        if then is None or (row := then.row(entity, history.last.result.identity)) is None:
+            return None
+        reader, views = self.writer.reader, self.model.projections.get(entity, ())
+        reads = [
+            step for view in views for step in reader.about(then, reader.asking(then, view.name, row), row)
+        ]
+        source = [
+            *self.writer.under_test(then),
+            Ref(Kind.ENTITY, entity),
+            *(Ref(Kind.VIEW, each.name) for each in views),
+        ]
+        return Draft([*then.steps, *reads], source, then.setup)
 
     def _beside_a_twin(self, history: History) -> History | None:
         """For a system that takes the newest row, or every row in the subject's state."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -18,7 +19,7 @@ from ess.conform.synthesis.steering import afterwards
 from ess.conform.synthesis.values import is_stand_in
 from ess.logic.setups import Goal
 from ess.model.commands import Origin
-from ess.model.data import OPEN
+from ess.model.data import OPEN, is_number
 from ess.model.members import STATE, View
 from ess.model.predicates import Op, facts_read
 from ess.model.refs import Kind, Ref
@@ -29,6 +30,7 @@ from ess.semantics.expressions import (
     TRUE,
     Constant,
     Let,
+    Operation,
     Part,
     Some,
     Stored,
@@ -151,8 +153,16 @@ class ViewScenarios:
                 "check that the filter turns on them",
                 Obstacle.NOT_FOUND,
             )
-        return self.draft(
-            history, [step for each in (call, other) for step in self.reader.about(history, each, row)]
+        reads = [step for each in (call, other) for step in self.reader.about(history, each, row)]
+        if (bare := self._without_optionals(call)) != call:
+            with suppress(Untestable):
+                reads += self.reader.about(history, bare, row)
+        return self.draft(history, reads)
+
+    def _without_optionals(self, call: Call) -> Call:
+        required = {each.name for each in self.view.params if is_required(self.model, each.type)}
+        return evolve(
+            call, input={name: each for name, each in (call.input or {}).items() if name in required}
         )
 
     def _absent(self) -> Draft:
@@ -171,13 +181,8 @@ class ViewScenarios:
         """So many rows that one read shows, with their places: in the first one's state, then in others."""
         first, asked = self.shown
         routes, state = self.writer.planner.plain, _row(first)[STATE]
-        required = {
-            each.name: (asked.input or {})[each.name]
-            for each in self.view.params
-            if each.name in (asked.input or {}) and is_required(self.model, each.type)
-        }
-        calls = [asked, *([evolve(asked, input=required)] if required != asked.input else [])]
-        for call in calls:
+        bare = self._without_optionals(asked)
+        for call in [asked] if bare == asked else [asked, bare]:
             for other in dict.fromkeys([state, *routes.states(self.entity.name)]):
                 history, places = first.history, [self.place(first)]
                 for number in range(1, count):
@@ -199,6 +204,10 @@ class ViewScenarios:
 
         groups, measures = self.projection.groups, self.projection.measures.values()
         wishes = [compared(Op.EQ, each, one, two) for each in groups]
+        for each in (each for each in measures if each.function == "avg"):
+            # So that the mean has a fraction.
+            low, high, third = (of_row(self.view, call, place, each.of) for place in (one, two, three))
+            wishes += [apply(Op.EQ, high, apply(Operation.ADD, low, Constant(1))), apply(Op.EQ, third, low)]
         wishes += [compared(Op.NE, each.of, one, two) for each in measures if each.of is not TRUE]
         wishes += [any_of(compared(Op.NE, each, one, three) for each in groups)] if groups else []
         for test in (each.where for each in measures if each.where is not TRUE):
@@ -248,7 +257,13 @@ class ViewScenarios:
         against_age = chain(
             Op.GT if rank.descending else Op.LT, rank.key, [places[1], places[0], *places[2:]]
         )
-        for goal in (against_age, chain(Op.NE, rank.key, [*places, *places[: len(places) - 2]])):
+        goals = [against_age, chain(Op.NE, rank.key, [*places, *places[: len(places) - 2]])]
+        one, other = (of_row(self.view, call, each, rank.key) for each in places[:2])
+        if is_number(history.stored(self.entity.name)[places[0]].get(self.view.order_by[depth].field)):
+            # As text, 9 would come after 10.
+            low, high = (one, other) if rank.descending else (other, one)
+            goals.insert(0, [*against_age, apply(Op.EQ, low, Constant(9)), apply(Op.EQ, high, Constant(10))])
+        for goal in goals:
             if found := self.steering.refined(history, all_of([*kept, *goal])):
                 return found
         return None
