@@ -4,6 +4,7 @@ import pytest
 
 import ess
 from ess.closure.witnesses import witnesses
+from ess.conform.steps import AwaitRest
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite
 from ess.target import Interpreter
 from tests.support import depot, kiln
@@ -121,3 +122,12 @@ def test_changes_that_are_only_seen_together_share_one():
     )
     shared = found((*given, *refused, "{name: k.s.Done}", "{name: k.s.Done}, {name: k.s.Busy}"))
     assert len(shared.witnessed) == 3 and len(shared.scenarios) == 1
+
+
+def test_a_witness_waits_for_a_binding_that_shows_no_sign_of_being_done():
+    silent = ("invoke: {command: k.s.Ping}", "invoke: {command: k.s.Air}", "{level: 2}", "{pot: event.pot}")
+    base = (*silent, "Pot.dry, instance: pot, emits: [k.s.Aired]", "Pot.dry, instance: pot")
+    (witness,) = found(("increment: 1", "increment: 2"), base).witnessed.values()
+    assert AwaitRest() in witness.scenario.steps
+    assert passes(witness.scenario, kiln(*base, "increment: 1", "increment: 2"))
+    assert not passes(witness.scenario, kiln(*base))

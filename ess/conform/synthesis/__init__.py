@@ -171,6 +171,9 @@ def scenario_of(
         written += [*then.last.sending, *drafter.answers.of(then.last), *then.last.closing]
         written += _set_off(drafter, then) if number == last else ()
         source += drafter.under_test(then)
+        if number < len(calls) - 1 and (rested := _rested(drafter, then)):
+            history = rested
+            written.append(steps.AwaitRest())
     for binding in map(program.model.bindings.__getitem__, silent):
         if invocation_count(drafter, history, binding) == 0:
             written.append(steps.ExpectInvocation(binding.name, binding.command or "", count=0))
@@ -180,6 +183,24 @@ def scenario_of(
     return Draft(written, [*source, *(ref for step in written for ref in step.refs)], history.setup).scenario(
         purpose
     )
+
+
+def _rested(drafter: Drafter, history: History) -> History | None:
+    """Once the bindings that show no sign of being done have had their time, if what they do is certain."""
+    backlog, deliveries = history.backlog, history.last.deliveries
+    earlier = history.last.before.backlog
+    if not (backlog.unsettled or backlog.contested) or earlier.unsettled or earlier.contested:
+        return None
+    for each in deliveries:
+        may_go_on = not _is_bounded(each.binding) and not all(
+            call.result.is_accepted for call in each.invocations
+        )
+        if may_go_on or not each.is_certain or drafter.sender.deliveries.races(each, earlier):
+            return None
+    written = {
+        entity for each in deliveries for call in each.invocations for entity, _ in call.result.changed
+    }
+    return evolve(history, backlog=evolve(earlier, rewritten=backlog.rewritten.union(written)))
 
 
 def _reading(drafter: Drafter, history: History, call: Call) -> list[steps.Step]:
