@@ -3,12 +3,16 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
+import ess
 from ess import second_core
 from ess.compiler import source_file
 from ess.compiler.source_file import SourceFile, parse_ahead
+from ess.conform import synthesis
+from ess.conform.suite_file import suite_pieces
 from ess.model.sharing import is_same
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -98,3 +102,12 @@ def test_a_file_is_parsed_alike_on_either_core(copies, monkeypatch, text):
     assert copies
     assert ours.document == theirs.document
     assert is_same(ours.document.root, theirs.document.root)
+
+
+@pytest.mark.parametrize(("example", "thorough"), [("kiln.yaml", True), ("library", False)])
+def test_a_suite_is_the_same_bytes_from_either_core(copies, monkeypatch, example, thorough):
+    model = ess.load(Path(__file__).parents[1] / "examples" / example)
+    alone = list(suite_pieces(ess.synthesize(model, thorough=thorough)))
+    monkeypatch.setattr(synthesis, "_WORTH_A_FORK", 1)
+    assert list(suite_pieces(ess.synthesize(model, thorough=thorough))) == alone
+    assert len(copies) == 1

@@ -9,12 +9,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 
 from attrs import evolve
 
+from ess import second_core
 from ess.conform import steps
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
-from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite, Unchecked
+from ess.conform.suite import SUITE_VERSION, Provenance, Refusal, Scenario, Suite, Unchecked
 from ess.conform.synthesis.bindings import awaiting, binding_scenarios, invocation_count
 from ess.conform.synthesis.commands import CommandScenarios
 from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter, check_size
@@ -32,6 +34,9 @@ from ess.semantics import Call, NoAnswer, Program, query
 
 __all__ = ["NOW", "Refused", "StandIns", "Untestable", "owner", "scenario_of", "synthesize"]
 
+_WORTH_A_FORK = 100
+"""Commands, entities, views and bindings."""
+
 
 def synthesize(
     model: Model,
@@ -46,34 +51,65 @@ def synthesize(
     `scenarios` is a file or a folder of authored ones, which join them.
     With `only`, just those of these commands, entities, views and bindings, each as the whole suite has it.
     """
-
-    def chosen(kind: Kind) -> list[str]:
-        return [name for name in model.family(kind) if only is None or Ref(kind, name) in only]
-
     authored = Authored() if scenarios is None else ScenarioFiles.at(scenarios).compiled(model)
     authored.raise_errors()
     check_size(model, _fewest_scenarios(model))
-    writer, commands = SuiteWriter(Program(model), thorough=thorough), chosen(Kind.COMMAND)
-    for name in progress(commands, "Synthesizing") if progress else commands:
-        (of_command := CommandScenarios(writer, model.commands[name])).write()
-        if thorough:
-            CommandVariations(of_command).write()
-    for name in chosen(Kind.ENTITY):
-        InvariantScenarios(writer, model.entities[name]).write()
-    for name in chosen(Kind.VIEW):
-        (of_view := ViewScenarios(writer, model.views[name])).write()
-        if thorough:
-            ViewVariations(of_view).write()
-    for name in chosen(Kind.BINDING):
-        binding_scenarios(writer, model.bindings[name]).write()
+    written, refusals = _written(model, _owners(model, only), thorough, progress)
     suite = Suite(
         Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest, thorough),
-        {name: writer.scenarios[name] for name in sorted(writer.scenarios)},
-        tuple(sorted(writer.refusals, key=lambda refusal: refusal.scenario)),
+        {name: written[name] for name in sorted(written)},
+        tuple(sorted(refusals, key=lambda refusal: refusal.scenario)),
         tuple(_unchecked(model)),
     )
     authored.check_covers(Refused(model, suite))
     return authored.joined(suite)
+
+
+def _owners(model: Model, only: Collection[Ref] | None) -> list[Ref]:
+    """Those of a domain come together, since they share set-ups and each core must find its own."""
+    near = {
+        Ref(kind, name): name
+        for kind in (Kind.COMMAND, Kind.ENTITY, Kind.VIEW)
+        for name in model.family(kind)
+    }
+    near |= {Ref(Kind.BINDING, name): each.event or name for name, each in model.bindings.items()}
+    return sorted((ref for ref in near if only is None or ref in only), key=near.__getitem__)
+
+
+def _written(
+    model: Model, owners: list[Ref], thorough: bool, progress: Progress | None
+) -> tuple[dict[str, Scenario], list[Refusal]]:
+    write = partial(_write, SuiteWriter(Program(model), thorough=thorough))
+    scenarios: dict[str, Scenario] = {}
+    refusals: list[Refusal] = []
+    step_count = 0
+    with second_core.mapped(write, owners, is_long=len(owners) > _WORTH_A_FORK) as parts:
+        # It is needed in any case, and the other core is at work meanwhile.
+        _ = model.digest
+        for _ in progress(owners, "Synthesizing") if progress else owners:
+            written, refused = next(parts)
+            scenarios |= written
+            refusals += refused
+            step_count += sum(len(each.steps) for each in written.values())
+            check_size(model, len(scenarios), step_count)
+    return scenarios, refusals
+
+
+def _write(writer: SuiteWriter, owner: Ref) -> tuple[dict[str, Scenario], list[Refusal]]:
+    model, name = writer.model, owner.name
+    if owner.kind is Kind.COMMAND:
+        (of_command := CommandScenarios(writer, model.commands[name])).write()
+        if writer.is_thorough:
+            CommandVariations(of_command).write()
+    elif owner.kind is Kind.VIEW:
+        (of_view := ViewScenarios(writer, model.views[name])).write()
+        if writer.is_thorough:
+            ViewVariations(of_view).write()
+    elif owner.kind is Kind.ENTITY:
+        InvariantScenarios(writer, model.entities[name]).write()
+    else:
+        binding_scenarios(writer, model.bindings[name]).write()
+    return writer.handed_over()
 
 
 class Refused(Collection[str]):

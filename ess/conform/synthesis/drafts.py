@@ -241,6 +241,12 @@ class SuiteWriter(Drafter):
         self._steps += len(draft.steps)
         check_size(self.model, len(self.scenarios), self._steps)
 
+    def handed_over(self) -> tuple[dict[str, Scenario], list[Refusal]]:
+        """What has been written since it was last asked."""
+        written = self.scenarios, self.refusals
+        self.scenarios, self.refusals = {}, []
+        return written
+
     def refuse(self, name: str, construct: Ref, why: Untestable) -> None:
         self.refusals.append(Refusal(name, construct, why.cause, why.mend, why.obstacle))
 
