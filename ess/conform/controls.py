@@ -62,10 +62,7 @@ class Controls:
             case steps.CountEvents(event):
                 self._counts[event] = len(self._target.observe_events(event))
             case steps.ExpectSameCount(event):
-                if event not in self._counts:
-                    raise SuiteError(f"no earlier step has counted {event}")
-                if (more := len(self._target.observe_events(event)) - self._counts[event]) > 0:
-                    raise Unmet(f"no further event {event}", f"{more} more")
+                self._expect_same_count(event)
             case steps.ExpectNotIssued():
                 self._expect_not_issued(step)
             case _:
@@ -77,6 +74,14 @@ class Controls:
         given = self._target.fixture_values(FixturesRequest(self._scenario, wanted, declarations))
         some_match("fixtures", Pattern({}, step.shape, step.types), [given], "none")
         self._fixtures = {each.name: given.get(each.name) for each in step.fixtures}
+
+    def _expect_same_count(self, event: str) -> None:
+        # Asked first: a target that shows no events has counted none either.
+        count = len(self._target.observe_events(event))
+        if event not in self._counts:
+            raise SuiteError(f"no earlier step has counted {event}")
+        if count > self._counts[event]:
+            raise Unmet(f"no further event {event}", f"{count - self._counts[event]} more")
 
     def _let_pass(self, step: steps.LetPass) -> None:
         elapsed = self._target.observe_elapsed(step.instant, step.seconds, step.event)

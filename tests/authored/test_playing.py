@@ -12,6 +12,7 @@ import ess
 from ess.compiler import load_texts
 from ess.conform.process import ProcessTarget
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite
+from ess.conform.target import Unobservable
 from ess.target import Awaited, Elapsed, Interpreter, NotGranted, Scan, Target, ViewResult
 from tests.authored.conftest import FARES, FITTER, HIRE, LATE, WORN, files, hire, named, text_of
 from tests.support import ROOT, depot
@@ -105,6 +106,15 @@ def test_a_system_that_runs_a_command_before_it_denies_it_fails():
 def test_a_target_that_lacks_an_operation_does_not_pass(scenario, method):
     lacking = type("Lacking", (Interpreter,), {method: getattr(Target, method)})
     assert result_of(text_of(scenario), lacking(hire())).status == "unsupported"
+
+
+def test_events_that_a_target_does_not_show_go_unchecked():
+    class Mute(Interpreter):
+        def observe_events(self, event):
+            raise Unobservable("events")
+
+    result = result_of(text_of(FITTER), Mute(hire()))
+    assert (result.status, result.unchecked) == ("passed", ("events",))
 
 
 def test_fixtures_are_taken_before_the_scenario_begins():
