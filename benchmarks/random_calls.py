@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations
 
 from ess.logic import NoValueError
 from ess.logic.choices import Choices
@@ -86,8 +87,22 @@ class _Sequence:
         self.readings = _Numbering(choices), _Numbering(choices)
         self.own, self.other = map(System, programs, self.readings)
         self.model, self.sampler, self.dice = self.own.model, sampler, dice
+        self.has_raced = False
 
     def differences(self) -> Iterator[str]:
+        """Once bindings race, a real system may end up elsewhere, so no test could tell the two apart."""
+        return (each for each in self._differences() if not (each == APART and self.has_raced))
+
+    def _sets_off_a_race(self, result: Result) -> bool:
+        due = [each.command for name, _ in result.events for each in self.model.reactions.get(name, ())]
+        outcomes = [self.model.commands[name].outcomes for name in due if name]
+        written = [
+            {each.entity for outcome in listed for each in (outcome.effect, *outcome.rows_effects) if each}
+            for listed in outcomes
+        ]
+        return any(one & other for one, other in combinations(written, 2))
+
+    def _differences(self) -> Iterator[str]:
         for _ in range(CALLS):
             call = self._command()
             if call.name not in self.other.model.commands:
@@ -102,6 +117,7 @@ class _Sequence:
             if _label(promised) != _label(given):
                 yield from self._other_answer(promised, given)
                 return
+            self.has_raced = self.has_raced or self._sets_off_a_race(promised)
             events = self.own.published[published[0] :], self.other.published[published[1] :]
             yield from self._told(promised, given, *events)
             yield from self._views()

@@ -250,6 +250,19 @@ class Differences:
         return self._spreads[key]
 
     @cached_property
+    def have_inputs_moved(self) -> bool:
+        """Whether a call that one revision's types admit may be rejected by the other's."""
+
+        def sent(model: Model, ref: Ref) -> object:
+            declared = model.family(ref.kind).get(ref.name)
+            return declared and (declared.input if ref.kind is Kind.COMMAND else declared.params)
+
+        offers = (ref for ref in self.moved if ref.kind in (Kind.COMMAND, Kind.VIEW))
+        return any(ref.kind is Kind.TYPE for ref in self.moved) or any(
+            sent(self.models[OLD], ref) != sent(self.models[NEW], ref) for ref in offers
+        )
+
+    @cached_property
     def users(self) -> dict[str, list[Ref]]:
         """By entity: the views, then the commands, of the new revision that read or write its rows."""
         found: dict[str, list[Ref]] = defaultdict(list)

@@ -119,10 +119,23 @@ class Search:
             self._side, self._has_looked = side, False
             if self.one_step.is_open(self.way, self._side):
                 with suppress(NoValueError):
-                    yield from self._from(self.lockstep.start(self._side))
+                    yield from (each for start in self._starts() for each in self._from(start))
         if self.party and not self._is_reached:
             with suppress(NoValueError):
                 yield from self._from_stored_rows()
+
+    def _starts(self) -> Iterator[Rehearsal]:
+        """An old call that the new types reject would show their change, and hide this one."""
+        start, spared = (
+            self.lockstep.start(self._side),
+            self.way.members if self.way.matter is Matter.INPUT else frozenset(),
+        )
+        if self._side is NEW or not self.differences.have_inputs_moved:
+            yield start
+            return
+        yield evolve(start, spared=spared)
+        if not self._is_reached and (self.party or self.way.matter is Matter.INPUT):
+            yield start
 
     def _from(self, start: Rehearsal, given: Rows | None = None) -> Iterator[Example]:
         for number, route in enumerate(self._routes()):
@@ -371,7 +384,8 @@ class Search:
             found = [parted] if is_shared else []
         else:
             found = [each for each in seen.discrepancies if each.index == last and self._is_wanted(each, way)]
-        if found and (self.party or seen.undeclared in (None, last)):
+        is_at_the_gate = self.way.matter in (Matter.GRANT, Matter.INPUT)
+        if found and (self.party or seen.undeclared in (None, last if is_at_the_gate else None)):
             members = self.way.members | (way.members if way else frozenset())
             yield Example(seen.calls, found[0], members, seen.identities)
 

@@ -19,7 +19,7 @@ from ess.model.types import Field, ListOf, Struct, TypeRef
 from ess.semantics import Call, Expr, Path, Program, Result, Rule, System, readers, senders
 from ess.semantics.expressions import ROWS, Let, Lookup, Operation, Part, Some, Variable, variables_read, walk
 from ess.semantics.query import view_names
-from ess.semantics.sources import NOW
+from ess.semantics.sources import NOW, fits
 from ess.semantics.step import UNDECIDED, call_names, command_names
 from ess.semantics.views import PARAM
 
@@ -65,6 +65,8 @@ class Rehearsal:
     """For each call, in each revision."""
     later: tuple[Value, ...] = ()
     """Other moments at which each aim must be met too, since a real clock runs on."""
+    spared: frozenset[Ref] | None = None
+    """With this, every input but these is one that the last revision's types admit too."""
 
     @staticmethod
     def of(programs: Sequence[Program], reading: Symbolic, now: Value = OPEN) -> Rehearsal:
@@ -104,7 +106,7 @@ class Rehearsal:
         ways = [self._ways_to_name(fields, path, keys[path]) for path in paths]
         for wiring in islice(product(*ways), _MOST_WIRINGS):
             twin = self.copy()
-            given = twin._variables(fields, "")
+            given = twin._admitted(name, fields, twin._variables(fields, ""))
             for path, identity in zip(paths, wiring, strict=True):
                 given = twin._wired(fields, given, path, keys[path], identity)
             caller = (
@@ -172,6 +174,22 @@ class Rehearsal:
             )
             for each in fields
         }
+
+    def _admitted(self, name: str, fields: tuple[Field, ...], given: dict[str, Value]) -> dict[str, Value]:
+        model = self.systems[-1].model
+        if self.spared is None or (name not in model.commands and name not in model.views):
+            return given
+        types = scopes.fields_scope(
+            model.commands[name].input if name in model.commands else model.views[name].params
+        )
+        for each in (each for each in fields if Ref(Kind.INPUT, name, each.name) not in self.spared):
+            if each.name in types:
+                self.reading.assume(
+                    self.reading.value(fits(model, Variable(each.name), types[each.name]), given)
+                )
+            elif not scopes.is_required(self.reading.model, each.type):
+                given[each.name] = None
+        return given
 
     def _identities(self, entity: str) -> list[Value]:
         """The newest first."""

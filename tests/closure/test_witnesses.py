@@ -108,6 +108,18 @@ def test_a_system_that_makes_only_one_of_two_changes_fails_the_witness_of_the_ot
     assert not passes(both["command/k.s.Throw/outcome-payload-changed/thrown"].scenario, kiln(*stored))
 
 
+def test_a_call_that_the_new_types_reject_is_no_witness_of_another_change():
+    edits = {
+        "type/k.s.Size/invariants-changed": ("height >= 1", "height >= 5"),
+        "type/k.s.Glaze/variant-removed/Matte": ("[Matte, Gloss", "[Gloss"),
+        "command/k.s.Throw/outcome-condition-changed/too-tall": ("height > 50", "height > 40"),
+    }
+    witnessed = found([text for swap in edits.values() for text in swap]).witnessed
+    for ignored in edits:
+        others = [text for name, swap in edits.items() if name != ignored for text in swap]
+        assert not passes(witnessed[ignored].scenario, kiln(*others)), ignored
+
+
 def test_each_new_variant_is_sent():
     both = found(("Raw]", "Raw, Salt, Ash]")).witnessed
     assert not passes(both["type/k.s.Glaze/variant-added/Ash"].scenario, kiln("Raw]", "Raw, Salt]"))
