@@ -13,6 +13,8 @@ from attrs import frozen
 from ruamel.yaml import YAML
 
 import ess
+from benchmarks.soundness import changes
+from ess.closure.owing import assess
 from ess.target import Interpreter
 from ess.testing import Specification
 from ess.testing.dice import SeededDice
@@ -56,8 +58,8 @@ def edits(before: Specification, group: str, count: int) -> Iterator[ess.Model]:
             return
 
 
-def shares(before: ess.Model, after: ess.Model) -> Shares:
-    found = ess.impact(before, after, prove=False)
+def shares(before: ess.Model, old: ess.Suite, after: ess.Model) -> Shares:
+    found = assess(changes(before, after), old)
     broken = ess.run(found.suite, Interpreter(after)).not_passed
     if missed := broken.keys() - found.exercised.keys():
         raise SystemExit(f"{min(missed)} breaks, and is not exercised")
@@ -85,8 +87,9 @@ def main() -> None:
     by_group: dict[str, list[Shares]] = {group: [] for group in GROUPS}
     by_system: dict[str, list[Shares]] = defaultdict(list)
     for before in map(read, options.folders):
+        old = ess.synthesize(before.model)
         for group in GROUPS:
-            measured = [shares(before.model, after) for after in edits(before, group, options.edits)]
+            measured = [shares(before.model, old, after) for after in edits(before, group, options.edits)]
             by_group[group] += measured
             by_system[before.model.system] += measured
     print("| Edit to | Edits | Owed | Exercised | Rewritten | Broken |\n|---|---|---|---|---|---|")

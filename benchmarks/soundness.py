@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import ess
 from ess.closure import Involvement
+from ess.closure.owing import assess
+from ess.delta import compare
 from ess.target import Interpreter
 from ess.testing.dice import NoChoice, SeededDice
 from ess.testing.drafting.system import specification
@@ -18,11 +20,16 @@ from ess.testing.editing import EDITS, revision
 PAIRS_OF_EACH = 5
 
 
+def changes(before: ess.Model, after: ess.Model) -> ess.Delta:
+    """Without proofs and verdicts, which what is owed does not turn on."""
+    return ess.Delta(before, after, compare(before, after))
+
+
 def broken(found: ess.Impact) -> set[str]:
     """The scenarios of either revision's suite that fail on the other revision."""
     before, after = found.delta.before, found.delta.after
     old = ess.run(found.suite, Interpreter(after)).not_passed
-    return old.keys() | ess.run(ess.synthesize(after), Interpreter(before)).not_passed.keys()
+    return old.keys() | ess.run(found.new_suite, Interpreter(before)).not_passed.keys()
 
 
 def unexplained(found: ess.Impact) -> set[str]:
@@ -35,9 +42,10 @@ def tally(seed: int) -> Counter[str]:
     dice, counts = SeededDice(seed), Counter[str]()
     with suppress(NoChoice):
         before = specification(dice)
+        old = ess.synthesize(before.model)
         while counts["pairs"] < PAIRS_OF_EACH:
             after = revision(before, dice, EDITS, 3).after.model
-            found = ess.impact(before.model, after, prove=False)
+            found = assess(changes(before.model, after), old)
             failing = broken(found)
             misses = failing - {*found.exercised.keys() & found.owed.keys(), *found.new}
             invoked = (after.commands[each.command] for each in after.bindings.values() if each.command)

@@ -1,6 +1,6 @@
 """What a delta puts back to owed, and what of that it exercises. Read `owing` first; it calls the rest.
 
-`edges` and `graph` say how far a change can spread, and `lattice` and `rewrites` which scenarios it owes.
+`edges`, `graph` and `surroundings` say how far a change spreads, and `lattice` and `rewrites` what it owes.
 `members` and `code` say what moved, and `exercised` which scenarios evaluate that. `witnesses` writes
 a test for each change, and `scope` says what to run.
 """

@@ -8,7 +8,6 @@ from enum import StrEnum
 from itertools import accumulate, chain
 from typing import Any
 
-import networkx as nx
 from attrs import frozen
 
 from ess.model.commands import (
@@ -276,8 +275,12 @@ def _reaction_edges(model: Model) -> Iterator[Edge]:
     """To the bindings that change stored state behind a scenario's back."""
     chains = _chains(model)
     writers = [binding.name for binding in model.bindings.values() if _may_write(model, binding)]
-    effectful = {name for layer in nx.bfs_layers(chains.reverse(copy=False), writers) for name in layer}
-    for first, second in chains.edges:
+    links = [(first, second) for first, seconds in chains.items() for second in seconds]
+    backwards: dict[str, list[str]] = {name: [] for name in chains}
+    for first, second in links:
+        backwards[second].append(first)
+    effectful = set(_following(backwards, writers))
+    for first, second in links:
         if second in effectful:
             yield Edge(Ref(Kind.BINDING, first), Verb.SETS_OFF, Ref(Kind.BINDING, second))
     for command in model.commands.values():
@@ -289,19 +292,28 @@ def _reaction_edges(model: Model) -> Iterator[Edge]:
     yield from _unprompted(model, chains)
 
 
-def _chains(model: Model) -> nx.DiGraph[str]:
+def _chains(model: Model) -> dict[str, list[str]]:
     """From each binding to those that its command, or its escalation, sets off."""
-    chains: nx.DiGraph[str] = nx.DiGraph()
-    chains.add_nodes_from(model.bindings)
+    chains = {}
     for binding in model.bindings.values():
         events = [event for outcome in _outcomes(model, binding) for event in outcome.emits]
         policies = (binding.failure, *binding.refusal_policies.values())
         events += [each.escalation for each in policies if each and each.escalation]
-        chains.add_edges_from((binding.name, each.name) for each in _reacting(model, tuple(events)))
+        chains[binding.name] = [each.name for each in _reacting(model, tuple(events))]
     return chains
 
 
-def _unprompted(model: Model, chains: nx.DiGraph[str]) -> Iterator[Edge]:
+def _following(chains: Mapping[str, list[str]], starts: list[str]) -> list[str]:
+    """These bindings, and all further along."""
+    found, seen = list(starts), set(starts)
+    for name in found:
+        fresh = [each for each in dict.fromkeys(chains[name]) if each not in seen]
+        found += fresh
+        seen.update(fresh)
+    return found
+
+
+def _unprompted(model: Model, chains: Mapping[str, list[str]]) -> Iterator[Edge]:
     """A component's step, a timer, or a trigger that is not modelled needs no outcome to set it off."""
     for component in model.components.values():
         for step in component.steps:
@@ -311,14 +323,14 @@ def _unprompted(model: Model, chains: nx.DiGraph[str]) -> Iterator[Edge]:
                 yield Edge(
                     Ref(Kind.COMPONENT, component.name), Verb.SETS_OFF, Ref(Kind.BINDING, binding.name)
                 )
-                for name in nx.dfs_preorder_nodes(chains, binding.name):
+                for name in _following(chains, [binding.name]):
                     yield from _driven(
                         _outcomes(model, model.bindings[name]), Ref(Kind.COMPONENT, component.name)
                     )
     for binding in model.bindings.values():
         if binding.event is not None:
             continue
-        for name in nx.dfs_preorder_nodes(chains, binding.name):
+        for name in _following(chains, [binding.name]):
             yield from _driven(_outcomes(model, model.bindings[name]), Ref(Kind.BINDING, binding.name))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
+from itertools import islice
 
 from attrs import evolve, field, frozen
 
@@ -121,9 +122,6 @@ class _Taken:
     is_met: bool
 
 
-_STOPPED = _Taken(frozenset(), is_met=False)
-
-
 class _Recording:
     def __init__(self, model: Model) -> None:
         self._touched: set[Ref] = set()
@@ -145,7 +143,7 @@ class _Recording:
 
 
 class _Replay:
-    """Plays a scenario on both revisions in lockstep."""
+    """Plays a scenario on the old revision, and then on the new."""
 
     def __init__(self, delta: Delta, moves: Mapping[Ref, Sequence[Move]]) -> None:
         self._moves, self._before = moves, _Recording(delta.before)
@@ -154,25 +152,36 @@ class _Replay:
     def exercises(self, name: str, scenario: Scenario, sought: set[str]) -> list[Exercise]:
         """It stops once each of the `sought` changes and files is found."""
         found: dict[str, Exercise] = {}
-        later = self._after and self._after.steps(name, scenario)
-        for number, was in enumerate(self._before.steps(name, scenario), start=1):
-            now = next(later, _STOPPED) if later else was
-            # A member says more than the declaration that holds it.
-            for ref in sorted(
-                filter(self._moves.__contains__, was.touched | now.touched), key=_members_first
-            ):
+        was = self._until_found(self._before.steps(name, scenario), sought, found)
+        if sought <= found.keys():
+            return list(found.values())
+        now = self._until_found(self._after.steps(name, scenario), sought, found) if self._after else was
+        return list(found.values()) or list(islice(_partings(was, now), 1))
+
+    def _until_found(
+        self, steps: Iterator[_Taken], sought: set[str], found: dict[str, Exercise]
+    ) -> list[_Taken]:
+        taken = []
+        for number, step in enumerate(steps, start=1):
+            taken.append(step)
+            for ref in sorted(filter(self._moves.__contains__, step.touched), key=_members_first):
                 for move in self._moves[ref]:
                     exercise = Exercise(
                         Involvement.EVALUATED, number, move.member, move.change, move.file, move.path
                     )
                     found.setdefault(move.cause, exercise)
-            if not found and (was != now or not was.is_met):
-                how = Involvement.DIVERTED if was != now else Involvement.UNPLAYABLE
-                return [Exercise(how, number, min(was.touched ^ now.touched or was.touched, default=None))]
             if sought <= found.keys():
                 break
-        return list(found.values())
+        return taken
+
+
+def _partings(was: list[_Taken], now: list[_Taken]) -> Iterator[Exercise]:
+    for number, (old, new) in enumerate(zip(was, now, strict=False), start=1):
+        if old != new or not old.is_met:
+            how = Involvement.DIVERTED if old != new else Involvement.UNPLAYABLE
+            yield Exercise(how, number, min(old.touched ^ new.touched or old.touched, default=None))
 
 
 def _members_first(ref: Ref) -> tuple[bool, Ref]:
+    """A member says more than the declaration that holds it."""
     return not ref.member and ref.kind not in (Kind.FILTER, Kind.INITIAL), ref

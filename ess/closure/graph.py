@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from typing import TYPE_CHECKING, TypeAlias, overload
 
-import networkx as nx
 from attrs import frozen
 
-from ess.closure.edges import Edge, Verb, edges_in
-from ess.conform.synthesis.commands import actors_in
-from ess.delta import Change, Delta
+from ess.closure.edges import Edge, edges_in
+from ess.delta import Change
 from ess.errors import EssError, did_you_mean
 from ess.model.refs import Kind, Ref, name_order
 from ess.model.system import FAMILIES, Model
-from ess.model.types import names_in
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     Graph: TypeAlias = nx.DiGraph[Ref]
 
 Dependents: TypeAlias = dict[Ref, dict[Ref, Edge]]
 """By construct, then by what depends on it: the graph, the way that a change travels it."""
 
 _KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
-_BEARING_ON_ALL = {Kind.SYSTEM, Kind.CONVERSION, Kind.TOPOLOGY, Kind.ACTOR, Kind.COMPONENT}
-_LISTING = {Verb.MAY_INVOKE, Verb.MAY_READ, Verb.OWNS, Verb.ACCEPTS, Verb.PUBLISHES}
-"""An actor or a component only lists what it names by these."""
 
 
 class Path(Sequence[Edge]):
@@ -90,6 +86,9 @@ def dependents_in(*revisions: Model) -> Dependents:
 
 def dependency_graph(*revisions: Model) -> Graph:
     """All of it, to draw or search. An edge runs from a dependent to its dependency, with a `verb`."""
+    # Importing it takes longer than all of a small impact, which does not come this way.
+    import networkx as nx
+
     graph: Graph = nx.DiGraph()
     for model in revisions:
         graph.add_nodes_from(Ref(kind, name) for kind in FAMILIES for name in model.family(kind))
@@ -106,6 +105,8 @@ def edges_of(graph: Graph) -> Iterator[Edge]:
 
 def around(graph: Graph, name: str) -> Graph:
     """The constructs called `name`, all that they depend on, and all that depends on them."""
+    import networkx as nx
+
     centre = [ref for ref in graph if ref.name == name]
     if not centre:
         raise EssError(f"nothing is called `{name}`{did_you_mean(name, {ref.name for ref in graph})}")
@@ -150,65 +151,3 @@ def spreads(dependents: Dependents, changes: Iterable[Change], wanted: Collectio
         paths.sort(key=lambda reached: (len(reached[1]), ref_order(reached[0])))
         found.append(Spread(list(its_changes), dict(paths)))
     return found
-
-
-def surroundings(delta: Delta, dependents: Dependents) -> set[Ref] | None:
-    """All whose scenarios the changes can have a bearing on, or `None` if that may be anything.
-
-    It is more than what depends on them, since a scenario sets its rows up with other commands and reads them
-    through views. Yet it does not pass through an actor, whose grants each stand alone.
-    """
-    revisions, pending = (delta.before, delta.after), list[Ref]()
-    for change in delta:
-        if change.part == "grant":
-            pending += _granted(change.member, revisions)
-        else:
-            pending.append(change.subject)
-    found = set(pending)
-    for ref in pending:
-        if ref.kind in _BEARING_ON_ALL:
-            return None
-        users = [edge.dependent for edge in dependents.get(ref, {}).values() if edge.verb not in _LISTING]
-        for each in chain(users, *(_used_to_test(model, ref) for model in revisions)):
-            if each not in found:
-                found.add(each)
-                pending.append(each)
-    return found if all(found.isdisjoint(_in_every_scenario(model)) for model in revisions) else None
-
-
-def _granted(name: str, revisions: tuple[Model, Model]) -> Iterator[Ref]:
-    """An actor is also tried on all of a domain in which it holds any grant."""
-    for model in revisions:
-        if granted := model.commands.get(name) or model.views.get(name):
-            yield Ref(Kind.COMMAND if name in model.commands else Kind.VIEW, name)
-            was, now = ([actor.name for actor in actors_in(each, granted.domain)] for each in revisions)
-            if was != now:
-                yield Ref(Kind.DOMAIN, granted.domain)
-
-
-def _in_every_scenario(model: Model) -> Iterator[Ref]:
-    yield from (Ref(Kind.COMMAND, each.command) for each in model.preconditions)
-    yield from (Ref(Kind.VIEW, step.view or "") for each in model.components.values() for step in each.steps)
-
-
-def _used_to_test(model: Model, ref: Ref) -> Iterator[Ref]:
-    """What, beside its dependents, has scenarios that may bring the construct into play."""
-    if ref.kind is Kind.OUTCOME:
-        yield Ref(Kind.COMMAND, ref.name)
-    elif ref.kind is Kind.COMMAND and ref.name in model.commands:
-        for outcome in model.commands[ref.name].outcomes:
-            yield from (
-                Ref(Kind.ENTITY, each.entity) for each in (outcome.effect, *outcome.rows_effects) if each
-            )
-            yield from (
-                Ref(Kind.BINDING, it.name) for name in outcome.emits for it in model.reactions.get(name, ())
-            )
-    elif ref.kind is Kind.VIEW and ref.name in model.views:
-        yield Ref(Kind.ENTITY, model.views[ref.name].source)
-    elif ref.kind is Kind.ENTITY and ref.name in model.entities:
-        yield from (Ref(Kind.TYPE, name) for name in names_in(model.entities[ref.name].identity.type))
-    elif ref.kind is Kind.BINDING and ref.name in model.bindings:
-        binding = model.bindings[ref.name]
-        yield from (Ref(Kind.EVENT, binding.event or ""), Ref(Kind.COMMAND, binding.command or ""))
-        policies = (binding.failure, *binding.refusal_policies.values())
-        yield from (Ref(Kind.EVENT, each.escalation) for each in policies if each and each.escalation)

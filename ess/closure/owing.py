@@ -10,7 +10,7 @@ from attrs import frozen
 from ess.closure.code import ChangedFile
 from ess.closure.edges import carriers
 from ess.closure.exercised import Exercise, exercised
-from ess.closure.graph import Spread, dependents_in, spreads, surroundings
+from ess.closure.graph import Spread, dependents_in, spreads
 from ess.closure.lattice import (
     Cause,
     Everything,
@@ -25,7 +25,8 @@ from ess.closure.lattice import (
     ungraphed,
 )
 from ess.closure.members import moved_members
-from ess.closure.rewrites import explained, named_by, resynthesized, rewrites
+from ess.closure.rewrites import explained, named_by, rewrites
+from ess.closure.surroundings import resynthesized, surroundings
 from ess.closure.witnesses import Unwitnessed, Witness, Witnesses, witnesses
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import Refusal, Suite, SuiteError
@@ -100,31 +101,49 @@ def impact(
 
     `scenarios` is a file or a folder of authored ones, or the old and the new revision's as a pair.
     """
-    earlier, later = _authored(scenarios, before, after)
-    broken = later.broken_since(earlier)
+    authored = _authored(scenarios, before, after)
     delta = diff(before, after, prove=prove, progress=progress)
     if suite is not None:
         _check_provenance(suite, before, after)
         thorough = suite.provenance.thorough
-    graph = dependents_in(before, after)
-    nearby = surroundings(delta, graph)
     old = synthesize(before, thorough=thorough, progress=progress)
-    new = resynthesized(old, delta, nearby, progress)
-    old, new = earlier.joined(old), later.joined(new, broken)
+    return assess(delta, old, suite=suite, authored=authored, code=code, progress=progress)
+
+
+def assess(
+    delta: Delta,
+    old: Suite,
+    *,
+    suite: Suite | None = None,
+    authored: tuple[Authored, Authored] | None = None,
+    code: Sequence[ChangedFile] = (),
+    progress: Progress | None = None,
+) -> Impact:
+    """`old` is what the old revision obliges, and `suite` a stored one that stands for it."""
+    revisions, (earlier, later) = (delta.before, delta.after), authored or (Authored(), Authored())
+    graph = dependents_in(*revisions)
+    nearby = surroundings(delta, graph)
+    new = later.joined(resynthesized(old, delta, nearby, progress), later.broken_since(earlier))
+    old = earlier.joined(old)
     suite = suite or old
 
-    sources, rewritten = _sources(suite, old), rewrites(old, new, suite, (before, after))
+    # How far does each change spread, towards anything that matters here?
+    sources, rewritten = _sources(suite, old), rewrites(old, new, suite, revisions)
     by_source = scenarios_by_source(sources)
-    added = [name for name in new.scenarios if name not in old.scenarios]
-    written_anew = [*added, *(name for name in rewritten if name in new.scenarios)]
-    newly_needed = {ref for name in written_anew for ref in new.scenarios[name].source}
+    added = tuple(name for name in new.scenarios if name not in old.scenarios)
+    written_anew = [new.scenarios[name] for name in (*added, *rewritten) if name in new.scenarios]
+    newly_needed = {ref for scenario in written_anew for ref in scenario.source}
     suspects = {ref for rewrite in rewritten.values() for ref in rewrite.suspects[-1]}
-    carrying = {holder for model in (before, after) for holder, _, _ in carriers(model)}
+    carrying = {holder for model in revisions for holder, _, _ in carriers(model)}
     spread = spreads(graph, delta, {*by_source, *newly_needed, *suspects, *carrying})
 
-    causes = (*changed_beyond_the_graph(spread), *ungraphed((before, after), by_source))
+    # What does that owe?
+    causes = (*changed_beyond_the_graph(spread), *ungraphed(revisions, by_source))
     answers = [explained(rewritten, spread), *(reached(each, by_source) for each in spread)]
     listed = _listed(answers, causes, delta, suite)
+
+    # And which of those evaluate a member that moved?
+    moves = moved_members(delta, graph, spread, carrying, code)
     near = {
         name: reasons
         for name, reasons in listed.scenarios.items()
@@ -133,19 +152,15 @@ def impact(
         or suite.scenarios[name].authored
         or not nearby.isdisjoint(sources[name])
     }
-    moves = moved_members(delta, graph, spread, carrying, code)
-
-    covered = {reason.change for reasons in listed.scenarios.values() for reason in reasons}
-    refusals = {refusal.scenario: refusal for refusal in new.refusals}
     return Impact(
         delta,
         suite,
         answer=join(listed, Everything(causes)) if causes else listed,
         owed=listed.scenarios,
         exercised=exercised(delta, suite, near, causes, moves, code, progress),
-        new=tuple(added),
-        dropped={name: refusals.get(name) for name in old.scenarios if name not in new.scenarios},
-        uncovered=_uncovered(spread, covered | {cause.change for cause in causes}, newly_needed),
+        new=added,
+        dropped=_dropped(old, new),
+        uncovered=_uncovered(spread, listed, causes, newly_needed),
         missing=tuple(
             name for name in old.scenarios if name in new.scenarios and name not in suite.scenarios
         ),
@@ -197,7 +212,16 @@ def _sources(suite: Suite, old: Suite) -> dict[str, Iterable[Ref]]:
     }
 
 
-def _uncovered(spread: Iterable[Spread], covered: set[str], newly_needed: set[Ref]) -> tuple[str, ...]:
+def _dropped(old: Suite, new: Suite) -> dict[str, Refusal | None]:
+    refusals = {refusal.scenario: refusal for refusal in new.refusals}
+    return {name: refusals.get(name) for name in old.scenarios if name not in new.scenarios}
+
+
+def _uncovered(
+    spread: Iterable[Spread], listed: Narrowed, causes: Iterable[Cause], newly_needed: set[Ref]
+) -> tuple[str, ...]:
+    covered = {reason.change for reasons in listed.scenarios.values() for reason in reasons}
+    covered |= {cause.change for cause in causes}
     return tuple(
         change.id
         for each in spread

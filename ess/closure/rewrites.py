@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import zip_longest
-from operator import attrgetter, itemgetter
 
 import msgspec
 from attrs import frozen
@@ -16,10 +15,8 @@ from ess.closure.graph import Path, Spread
 from ess.closure.lattice import MovedStep, Narrowed, Reach, Reason
 from ess.conform.steps import ExecuteCommand, Step
 from ess.conform.suite import Scenario, Suite
-from ess.conform.synthesis import owner, synthesize
 from ess.conform.terms import Given
-from ess.delta import Change, Delta
-from ess.model.progress import Progress
+from ess.delta import Change
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import names_in
@@ -35,22 +32,6 @@ class Rewrite:
     """Constructs whose change may be behind it, in ranks from the likeliest down."""
     is_edit: bool = False
     """A person has edited the scenario, so no change of the specification is to blame."""
-
-
-def resynthesized(old: Suite, delta: Delta, nearby: set[Ref] | None, progress: Progress | None) -> Suite:
-    """The new revision's suite. Only the scenarios of what is `nearby` are written again."""
-    if not delta:
-        return old
-    fresh = synthesize(delta.after, thorough=old.provenance.thorough, only=nearby, progress=progress)
-    if nearby is None:
-        return fresh
-    kept = {name: each for name, each in old.scenarios.items() if owner(delta.before, name) not in nearby}
-    refusals = [each for each in old.refusals if owner(delta.before, each.scenario) not in nearby]
-    return msgspec.structs.replace(
-        fresh,
-        scenarios=dict(sorted({**kept, **fresh.scenarios}.items(), key=itemgetter(0))),
-        refusals=tuple(sorted([*refusals, *fresh.refusals], key=attrgetter("scenario"))),
-    )
 
 
 def named_by(scenario: Scenario) -> dict[Ref, None]:

@@ -90,7 +90,14 @@ def test_a_guard_is_exercised_where_it_is_tested_and_in_a_set_up():
     found = impact(*BOUND)
     assert told(found, HUGE) == told(found, LANDED) == [("evaluated", 1, "condition ferry.quay.Plan/huge")]
     assert found.exercised[HUGE][0].rewrite.number == 1
-    assert {EMPTY, WEIGHED} <= found.owed.keys() - found.exercised.keys()
+    assert WEIGHED in found.owed.keys() - found.exercised.keys()
+
+
+def test_a_guard_is_not_exercised_by_a_call_that_an_earlier_one_answers():
+    suite = ess.synthesize(ferry())
+    refused = replace(suite.scenarios[EMPTY], steps=suite.scenarios[EMPTY].steps[:2])
+    found = impact(*BOUND, suite=replace(suite, scenarios={"mine": refused}))
+    assert (list(found.owed), found.exercised) == (["mine"], {})
 
 
 def test_an_error_is_exercised_only_where_it_is_given():
@@ -192,14 +199,14 @@ def test_what_is_not_understood_exercises_everything(base, swap):
 
 def test_a_key_that_is_not_modelled_may_evaluate_any_change_in_its_domain():
     carried = ("ess/37", "ess/99", "name: weighed,", "name: weighed, tide: high,")
-    found = impact(*BOUND, base=carried)
-    assert (WEIGHED in found.exercised, EMPTY in found.exercised) == (True, False)
+    found = impact("90, error: ferry.quay.Heavy", "90, error: ferry.quay.Empty", base=carried)
+    assert (WEIGHED in found.exercised, LEFT in found.exercised) == (True, False)
 
 
 def test_revisions_that_part_ways_are_exercised_though_no_member_is_known_to_have_moved(monkeypatch):
     monkeypatch.setattr("ess.closure.owing.moved_members", lambda *_: {})
     suite = ess.synthesize(ferry())
-    mine = replace(suite, scenarios={"mine": suite.scenarios[LEFT], "other": suite.scenarios[EMPTY]})
+    mine = replace(suite, scenarios={"mine": suite.scenarios[LEFT], "other": suite.scenarios[WEIGHED]})
     found = impact("seats > 90", "seats > 0", suite=mine)
     assert {name: each[0].how for name, each in found.exercised.items()} == {"mine": "diverted"}
 

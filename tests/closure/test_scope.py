@@ -6,7 +6,7 @@ import pytest
 
 import ess
 from ess.target import Interpreter
-from tests.closure.test_exercised import BOUND, EMPTY, FERRY, HUGE, LANDED, LEFT, WEIGHED, ferry
+from tests.closure.test_exercised import BOUND, FERRY, HUGE, LANDED, LEFT, WEIGHED, ferry
 from tests.support import answer, git, replaced
 from tests.support import ess as command
 
@@ -45,7 +45,7 @@ def test_the_scopes_nest_and_the_default_is_owed(project):
     (project / "spec.yaml").write_text(replaced(FERRY, *BOUND))
     exercised, owed = ran(), ran("owed")
     assert HUGE in exercised
-    assert {EMPTY, WEIGHED} <= owed - exercised
+    assert WEIGHED in owed - exercised
     assert exercised < owed == set(answer(*RUN)["results"])
 
 

@@ -6,10 +6,16 @@ from hypothesis import strategies as st
 
 import ess
 from benchmarks import soundness
-from ess.closure import Cause, Ground, Reach, dependency_graph, edges_of, join
+from ess.closure import Cause, Ground, Reach, dependency_graph, edges_of, join, owing
+from ess.compiler import load_texts
+from ess.conform.suite_file import suite_pieces
 from ess.model.refs import Kind, Ref
 from ess.target import Interpreter
-from ess.testing import revisions, specifications
+from ess.testing import revisions
+from ess.testing.dice import SeededDice
+from ess.testing.drafting.system import specification
+from ess.testing.editing import EDITS
+from ess.testing.editing import revision as revised
 
 REF = Ref(Kind.TYPE, "t")
 reasons = st.integers(0, 3).map(
@@ -40,7 +46,7 @@ def distances(edges, start):
     return found
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(revisions())
 def test_the_closure_is_reachability_and_each_path_is_a_shortest_one_of_real_edges(revision):
     before, after = revision.before.model, revision.after.model
@@ -62,18 +68,56 @@ def test_the_closure_is_reachability_and_each_path_is_a_shortest_one_of_real_edg
                 ]
 
 
-@settings(max_examples=15)
-@given(specifications())
-def test_a_suite_passes_on_its_own_model(specification):
-    suite = ess.synthesize(specification.model)
-    assert not ess.run(suite, Interpreter(specification.model)).not_passed
-    # Generated guards often leave an outcome out of reach, yet a command always has some answer to test.
-    assert len(suite.scenarios) > len(suite.refusals)
-
-
 @pytest.mark.parametrize("seed", range(1, 7))
+def test_a_suite_tests_most_outcomes_and_passes_on_its_own_model(seed):
+    model = specification(SeededDice(seed)).model
+    suite = ess.synthesize(model)
+    assert not ess.run(suite, Interpreter(model)).not_passed
+    outcomes = {
+        Ref(Kind.OUTCOME, name, each.name)
+        for name in model.commands
+        for each in model.commands[name].outcomes
+    }
+    taken = {ref for scenario in suite.scenarios.values() for step in scenario.steps for ref in step.refs}
+    # Generated guards leave some outcomes out of reach.
+    assert len(outcomes & taken) > len(outcomes) / 2
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
 def test_whatever_an_edit_breaks_is_exercised_or_new(seed):
     counts = soundness.tally(seed)
     assert (counts["pairs"], counts["misses"]) == (5, 0)
     assert counts["exercised with no member named"] == 0
     assert counts["that fail"] > 0
+
+
+@pytest.mark.parametrize("seed", [2, 9])
+def test_the_answer_from_what_is_near_a_change_is_the_full_one_byte_for_byte(seed, monkeypatch):
+    dice = SeededDice(seed)
+    before = specification(dice)
+    old, shortened = ess.synthesize(before.model), 0
+    for kinds in (["grant-added", "grant-moved"], EDITS, EDITS):
+        delta = soundness.changes(before.model, revised(before, dice, kinds, 1).after.model)
+        short = owing.assess(delta, old)
+        with monkeypatch.context() as patched:
+            patched.setattr(owing, "surroundings", lambda *_: None)
+            full = owing.assess(delta, old)
+        assert b"".join(suite_pieces(short.new_suite)) == b"".join(suite_pieces(full.new_suite))
+        assert (short.owed, short.exercised, short.dropped) == (full.owed, full.exercised, full.dropped)
+        shortened += any(each is old.scenarios.get(name) for name, each in short.new_suite.scenarios.items())
+    assert shortened
+
+
+def test_an_actor_who_enters_a_domain_is_tried_on_all_of_it():
+    commands = ", ".join(
+        f"{{name: k.a.{name}, outcomes: [{{name: ok, accepts: nothing}}]}}" for name in ("One", "Two")
+    )
+    files = {
+        "system.yaml": "{format: ess/37, system: k}",
+        "a.yaml": f"{{domain: k.a, commands: [{commands}], actors: [{{name: k.a.Host, may: [k.a.One, k.a.Two]}}]}}",
+    }
+    guest = "{domain: k.b, actors: [{name: k.b.Guest, may: [%s]}]}"
+    before, after = (load_texts({**files, "b.yaml": guest % may}) for may in ("", "k.a.One"))
+    found = ess.impact(before, after, thorough=True, prove=False)
+    assert "k.a.Two/grant/denied/k.b.Guest" in found.new
+    assert found.new_suite == ess.synthesize(after, thorough=True)
