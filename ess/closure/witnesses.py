@@ -19,6 +19,8 @@ from ess.delta.causes import is_all_behaviour
 from ess.delta.examples import Telling
 from ess.delta.proofs import prove
 from ess.delta.values import Revisions
+from ess.errors import LimitError
+from ess.logic import NoValueError
 from ess.logic.lockstep import MAX_DETOURS, Example, Lockstep, Search
 from ess.logic.setups import Effort
 from ess.logic.ways import Obstacle, Side, Way
@@ -154,6 +156,8 @@ class _Finder:
                 doubt = Unwitnessed(Untold.UNOBSERVABLE, Obstacle.UNSEEN.value)
             except Untestable as error:
                 doubt = Unwitnessed(Untold.UNOBSERVABLE, f"No scenario can show it: {error.cause}.")
+            except (NoValueError, LimitError) as error:
+                doubt = Unwitnessed(Untold.NOT_FOUND, f"No witness was found: {error}.")
         if doubt is None and search.obstacle is not None:
             return _blocked(search.obstacle)
         return doubt or Unwitnessed(Untold.NOT_FOUND, f"No witness was found: {search.doubt}.")

@@ -7,11 +7,12 @@ call that shows it. The solver proposes, and `contrast` confirms. Every bound is
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from itertools import islice, takewhile
 
 from attrs import evolve, field, frozen
 
+from ess.errors import LimitError
 from ess.logic.choices import Choices
 from ess.logic.command_ways import gives, label_of
 from ess.logic.contrast import Discrepancy, contrast
@@ -118,11 +119,18 @@ class Search:
         for side in (OLD,) if self.party else Side:
             self._side, self._has_looked = side, False
             if self.one_step.is_open(self.way, self._side):
-                with suppress(NoValueError):
+                with self._noting_lack_of_values():
                     yield from (each for start in self._starts() for each in self._from(start))
         if self.party and not self._is_reached:
-            with suppress(NoValueError):
+            with self._noting_lack_of_values():
                 yield from self._from_stored_rows()
+
+    @contextmanager
+    def _noting_lack_of_values(self) -> Iterator[None]:
+        try:
+            yield
+        except (NoValueError, LimitError) as error:
+            self.doubt = str(error)
 
     def _starts(self) -> Iterator[Rehearsal]:
         """An old call that the new types reject would show their change, and hide this one."""

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from attrs import evolve
 
+from ess.errors import LimitError
 from ess.logic.choices import Choices
 from ess.logic.differences import Differences
 from ess.logic.questions import Answer, Impossible, Undecided, Witness
@@ -104,7 +105,7 @@ class OneStep:
         if key not in self._answers:
             try:
                 answer = self._solved(subject, side, every(test, hint.test), hint)
-            except NoValueError as error:
+            except (NoValueError, LimitError) as error:
                 answer = Undecided(str(error))
             # Held, so that no other test or hint gets the same `id`.
             self._answers[key] = answer, (test, hint)
