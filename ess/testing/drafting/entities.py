@@ -308,7 +308,7 @@ def _clock_reading(draft: Draft) -> None:
 
 def _provided_entity(draft: Draft) -> None:
     """Either commands create its rows as well, or there are only those of the deployment."""
-    if draft.dice.chance(50):
+    if draft.dice.chance(30):
         shown_entity(draft)["provided"] = True
         return
     domain = draft.dice.pick(draft.domains())
@@ -317,7 +317,7 @@ def _provided_entity(draft: Draft) -> None:
     keys = {"identity": field(draft.fresh("id"), key["name"]), "fields": [field(draft.fresh("f"), "Integer")]}
     lifecycle = {"initial": "New", "states": ["New"], "terminal": ["New"], "transitions": []}
     entity = draft.declare(domain, "entities", "Site", provided=True, lifecycle=lifecycle, **keys)
-    if draft.dice.chance(70):
+    if draft.dice.chance(50):
         add_changer(draft, entity)
         _show_whole(draft, entity)
 

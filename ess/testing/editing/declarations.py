@@ -93,6 +93,10 @@ def newtype_made_an_enum(draft: Draft) -> None:
     newtype.update(name=name, kind="enum", variants=list(WORDS))
 
 
+def enum_ordered(draft: Draft) -> None:
+    _type(draft, "enum")["ordered"] = True
+
+
 def enum_attribute_added(draft: Draft) -> None:
     _type(draft, "enum").setdefault("attributes", []).append(field(draft.fresh("trait"), "Optional<Integer>"))
 
@@ -130,8 +134,10 @@ def identity_renamed(draft: Draft) -> None:
 
 
 def identity_made_optional(draft: Draft) -> None:
-    entity = draft.dice.pick(each for each in draft.every("entities") if each.get("provided"))
-    entity["identity"].update(type=f"Optional<{entity['identity']['type']}>", presence="null_when_absent")
+    """Only of an entity that no command addresses."""
+    addressed = [draft.subject_of(outcome) for _, outcome in draft.outcomes()]
+    identity = draft.dice.pick(each for each in draft.every("entities") if each not in addressed)["identity"]
+    identity.update(type=f"Optional<{identity['type']}>", presence="null_when_absent")
 
 
 def identity_retyped(draft: Draft) -> None:
@@ -237,9 +243,9 @@ def filter_added(draft: Draft) -> None:
     view["filter"] = clause(draft, facts(draft, stored_fields(draft.named("entities", view["source"]) or {})))
 
 
-def dotted_filter_removed(draft: Draft) -> None:
-    """One that reads beyond the row's own fields: a referenced row, a param or the caller."""
-    del draft.dice.pick(each for each in draft.every("views") if "." in str(each.get("filter")))["filter"]
+def referring_filter_removed(draft: Draft) -> None:
+    views = (each for each in draft.every("views") if "filter" in each and "related" in repr(each))
+    del draft.dice.pick(views)["filter"]
 
 
 def filter_removed(draft: Draft) -> None:
@@ -296,11 +302,11 @@ def shape_written_out(draft: Draft) -> None:
 
 
 def view_replaced(draft: Draft) -> None:
-    """The same name, for another view of any entity."""
+    """The same name, for a view of another entity."""
     old = draft.dice.pick(draft.every("views"))
+    others = (each for each in draft.within(domain_of(old), "entities") if each["name"] != old["source"])
+    add_view(draft, draft.dice.pick(others))["name"] = old["name"]
     draft.remove("views", old)
-    entity = draft.dice.pick(each for each in draft.every("entities") if domain_of(each) == domain_of(old))
-    add_view(draft, entity)["name"] = old["name"]
 
 
 def grant_added(draft: Draft) -> None:
@@ -322,6 +328,10 @@ def grant_moved(draft: Draft) -> None:
 def actor_added(draft: Draft) -> None:
     command = draft.dice.pick(draft.every("commands"))
     draft.declare(domain_of(command), "actors", draft.dice.pick(("Admin", "Temp")), may=[command["name"]])
+
+
+def actor_made_the_system(draft: Draft) -> None:
+    draft.dice.pick(draft.every("actors"))["system"] = True
 
 
 def actor_removed(draft: Draft) -> None:
