@@ -11,6 +11,7 @@ from tests.support import depot
 
 _SUITES = {}
 CONCERNED = [
+    ess.Ref("type", "d.p.Stamp"),
     *(ess.Ref("command", f"d.p.{name}") for name in ("Accept", "Note", "Relabel", "Sweep")),
     *(ess.Ref("binding", name) for name in ("log-scans", "heartbeat")),
 ]
@@ -130,7 +131,11 @@ def test_an_outside_event_is_delivered_under_two_contexts():
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("heartbeat/binding/flow", "its host's timer"), ("d.p.Sweep/outcome/swept", "addresses no stored row")],
+    [
+        ("d.p.Stamp/reading", "which clock"),
+        ("heartbeat/binding/flow", "its host's timer"),
+        ("d.p.Sweep/outcome/swept", "addresses no stored row"),
+    ],
 )
 def test_what_no_step_can_ask_for_stays_a_refusal(name, cause):
     assert (refusal(depot(), name).obstacle, cause in refusal(depot(), name).cause) == ("unsupported", True)

@@ -16,7 +16,7 @@ from attrs import evolve
 from ess import second_core
 from ess.conform import steps
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
-from ess.conform.suite import SUITE_VERSION, Provenance, Refusal, Scenario, Suite, Unchecked
+from ess.conform.suite import SUITE_VERSION, Obstacle, Provenance, Refusal, Scenario, Suite, Unchecked
 from ess.conform.synthesis.bindings import awaiting, binding_scenarios, invocation_count
 from ess.conform.synthesis.commands import CommandScenarios
 from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter, check_size
@@ -29,6 +29,7 @@ from ess.conform.synthesis.views import ViewScenarios
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES, Model
+from ess.model.types import Newtype
 from ess.model.wiring import Binding, Policy
 from ess.semantics import Call, NoAnswer, Program, query
 
@@ -73,6 +74,8 @@ def _owners(model: Model, only: Collection[Ref] | None) -> list[Ref]:
         for name in model.family(kind)
     }
     near |= {Ref(Kind.BINDING, name): each.event or name for name, each in model.bindings.items()}
+    clocked = (each for each in model.types.values() if isinstance(each.body, Newtype) and each.body.reading)
+    near |= {Ref(Kind.TYPE, each.name): each.name for each in clocked}
     return sorted((ref for ref in near if only is None or ref in only), key=near.__getitem__)
 
 
@@ -107,6 +110,11 @@ def _write(writer: SuiteWriter, owner: Ref) -> tuple[dict[str, Scenario], list[R
             ViewVariations(of_view).write()
     elif owner.kind is Kind.ENTITY:
         InvariantScenarios(writer, model.entities[name]).write()
+    elif owner.kind is Kind.TYPE:
+        cause = f"no value shows which clock and formatter produced a `{name}`, and a suite cannot ask"
+        writer.refuse(
+            f"{name}/reading", owner, Untestable(cause, "test it by other means", Obstacle.UNSUPPORTED)
+        )
     else:
         binding_scenarios(writer, model.bindings[name]).write()
     return writer.handed_over()
@@ -148,6 +156,8 @@ def owner(model: Model, scenario: str) -> Ref | None:
             return Ref(Kind.ENTITY, model.views[view].source)
         case [view, "view" | "grant", *_] if view in model.views:
             return Ref(Kind.VIEW, view)
+        case [name, "reading"]:
+            return Ref(Kind.TYPE, name)
         case [binding, "binding", *_]:
             return Ref(Kind.BINDING, binding)
     return None
