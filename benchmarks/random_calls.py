@@ -63,13 +63,14 @@ def _found(own: Model, other: Model, dice: Dice) -> set[str]:
 class _Numbering(Reading):
     """Leaves values open, and notes when a test turns on one: what follows is then anyone's guess."""
 
-    def __init__(self, choices: Choices) -> None:
+    def __init__(self, choices: Choices, model: Model) -> None:
         super().__init__()
+        self.entities = model.entities
         self.choices, self.taken = choices, defaultdict[str, dict[str, Value]](dict)
         self.has_guessed = False
 
     def new_identity(self, entity: Entity, rows: Rows) -> Value:
-        identity = self.choices.identity(entity, self.taken[entity.name])
+        identity = self.choices.identity(self.entities.get(entity.name, entity), self.taken[entity.name])
         self.taken[entity.name][row_key(identity)] = identity
         return identity
 
@@ -84,7 +85,7 @@ class _Sequence:
     def __init__(
         self, programs: tuple[Program, Program], choices: Choices, sampler: Sampler, dice: Dice
     ) -> None:
-        self.readings = _Numbering(choices), _Numbering(choices)
+        self.readings = [_Numbering(choices, programs[0].model) for _ in programs]
         self.own, self.other = map(System, programs, self.readings)
         self.model, self.sampler, self.dice = self.own.model, sampler, dice
         self.has_raced = False

@@ -129,9 +129,13 @@ class _Turn:
     def set_off(self) -> list[tuple[str, Fields]]:
         return self.after.published[len(self.before.published) + len(self.result.events) :]
 
-    @property
-    def invocations(self) -> list[tuple[str, Fields]]:
-        made = self.after.invocations[len(self.before.invocations) :]
+    def invocations(self, named: Model) -> list[tuple[str, Fields]]:
+        """A scenario can only ask about the bindings that its revision declares."""
+        made = [
+            each
+            for each in self.after.invocations[len(self.before.invocations) :]
+            if each.by in named.bindings
+        ]
         return [(f"{each.by} sends {local_name(each.call.name)}", each.call.input or {}) for each in made]
 
     def doubtful_invocations(self, doubted: set[str]) -> list[str]:
@@ -173,7 +177,10 @@ def _sent(old: _Turn, new: _Turn) -> Iterator[Discrepancy]:
         yield from _fields(turns, Ref(Kind.COMMAND, new.call.name), one.response, other.response)
     yield from _events(turns, one.events, other.events)
     yield from (evolve(each, is_set_off=True) for each in _events(turns, old.set_off, new.set_off))
-    yield from (evolve(each, is_set_off=True) for each in _invocations(old.invocations, new.invocations))
+    yield from (
+        evolve(each, is_set_off=True)
+        for each in _invocations(*(each.invocations(new.after.model) for each in turns))
+    )
 
 
 def _harmed(old: _Turn, new: _Turn) -> frozenset[Party]:

@@ -185,7 +185,8 @@ class Symbolic(Reading):
 
     def new_identity(self, entity: Entity, rows: Rows) -> Value:
         taken = self.identities.get(entity.name, {})
-        identity = self.choices.identity(entity, taken)
+        # Revisions must draw alike, though they may type the identity otherwise.
+        identity = self.choices.identity(self.model.entities.get(entity.name, entity), taken)
         self.identities[entity.name] = {**taken, row_key(identity): identity}
         return identity
 

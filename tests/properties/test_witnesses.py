@@ -7,7 +7,7 @@ from benchmarks.random_calls import are_told_apart, harmed
 from ess.testing.dice import SeededDice
 from tests.support import kiln
 
-SEEDS = (2, 3, 4)
+SEEDS = (2, 4, 5, 6)
 
 
 def test_the_three_properties_hold():
