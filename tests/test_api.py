@@ -20,7 +20,7 @@ NAMES = {
     ess.testing: "Revision Specification conformance inputs revisions specifications state_machine values",
 }
 SIGNATURES = {
-    ess.load: "path * revision",
+    ess.load: "path * revision lenient",
     ess.diff: "before after * prove progress",
     ess.synthesize: "model * thorough scenarios only progress",
     ess.impact: "before after * suite thorough scenarios code prove progress",
