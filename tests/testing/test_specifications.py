@@ -20,6 +20,7 @@ from tests.support import ess
 CANNOT_BE_WRITTEN = {"field-example-changed", "identity-example-changed"}
 # These edits have many sorts of place.
 TRIES = {
+    **dict.fromkeys(("declaration-respelled", "variant-respelled", "documented"), 40),
     **dict.fromkeys(("option-changed", "option-dropped"), 900),
     **dict.fromkeys(
         ("selection-negated", "unknown-key-changed", "field-respelled", "component-widened"), 120
@@ -54,7 +55,8 @@ def edits(drawn):
 
 def touched(before, after, keys=()):
     """The last two keys on the way to each value that differs, and whether it came or went."""
-    if isinstance(before, dict) and isinstance(after, dict):
+    if isinstance(after, dict):
+        before = before if isinstance(before, dict) else {}
         pairs = [(before.get(key), after.get(key), (*keys, key)) for key in before | after]
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         pairs = [(old, new, keys) for old, new in zip(before, after, strict=True)]

@@ -349,11 +349,18 @@ def response_changed(draft: Draft) -> None:
     command["response"].append(field(draft.fresh("f"), draft.dice.pick(("Optional<String>", "Integer"))))
 
 
-def success_made_an_event(draft: Draft) -> None:
-    """An outcome that did nothing, or that replayed another."""
-    command, outcome = _having(draft, key := draft.dice.pick(("accepts", "replays")))
+def _announce_instead(draft: Draft, key: str) -> None:
+    command, outcome = _having(draft, key)
     del outcome[key]
     outcome["emits"] = [draft.declare(domain_of(command), "events", "Happened")["name"]]
+
+
+def silent_success_announced(draft: Draft) -> None:
+    _announce_instead(draft, "accepts")
+
+
+def replay_announced(draft: Draft) -> None:
+    _announce_instead(draft, "replays")
 
 
 def affected_rows_dropped(draft: Draft) -> None:
