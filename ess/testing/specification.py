@@ -116,8 +116,10 @@ class Draft:
 
     def declare(self, domain: str, family: str, stem: str, **keys: Any) -> Document:
         declaration = {"name": f"{domain}.{self.fresh(stem)}", **keys}
-        home = next(document for document in self.files.values() if document.get("domain") == domain)
-        home.setdefault(family, []).append(declaration)
+        homes = [document for document in self.files.values() if document.get("domain") == domain]
+        if not homes:
+            raise NoChoice
+        homes[0].setdefault(family, []).append(declaration)
         return declaration
 
     def wire(self, family: str, declaration: Document) -> None:
