@@ -6,14 +6,17 @@ import time
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import ess
 from ess import second_core
+from ess.cli import loading, main
 from ess.compiler import source_file
 from ess.compiler.source_file import SourceFile, parse_ahead
 from ess.conform import synthesis
 from ess.conform.suite_file import suite_pieces
 from ess.model.sharing import is_same
+from tests.support import PAIR
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -104,10 +107,19 @@ def test_a_file_is_parsed_alike_on_either_core(copies, monkeypatch, text):
     assert is_same(ours.document.root, theirs.document.root)
 
 
-@pytest.mark.parametrize(("example", "thorough"), [("kiln.yaml", True), ("library", False)])
+@pytest.mark.parametrize(("example", "thorough"), [("kiln.yaml", True), ("shop", False)])
 def test_a_suite_is_the_same_bytes_from_either_core(copies, monkeypatch, example, thorough):
     model = ess.load(Path(__file__).parents[1] / "examples" / example)
     alone = list(suite_pieces(ess.synthesize(model, thorough=thorough)))
     monkeypatch.setattr(synthesis, "_WORTH_A_FORK", 1)
     assert list(suite_pieces(ess.synthesize(model, thorough=thorough))) == alone
     assert len(copies) == 1
+
+
+def test_a_diff_names_the_digests_that_the_copy_worked_out(copies, monkeypatch):
+    words = ["diff", "--no-prove", *map(str, PAIR)]
+    alone = CliRunner().invoke(main, words)
+    monkeypatch.setattr(loading, "_WORTH_A_FORK", 0)
+    assert CliRunner().invoke(main, words).output == alone.output
+    assert (alone.exit_code, len(copies)) == (0, 1)
+    assert f"after   {ess.load(PAIR[-1]).digest}" in alone.output

@@ -21,7 +21,8 @@ from ess.report.terminal import painter
 def command(revisions: Revisions, gating: Gating, prove: bool, output_format: str) -> None:
     """Say what changed between two revisions, which way it goes, and whom it breaks."""
     gating.guard(revisions)
-    delta = diff(revisions.before, revisions.after, prove=prove, progress=progress)
+    with revisions.digesting():
+        delta = diff(revisions.before, revisions.after, prove=prove, progress=progress)
     ruling = gating.rule(revisions, delta)
     _print(delta, ruling, output_format, revisions)
     conclude(delta, ruling)

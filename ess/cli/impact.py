@@ -62,7 +62,8 @@ def command(
     gating.guard(revisions, *inputs)
     if witness_file is not None:
         guard_outputs([witness_file], [*revisions.files(), *inputs, *gating.files()])
-    suite = None if suite_file is None else read_suite(suite_file)
+    with revisions.digesting():
+        suite = None if suite_file is None else read_suite(suite_file)
     models = revisions.before, revisions.after
     code = changed_code(*revisions.trees, models) if revisions.trees else ()
     pair = files and (files.as_of(*revisions.trees) if revisions.trees else files, files)

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 from attrs import frozen
 
+from ess import second_core
 from ess.cli.conventions import LENIENT, STRICT_REQUIRES, tell, warn
 from ess.compiler import Compiled, Compiler, Severity, SpecificationError, compile_alone, tree_at
 from ess.compiler.diagnostics import Code, Diagnostic, Tolerance
 from ess.compiler.inputs import lists_scenarios, possible_files
 from ess.compiler.trees import Folder, Tree
+from ess.model import canonical
 from ess.model.system import Model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_WORTH_A_FORK = 500
+"""Commands."""
 PLACE = "a file, a folder or REF:PATH"
 
 
@@ -37,6 +42,16 @@ class Revisions:
 
     def files(self) -> list[Path]:
         return files_of(*self.places)
+
+    @contextlib.contextmanager
+    def digesting(self) -> Iterator[None]:
+        """The second core works out both digests while the block runs."""
+        models, is_long = (self.before, self.after), len(self.after.commands) > _WORTH_A_FORK
+        with second_core.mapped(canonical.digest, models, is_long=is_long) as digests:
+            yield
+            for model, digest in zip(models, digests, strict=True):
+                # Where the cached property keeps it.
+                vars(model)["digest"] = digest
 
     def root(self) -> str:
         """The new revision's folder, from the top of its repository."""
