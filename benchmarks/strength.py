@@ -23,7 +23,7 @@ from ess.testing.editing import EDITS, edited
 from ess.testing.sampling import Landmarks, Sampler
 from ess.testing.turns import Turns
 
-LEAST_NOTICED = 0.95
+LEAST_BY_DEFAULT, LEAST_WHEN_THOROUGH = 0.92, 0.995
 EDITS_OF_EACH, WALKS, COMMANDS = 12, 15, 12
 
 
@@ -99,7 +99,7 @@ def main() -> int:
         owed = mean(each.share_owed for each in found)
         print(f"{kind:28} {len(found):5}  {owed:4.0%}  {len(faulty):9}  {default:7}  {thorough:8}  {seeds}")
     print(f"noticed: {default / len(faulty):.1%} by default, {thorough / len(faulty):.1%} when thorough")
-    return int(thorough < LEAST_NOTICED * len(faulty))
+    return int(default < LEAST_BY_DEFAULT * len(faulty) or thorough < LEAST_WHEN_THOROUGH * len(faulty))
 
 
 if __name__ == "__main__":

@@ -56,8 +56,8 @@ def test_a_reason_is_classed_by_the_length_of_its_shortest_path():
     (reason,) = found.owed["k.s.Throw/outcome/too-tall"]
     assert reason.reach == "transitively-impacted"
     assert [str(edge) for edge in reason.path] == [
-        "command k.s.Air has a field of type k.s.PotId",
-        "actor k.s.Potter may invoke command k.s.Air",
+        "entity k.s.Pot has a field of type k.s.PotId",
+        "outcome k.s.Throw/thrown acts on entity k.s.Pot",
     ]
 
 

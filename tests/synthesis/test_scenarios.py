@@ -28,7 +28,13 @@ def own_suite(*swaps, thorough=False):
 
 def test_a_scenario_arranges_acts_and_asserts():
     small, large = '{"height": 2, "depth": 3}', '{"height": 6, "depth": 7}'
-    assert steps(own_suite(), "k.s.Fire/outcome/fired") == [
+    *fired, as_potter, denied, as_nobody, denied_too = steps(own_suite(), "k.s.Fire/outcome/fired")
+    assert [as_potter.partition(" with")[0], as_nobody.partition(" with")[0]] == [
+        "execute Fire as Potter",
+        "execute Fire",
+    ]
+    assert denied == denied_too == "expect it to be denied"
+    assert fired == [
         f'execute Throw as Potter with {{size: {small}, glaze: "Matte", note: "note"}}',
         "expect outcome Throw/thrown",
         "keep Thrown.pot as <pot>",
@@ -199,6 +205,12 @@ def test_a_thorough_suite_keeps_the_default_one_and_adds_to_it():
 def test_faults_that_a_thorough_suite_notices(swap):
     faulty = Interpreter(kiln(*swap))
     assert not ess.run(ess.synthesize(kiln(), thorough=True), faulty).passed
+
+
+def test_a_length_in_bytes_is_tried_with_characters_of_several():
+    suite = own_suite("size.height > 50", "[defined(note), note.utf8_bytes > 9]", thorough=True)
+    by_characters = Interpreter(kiln("size.height > 50", "[defined(note), note.count > 9]"))
+    assert not ess.run(suite, by_characters).passed
 
 
 def test_a_view_that_is_always_empty_does_not_pass():

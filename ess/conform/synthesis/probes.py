@@ -220,6 +220,9 @@ def _edges(model: Model, scope: Scope, atom: Predicate) -> Iterator[Predicate]:
             )
     elif is_number(right.value) and (atom.left.reads is Reading.VALUE or right.value <= _LONGEST_EDGE):
         step = 1 if shape is Primitive.INTEGER else _FINE_STEP
+        if atom.left.reads is Reading.UTF8_BYTES:
+            characters = Fact((*atom.left.path[:-1], Reading.COUNT), Reading.COUNT)
+            yield AllOf((Compare(atom.left, Op.GT, right), Compare(characters, Op.LT, right)))
         middle = int(right.value) if shape is Primitive.INTEGER else right.value
         yield from (
             Compare(atom.left, Op.EQ, Literal(shortest(EXACT.add(middle, each * step))))
