@@ -153,9 +153,7 @@ class Play:
         given, caller = self._values(step.input), self._caller(step.caller)
         self.sent = CommandRequest(step.command, given, step.actor, caller, without_input=step.without_input)
         self._claimed, self._result = {}, _DENIED
-        if step.trespasses and not self._target.checks_grants():
-            self.unchecked.add("whether it denies other actors")
-            raise NotGranted(step.actor)
+        self._spare_trespass(step)
         if step.malformed and not self._target.parses_input():
             self.unchecked.add("what it does with malformed input")
             self._result = CommandResult(None)
@@ -187,7 +185,13 @@ class Play:
         if result.hidden.events:
             self._hidden_events.update(event.name for event in result.events)
 
+    def _spare_trespass(self, step: steps.ExecuteCommand | steps.QueryView) -> None:
+        if step.trespasses and not self._target.checks_grants():
+            self.unchecked.add("whether it denies other actors")
+            raise NotGranted
+
     def _query(self, step: steps.QueryView, may_be_denied: bool) -> None:
+        self._spare_trespass(step)
         self._views[step.view] = answer = self._read(
             step, self._token(), may_be_denied and step.reader is None
         )

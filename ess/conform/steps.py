@@ -234,6 +234,8 @@ class QueryView(_Reads, frozen=True, tag="query_view"):
     """
 
     view: str
+    trespasses: bool = False
+    """As of a command."""
 
     def __str__(self) -> str:
         return f"query {self._asking(self.view)}"

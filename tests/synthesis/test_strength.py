@@ -127,6 +127,11 @@ def test_both_suites_pass_on_their_own_model():
     [
         ("pen: input.pen, age: input.age", "pen: input.pen, age: 3", "f.b.Buy/outcome/bought"),
         ("may: [f.b.Milk]}", "may: [f.b.Milk, f.b.Open]}", "f.b.Open/outcome/opened"),
+        (
+            "may: [f.b.Milk]}",
+            "attributes: [{name: name, type: String}], may: [f.b.Milk, f.b.Mine]}",
+            "f.b.Buy/outcome/bought",
+        ),
         ("age > 12", "age > 11", "f.b.Buy/outcome/old"),
         ("age > 12", "age > 13", "f.b.Buy/outcome/old"),
         ("      - {name: empty, input_absent: true, error: f.b.No}\n", "", "f.b.Buy/outcome/empty"),

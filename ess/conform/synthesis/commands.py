@@ -31,17 +31,23 @@ from ess.semantics import Call, Expr, NoAnswer, value_at
 from ess.semantics.consequences import Write
 from ess.semantics.expressions import (
     LEFT_OPEN,
+    Apply,
     Let,
+    Operation,
+    Part,
     Some,
     Stored,
     Variable,
     all_of,
+    among,
     any_of,
     apply,
     defined,
+    holds,
     members_read,
     negate,
     same,
+    walk,
 )
 from ess.semantics.predicates import field_of
 from ess.semantics.sources import lookup
@@ -53,6 +59,7 @@ _MOST_CLAUSES = 4
 _MOST_EDGES = 24
 """Probes of one guard in its default scenario. A thorough suite has a scenario for every one."""
 _AFTER_ANY_SET_UP = 500
+_ARITHMETIC = (Operation.ADD, Operation.SUBTRACT, Operation.MULTIPLY, Operation.DIVIDE)
 _MOST_TWINS = 3
 """Pairs of inputs that steering made equal, and that are steered apart again."""
 
@@ -143,12 +150,24 @@ class CommandScenarios:
             more, draft = [*more, *read.steps], evolve(draft, source=[*draft.source, *read.source])
         if outcome in self.command.rules.branches[-1:]:
             more += self._by_other_actors()
+        creations = self.planner.creations(outcome.effect.entity) if outcome.effect else []
+        if creations and creations[0].outcome is outcome and outcome.effect:
+            more += self._by_other_readers(outcome.effect.entity)
         source = [
             *draft.source,
             *after.source,
             *(ref for step in more for ref in step.refs if ref.kind is Kind.ACTOR),
         ]
         return evolve(draft, steps=[*draft.steps, *more], source=source)
+
+    def _by_other_readers(self, entity: str) -> Iterator[steps.Step]:
+        """Those who must be denied its views, now that there is a row to leak."""
+        for view in self.model.projections.get(entity, ()):
+            holders = self.model.grantees.get(view.name, [])
+            for actor in (*actors_in(self.model, view.domain), None) if holders else ():
+                if actor not in holders and not (actor and actor.system):
+                    read, denial = asking(self.writer, view, actor, is_denied=True).steps
+                    yield from (replace(read, trespasses=True), denial)
 
     def _by_other_actors(self) -> Iterator[steps.Step]:
         """The grant is checked first, so any other answer allows."""
@@ -216,7 +235,7 @@ class CommandScenarios:
             if any(map(_builds_on_the_held_value, writes)):
                 history = self._once_more(history)
             writes = writes or self._writes_refused(history)
-            wishes = [wish for write in writes for wish in _telling_rows(write)]
+            wishes = [wish for write in writes for wish in (*_telling_rows(write), *_telling_operands(write))]
             wishes += (
                 self._values_apart(history)
                 if outcome.error is None and len(self.command.command.input) > 1
@@ -372,6 +391,18 @@ def _builds_on_the_held_value(write: Write) -> bool:
         for name, value in sets
         if name != STATE
     )
+
+
+def _telling_operands(write: Write) -> Iterator[Expr]:
+    """That no input or field of the subject in a formula is 0 or 1, which steering tends to make them."""
+    formulas = (
+        each
+        for each in walk(*(write.sets or {}).values())
+        if isinstance(each, Apply) and each.operation in _ARITHMETIC
+    )
+    for operand in dict.fromkeys(each for formula in formulas for each in formula.of):
+        if isinstance(operand, Part) or (isinstance(operand, Variable) and operand.name == Origin.INPUT):
+            yield negate(holds(among(operand, (0, 1))))
 
 
 def _telling_rows(write: Write) -> Iterator[Expr]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 from attrs import evolve
 
@@ -177,7 +177,9 @@ class ViewScenarios:
             ),
         )
 
-    def crowd(self, count: int, *, out_of_order: bool = False) -> Iterator[tuple[History, Call, list[int]]]:
+    def crowd(
+        self, count: int, *, out_of_order: bool = False, is_apart: bool = False
+    ) -> Iterator[tuple[History, Call, list[int]]]:
         """So many rows that one read shows, with their places: in the first one's state, then in others."""
         first, asked = self.shown
         routes, state = self.writer.planner.plain, _row(first)[STATE]
@@ -187,7 +189,9 @@ class ViewScenarios:
                 history, places = first.history, [self.place(first)]
                 for number in range(1, count):
                     starting = {"serial": history.length + 9 - 3 * number} if out_of_order else {}
-                    if made := routes.another(history, self.entity.name, [other], **starting):
+                    if made := routes.another(
+                        history, self.entity.name, [other], is_apart=is_apart, **starting
+                    ):
                         history, places = made.history, [*places, self.place(made)]
                 if len(places) == count and (
                     found := self.steering.refined(history, all_of(self._showing(call, places)))
@@ -231,11 +235,14 @@ class ViewScenarios:
     def _ranked(self, depth: int) -> tuple[History, Call, list[int]]:
         """Rows that tie on the earlier keys, and whose order by this one follows no order of age."""
         field, is_ranked = self.view.order_by[depth].field, self.reader.view(self.view.name).is_ranked[depth]
-        for count in (3, 2) if is_ranked else ():
-            for history, call, places in self.crowd(count, out_of_order=field == self.entity.identity.name):
+        # Rows that share a parent may not be allowed to tie.
+        for is_apart, count in product((False, True)[: 1 + bool(depth)], (3, 2) if is_ranked else ()):
+            is_identity = field == self.entity.identity.name
+            for history, call, places in self.crowd(count, out_of_order=is_identity, is_apart=is_apart):
                 if found := self._told_apart(history, call, places, depth):
                     return found, call, places
         mend = "fill it from an input with `sets`; an enum or a boolean has no known order"
+        mend = "drop it, if no two rows can tie on the keys before it" if depth and is_ranked else mend
         raise Untestable(
             f"no two rows were found that `{field}` surely tells apart", mend, Obstacle.NOT_FOUND
         )
