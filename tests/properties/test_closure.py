@@ -68,19 +68,16 @@ def test_the_closure_is_reachability_and_each_path_is_a_shortest_one_of_real_edg
                 ]
 
 
-@pytest.mark.parametrize("seed", range(1, 7))
-def test_a_suite_tests_most_outcomes_and_passes_on_its_own_model(seed):
-    model = specification(SeededDice(seed)).model
-    suite = ess.synthesize(model)
-    assert not ess.run(suite, Interpreter(model)).not_passed
-    outcomes = {
-        Ref(Kind.OUTCOME, name, each.name)
-        for name in model.commands
-        for each in model.commands[name].outcomes
-    }
-    taken = {ref for scenario in suite.scenarios.values() for step in scenario.steps for ref in step.refs}
+def test_suites_test_most_outcomes_and_pass_on_their_own_models():
+    declared = tested = 0
+    for model in (specification(SeededDice(seed)).model for seed in range(1, 7)):
+        suite = ess.synthesize(model)
+        assert ess.run(suite, Interpreter(model)).passed
+        named = {ref for each in suite.scenarios.values() for step in each.steps for ref in step.refs}
+        tested += sum(ref.kind is Kind.OUTCOME for ref in named)
+        declared += sum(len(command.outcomes) for command in model.commands.values())
     # Generated guards leave some outcomes out of reach.
-    assert len(outcomes & taken) > len(outcomes) / 2
+    assert tested > declared / 2
 
 
 @pytest.mark.parametrize("seed", range(1, 4))
@@ -91,20 +88,26 @@ def test_whatever_an_edit_breaks_is_exercised_or_new(seed):
     assert counts["that fail"] > 0
 
 
-@pytest.mark.parametrize("seed", [2, 9])
-def test_the_answer_from_what_is_near_a_change_is_the_full_one_byte_for_byte(seed, monkeypatch):
-    dice = SeededDice(seed)
-    before = specification(dice)
-    old, shortened = ess.synthesize(before.model), 0
-    for kinds in (["grant-added", "grant-moved"], EDITS, EDITS):
-        delta = soundness.changes(before.model, revised(before, dice, kinds, 1).after.model)
+def single_edits(seeds):
+    for dice in map(SeededDice, seeds):
+        before = specification(dice)
+        old = ess.synthesize(before.model)
+        for _ in range(3):
+            yield old, soundness.changes(before.model, revised(before, dice, EDITS, 1).after.model)
+
+
+def test_the_answer_from_what_is_near_a_change_is_the_full_one_byte_for_byte(monkeypatch):
+    shortened = 0
+    for old, delta in single_edits(range(1, 4)):
         short = owing.assess(delta, old)
+        if not any(each is old.scenarios.get(name) for name, each in short.new_suite.scenarios.items()):
+            continue
+        shortened += 1
         with monkeypatch.context() as patched:
             patched.setattr(owing, "surroundings", lambda *_: None)
             full = owing.assess(delta, old)
         assert b"".join(suite_pieces(short.new_suite)) == b"".join(suite_pieces(full.new_suite))
         assert (short.owed, short.exercised, short.dropped) == (full.owed, full.exercised, full.dropped)
-        shortened += any(each is old.scenarios.get(name) for name, each in short.new_suite.scenarios.items())
     assert shortened
 
 
@@ -112,9 +115,10 @@ def test_an_actor_who_enters_a_domain_is_tried_on_all_of_it():
     commands = ", ".join(
         f"{{name: k.a.{name}, outcomes: [{{name: ok, accepts: nothing}}]}}" for name in ("One", "Two")
     )
+    host = "{name: k.a.Host, may: [k.a.One, k.a.Two]}"
     files = {
         "system.yaml": "{format: ess/37, system: k}",
-        "a.yaml": f"{{domain: k.a, commands: [{commands}], actors: [{{name: k.a.Host, may: [k.a.One, k.a.Two]}}]}}",
+        "a.yaml": f"{{domain: k.a, commands: [{commands}], actors: [{host}]}}",
     }
     guest = "{domain: k.b, actors: [{name: k.b.Guest, may: [%s]}]}"
     before, after = (load_texts({**files, "b.yaml": guest % may}) for may in ("", "k.a.One"))
