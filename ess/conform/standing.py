@@ -16,7 +16,7 @@ from attrs import field, frozen
 from ess.conform.evidence import Record
 from ess.conform.gaps import Gaps
 from ess.conform.interpreter import INTERPRETER
-from ess.conform.runner import is_match
+from ess.conform.runner import Status, is_match
 from ess.conform.settings import Settings, SettingsError, settings_at
 from ess.conform.suite import Provenance, Suite
 from ess.conform.target import Implementation
@@ -147,6 +147,7 @@ def standings(
     """A build's latest result decides, and a scenario stands where its worst build does.
 
     So one build's pass never makes up for another's failure, or for a scenario that it did not run.
+    A failed witness or thorough scenario counts though `suite` lacks it, since the same digest obliged it.
     `evidence` is gone through twice, so that no more is held than a result a scenario for each judged build.
     """
     made = suite.provenance
@@ -155,12 +156,13 @@ def standings(
     earlier: dict[str, Record] = {}
     for record in evidence():
         build = record.implementation
-        if record.system != made.system or record.scenario not in suite.scenarios:
+        if record.system != made.system:
             continue
-        is_as_written = record.scenario_digest == suite.scenarios[record.scenario].digest
+        obliged = suite.scenarios.get(record.scenario)
+        is_as_written = record.scenario_digest == (obliged.digest if obliged else None)
         if record.spec_digest == made.spec_digest and is_as_written and build in judged:
             _keep_latest(current, (record.scenario, build), record)
-        elif builds.admits(build):
+        elif obliged and builds.admits(build):
             _keep_latest(earlier, record.scenario, record)
 
     def entry(scenario: str, build: Implementation | None, horizon: Horizon | None) -> Entry:
@@ -177,7 +179,11 @@ def standings(
         entries = [entry(scenario, build, horizon) for build in in_order] or [entry(scenario, None, horizon)]
         return min(entries, key=lambda each: _RANKS[each.standing])
 
-    return Standings(made, now, {name: worst(name) for name in suite.scenarios}, tuple(in_order), others)
+    entries = {name: worst(name) for name in suite.scenarios}
+    for (name, _), record in sorted(current.items(), key=lambda pair: (pair[0][0], str(pair[0][1]))):
+        if name not in entries and record.status is Status.FAILED:
+            entries[name] = Entry(Standing.FAILED, record, None)
+    return Standings(made, now, entries, tuple(in_order), others)
 
 
 def _newest_builds(

@@ -31,7 +31,7 @@ def lines(judged: Standings, suite: Suite, paint: Paint = unpainted) -> Iterator
         if judged.scope is not None and entry.standing is Standing.NOT_REACHED:
             continue
         label = paint(entry.standing.ljust(_WIDTH), fg=_COLOURS.get(entry.standing, "yellow"))
-        grounds = harmless(f"({_grounds(entry, judged, suite.scenarios[name])})")
+        grounds = harmless(f"({_grounds(entry, judged, suite.scenarios.get(name))})")
         yield f"{label} {harmless(name)}  {paint(grounds, dim=True)}"
     counted = ", ".join(f"{count} {standing}" for standing, count in counts.items() if count)
     yield from ("", paint(f"{len(judged.scenarios)} scenario(s): {counted or 'nothing can pass'}", bold=True))
@@ -66,12 +66,14 @@ def _not_counted(judged: Standings) -> Iterator[str]:
         yield f"not counted: results of --target model, unless you give --implementation {INTERPRETER}"
 
 
-def _grounds(entry: Entry, judged: Standings, scenario: Scenario) -> str:
+def _grounds(entry: Entry, judged: Standings, scenario: Scenario | None) -> str:
     record = entry.record
     if entry.lacking is not None:
         return f"no result of {entry.lacking} on this digest"
     if record is None:
         return "no result that counts" if judged.not_counted else "never run"
+    if scenario is None:
+        return f"{spell_time(record.observed_at)}; run it again as then, with --from or --thorough"
     if record.spec_digest != judged.provenance.spec_digest:
         return f"last run on digest {record.spec_digest[:12]}"
     if record.scenario_digest != scenario.digest:

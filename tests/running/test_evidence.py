@@ -95,6 +95,23 @@ def test_not_reached_is_told_from_owed_and_is_no_pass(project):
     assert (code, counts.keys()) == (4, {"passed", "not reached"})
 
 
+def test_a_failure_on_this_digest_counts_though_the_suite_lacks_its_scenario(record, suite, total):
+    def witnessed(outcome, at, version="1", **more):
+        when, build = datetime.fromisoformat(at).replace(tzinfo=UTC), Implementation("service", version)
+        with evidence.Recorder(LOG, suite.provenance, build, when) as recorder:
+            recorder.add(Result("witness/a-change", Status(outcome), **more))
+
+    record()
+    witnessed("failed", "2019-01-01", version="0")
+    witnessed("failed", "2020-01-01", scenario_digest="of an authored file that is gone")
+    assert status() == (0, {"passed": total})
+    witnessed("failed", "2020-01-02")
+    assert status() == (4, {"passed": total, "failed": 1})
+    assert "witness/a-change  (2020-01-02T00:00:00Z; run it again" in asked().stdout
+    witnessed("passed", "2020-01-03")
+    assert status() == (0, {"passed": total})
+
+
 def test_the_interpreter_counts_only_when_it_is_named(record, total):
     ess(*RUN)
     assert status() == (4, {"owed": total})
