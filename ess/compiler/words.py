@@ -231,6 +231,8 @@ class TypedWords(Words):
             return Literal(str(text))
         value = scalar(text)
         if not (isinstance(shape, Unmodelled) or _admits(shape, op, value)):
+            if shape in (Primitive.INTEGER, Primitive.DECIMAL) and _CALCULATED.fullmatch(text):
+                raise Unreadable(Code.TYPE_MISMATCH, f"{describe(text)} calculates", NO_ARITHMETIC)
             message = f"`{left}` is {a_type(self._type(left))}, and {describe(text)} is not"
             raise Unreadable(Code.TYPE_MISMATCH, message, self._mismatch_hint(left, shape, text))
         if op in TEXT_OPS and value == "":
@@ -242,8 +244,6 @@ class TypedWords(Words):
             return f'quote it: `{left} == "{text}"`'
         if text == "now":
             return "`now` is only for guards and filters, since what always holds cannot depend on the time"
-        if _CALCULATED.fullmatch(text) and shape in (Primitive.INTEGER, Primitive.DECIMAL):
-            return NO_ARITHMETIC
         if text in self.scope:
             return f"to compare two fields, write `{left}: {{eq: {{fact: {text}}}}}`"
         return "write it as in `2026-01-31T09:00:00Z`" if shape is Primitive.TIMESTAMP else None

@@ -19,7 +19,7 @@ from ess.conform.blame import blame
 from ess.conform.checked import Checked
 from ess.conform.matching import Unmet, shown
 from ess.conform.playing import Play
-from ess.conform.steps import ExecuteCommand, ExpectDenied, TakeFixtures
+from ess.conform.steps import ExecuteCommand, ExpectDenied, QueryView, TakeFixtures
 from ess.conform.suite import Provenance, Scenario, Suite, SuiteError
 from ess.conform.target import (
     BINDINGS,
@@ -293,12 +293,20 @@ def _problem(
         f"{step}{' (a precondition)' if is_precondition else ''}",
         unmet.expected,
         unmet.seen,
-        after=None if sent is None or isinstance(step, ExecuteCommand) else _worded(sent),
+        after=_lead_up(scenario, index, sent),
         construct=place[0] if place else None,
         location=model.locate(place[0], *place[1]) if model and place else None,
         exception=_unforeseen(mishap),
         claim=claims[index] if claims else None,
     )
+
+
+def _lead_up(scenario: Scenario, index: int, sent: CommandRequest | None) -> str | None:
+    """The request that a step judges: the last command or, for a denial, the read just before it."""
+    step = scenario.steps[index]
+    if isinstance(step, ExpectDenied) and isinstance(read := scenario.steps[index - 1], QueryView):
+        return str(read)
+    return None if sent is None or isinstance(step, ExecuteCommand) else _worded(sent)
 
 
 def _status(mishap: BaseException) -> Status:

@@ -1,12 +1,14 @@
 """Valid values for what a specification leaves open.
 
-A choice depends on its type and its label alone, so an edit elsewhere never changes it.
+But for `DistinctChoices`, a choice depends on its type and its label alone,
+so an edit elsewhere never changes it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
+from functools import cached_property
 
 from ess.logic.questions import Witness
 from ess.logic.search import NoValueError, find, valid_value
@@ -60,7 +62,7 @@ class Choices:
         """An identity that is none of those `taken`, which are by `row_key`."""
         type_ref, serial = entity.identity.type, len(taken) + 1
         plain = self.valid(type_ref, f"{entity.name}-{serial}")
-        for candidate in (numbered(plain, _FIRST_NUMBERED_IDENTITY + serial), plain):
+        for candidate in (numbered(plain, self._first_number(entity) + serial), plain):
             if row_key(candidate) not in taken and misfit(self._model, type_ref, candidate) is None:
                 return candidate
         unused = OneOf(Fact(("identity",)), tuple(map(Literal, taken.values())), negated=True)
@@ -68,6 +70,9 @@ class Choices:
         if not isinstance(answer, Witness):
             raise NoValueError(f"found no unused identity for `{entity.name}`")
         return answer.values["identity"]
+
+    def _first_number(self, entity: Entity) -> int:
+        return _FIRST_NUMBERED_IDENTITY
 
     def valid(self, type_ref: TypeRef | Struct, label: str) -> Value:
         if (type_ref, label) not in self._valid:
@@ -102,3 +107,14 @@ def _other_paths(value: Value, free: Collection[Path], path: Path = ()) -> Itera
             yield from _other_paths(member, free, (*path, name))
     else:
         yield path
+
+
+class DistinctChoices(Choices):
+    """Each entity numbers its rows in a range of its own, so that an identity says whose it is."""
+
+    def _first_number(self, entity: Entity) -> int:
+        return super()._first_number(entity) * (self._places.get(entity.name, len(self._places)) + 1)
+
+    @cached_property
+    def _places(self) -> Mapping[str, int]:
+        return {name: place for place, name in enumerate(self._model.entities)}

@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 from attrs import evolve, field, frozen
 
 from ess.errors import LimitError
-from ess.logic.choices import Choices
+from ess.logic.choices import Choices, DistinctChoices
 from ess.logic.command_ways import gives, label_of
 from ess.logic.contrast import Discrepancy, contrast
 from ess.logic.one_step import OneStep, lacks_a_body, rows_in
@@ -83,7 +83,7 @@ class Lockstep:
     def __init__(
         self,
         one_step: OneStep,
-        choices: Callable[[Model], Choices] = Choices,
+        choices: Callable[[Model], Choices] = DistinctChoices,
         moments: Sequence[str] = _MOMENTS,
     ) -> None:
         self.one_step, self.differences, self.moments = one_step, one_step.differences, moments

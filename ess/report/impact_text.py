@@ -18,6 +18,7 @@ from ess.report.terminal import Paint, harmless, unpainted
 _MOST_LINES = 10
 _MOST_SCENARIOS = 15
 _MOST_REWRITES = 2
+_MOST_REPEATED = 3
 
 
 def lines(impact: Impact, paint: Paint = unpainted, *, in_full: bool = False) -> Iterator[str]:
@@ -32,9 +33,14 @@ def lines(impact: Impact, paint: Paint = unpainted, *, in_full: bool = False) ->
         yield from ("", *_witness(changes, witness, paint))
     if not in_full and len(witnesses) > _MOST_LINES:
         yield from ("", f"and {len(witnesses) - _MOST_LINES} more witness(es)")
+    first_causes: dict[frozenset[str], str] = {}
     for cause, exercises in summary.by_cause(impact).items():
         yield from ("", paint(harmless(f"Exercised by {cause} ({len(exercises)})"), bold=True))
-        yield from _exercised(exercises, paint, in_full)
+        first = first_causes.setdefault(frozenset(exercises), cause)
+        if in_full or first == cause or len(exercises) <= _MOST_REPEATED:
+            yield from _exercised(exercises, paint, in_full)
+        else:
+            yield harmless(f"  the same scenarios as {first}")
     for listing in summary.listings(impact):
         yield from ("", paint(f"{listing.title} ({len(listing.notes)})", bold=True))
         noted = [harmless(f"{name}: {note}" if note else name) for name, note in listing.notes.items()]

@@ -143,6 +143,7 @@ MISTAKES = [
     ("Janitor, system: true,", "Janitor,", "only `system` actors"),
     ("PT30S", "30s", "`PT30S`"),
     (HEAVY, "grams * 2 > 5", "no arithmetic"),
+    (HEAVY, "grams > grams - grams", "`grams - grams` calculates"),
     (HEAVY, "van.load > 5", "it is an identity"),
     (HEAVY, "{street.line: {contains: caller.account}}", "`contains: {fact: caller.account}`"),
     ("van.load > 0", "{notes: {contains: urgent}}", "`exists: {in: notes"),
