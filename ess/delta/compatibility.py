@@ -196,6 +196,9 @@ _BY_KIND: Mapping[tuple[Kind, str], Compatibility | _Rule] = {
     (Kind.COMMAND, "outcome-returns-changed"): _promising(
         "The outcome no longer returns its response.", lambda _, returns: returns
     ),
+    (Kind.COMMAND, "outcome-replays-changed"): _promising(
+        "A retry no longer gets the response that it did.", lambda old, _: old is None
+    ),
     (Kind.COMMAND, "outcome-one-time-response-changed"): _promising(
         "A value may now be shown again.", lambda old, new: set(old) <= set(new)
     ),
