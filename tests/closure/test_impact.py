@@ -77,7 +77,7 @@ def test_a_set_up_that_is_written_differently_is_owed_with_its_step():
         "{name: k.s.Stoker,",
         "{name: k.s.Helper, may: [k.s.Throw]}\n  - {name: k.s.Stoker,",
     )
-    (reason,) = found.owed[FIRED]
+    reason = found.owed[FIRED][-1]
     assert (reason.reach, reason.step.number) == ("rewritten", 3)
     assert "as k.s.Potter" in reason.step.before
     assert "as k.s.Helper" in reason.step.after

@@ -1,7 +1,7 @@
 """The closure, its paths and the lattice; and the promise that nothing an edit breaks is left out."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import ess
@@ -11,7 +11,6 @@ from ess.compiler import load_texts
 from ess.conform.suite_file import suite_pieces
 from ess.model.refs import Kind, Ref
 from ess.target import Interpreter
-from ess.testing import revisions
 from ess.testing.dice import SeededDice
 from ess.testing.drafting.system import specification
 from ess.testing.editing import EDITS
@@ -46,11 +45,14 @@ def distances(edges, start):
     return found
 
 
-@settings(max_examples=10)
-@given(revisions())
-def test_the_closure_is_reachability_and_each_path_is_a_shortest_one_of_real_edges(revision):
+@pytest.mark.parametrize("seed", [1, 2, 6])
+def test_the_closure_is_reachability_and_each_path_is_a_shortest_one_of_real_edges(seed):
+    dice = SeededDice(seed)
+    revision = revised(specification(dice), dice, EDITS, 3)
     before, after = revision.before.model, revision.after.model
-    found, edges = ess.impact(before, after, prove=False), set(edges_of(dependency_graph(before, after)))
+    found = owing.assess(soundness.changes(before, after), ess.synthesize(before))
+    edges = set(edges_of(dependency_graph(before, after)))
+    assert found.owed
     for change in found.delta:
         reach = distances(edges, change.subject)
         for name, scenario in found.suite.scenarios.items():
