@@ -22,7 +22,7 @@ from ess.model.predicates import facts_read
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import caller_attributes
 from ess.model.system import Model
-from ess.model.types import fills
+from ess.model.types import Field, fills
 from ess.semantics import Call, CommandRules, Program, Rows, senders
 from ess.semantics.evaluation import Evaluator
 from ess.semantics.expressions import Lookup
@@ -317,15 +317,21 @@ class _Act:
         if capture.instance in self.script.bound:
             message = f"`{capture.instance}` has its identity already"
             raise Unreadable(Code.DUPLICATE_DECLARATION, message, steps=("instance",))
-        field = self.script.event_field(capture.event, capture.field)
+        field = self._carrier(capture, self.at.below("capture"))
         if not fills(entity.identity.type, field.type):
             message = f"`{field.name}` is a `{field.type}`, which identifies no `{entity.name}`"
             raise Unreadable(Code.TYPE_MISMATCH, message, steps=("field",))
-        if not any(each.event == capture.event for each in self.act.events):
-            self._check_claim(
-                self._emitters(capture.event), f"emits `{capture.event}`", self.at.below("capture")
-            )
         self._add("capture", steps.CaptureInstance(capture.instance, entity.name, capture.event, field.name))
+
+    def _carrier(self, capture: syntax.Capture, at: Place) -> Field:
+        if capture.event is None:
+            field = self.script.response_field(self.command.name, capture.field)
+            self._check_claim([each for each in self.command.outcomes if each.error is None], "responds", at)
+            return field
+        field = self.script.event_field(capture.event, capture.field)
+        if not any(each.event == capture.event for each in self.act.events):
+            self._check_claim(self._emitters(capture.event), f"emits `{capture.event}`", at)
+        return field
 
     def _check_claim(self, meeting: list[Outcome], claim: str, at: Place) -> bool:
         """Whether the act can get one of the outcomes that meet a claim."""

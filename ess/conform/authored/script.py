@@ -104,9 +104,13 @@ class Script:
 
     def event_field(self, event: str, name: str) -> Field:
         fields = self.model.events[self.declared(Kind.EVENT, event, "event")].fields
-        if (found := field_named(fields, name)) is None:
-            raise _no_field(event, name, fields, "field")
-        return found
+        return _chosen_field(event, name, fields)
+
+    def response_field(self, command: str, name: str) -> Field:
+        if not (fields := self.model.commands[command].response):
+            message = f"`{command}` declares no `response`, so name the `event` that has `{name}`"
+            raise Unreadable(Code.MISSING_KEY, message)
+        return _chosen_field(f"the response of {command}", name, fields)
 
     def sent(
         self, written: Mapping[str, Node], fields: Collection[Field], owner: str, at: Place, may: May
@@ -255,6 +259,12 @@ class Script:
 def _check_admitted(is_admitted: bool, what: str) -> None:
     if not is_admitted:
         raise Unreadable(Code.INVALID_VALUE, f"{what} cannot stand here", "write a literal")
+
+
+def _chosen_field(owner: str, name: str, fields: Collection[Field]) -> Field:
+    if (found := field_named(fields, name)) is None:
+        raise _no_field(owner, name, fields, "field")
+    return found
 
 
 def _no_field(owner: str, name: str, fields: Iterable[Field], *steps: str) -> Unreadable:

@@ -40,9 +40,11 @@ class Event(Record):
 
 
 class Capture(Record):
+    """Without an `event`, `field` is one of the response."""
+
     instance: str
-    event: str
     field: str
+    event: str | None = None
 
 
 class Observation(Record):

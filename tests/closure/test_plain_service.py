@@ -1,4 +1,4 @@
-"""What a reviewer reads of an ordinary change to a system whose identities are all integers."""
+"""A service with no events, whose identities are all integers that its responses carry."""
 
 import pytest
 
@@ -71,3 +71,27 @@ def test_a_read_that_should_be_denied_is_the_request_that_its_failure_names(revi
     results = api.run_from(old, new, Interpreter(api.load(old))).results
     failed = results["witness/actor/o.r.Guest/grant-removed/o.r.Rooms"]
     assert failed.problem.after == "query o.r.Rooms as o.r.Guest"
+
+
+def test_an_authored_scenario_captures_an_identity_from_a_response(revised, tmp_path):
+    spec, _ = revised(OFFICE)
+    story = """
+    type: ess-scenario/7
+    domain: o.r
+    scenario: attic
+    summary: A new room is listed.
+    arrange: [{instance: attic, entity: o.r.Room}]
+    timeline:
+      - {at: 2030-01-01T09:00:00Z, command: o.r.Add, actor: o.r.Admin, input: {size: 6},
+         capture: {instance: attic, field: room}}
+    assert: [{view: o.r.Rooms, contains: {room: {$instance: attic}, seats: 6}}]
+    """
+
+    def ran(*swaps):
+        (tmp_path / "story.yaml").write_text(replaced(story, *swaps))
+        chosen = ("--scenarios", tmp_path / "story.yaml", "--scenario", "*/authored/*")
+        return ess("conform", "run", spec, "--target", "model", *chosen)
+
+    assert "1 scenario(s) ran: 1 passed" in ran().stdout
+    assert "1 scenario(s) ran: 1 failed" in ran("seats: 6", "seats: 7").stdout
+    assert "has no `rom`" in ran("field: room", "field: rom").stderr
