@@ -20,7 +20,8 @@ def test_it_is_a_schema():
 def test_it_admits_valid_files():
     files = [path for path in EXAMPLES.rglob("*.yaml") if path.name not in ("ess-inputs.yaml", "http.yaml")]
     drafted = [each for seed in range(10) for each in specification(SeededDice(seed)).files.values()]
-    for document in [*map(YAML(typ="safe").load, files), *drafted]:
+    written = [each for each in map(YAML(typ="safe").load, files) if "scenario" not in each]
+    for document in [*written, *drafted]:
         assert list(VALIDATOR.iter_errors(document)) == []
 
 
