@@ -124,6 +124,8 @@ def test_junit_holds_only_what_ran(spec, tmp_path):
     )
 
 
-def test_from_runs_what_is_owed_or_new():
+def test_from_runs_what_is_owed_and_the_witnesses():
     ran = answer("conform", "run", "--from", PAIR[1], "--path", PAIR[3], "--target", "model")["results"]
-    assert ran.keys() == answer("impact", *PAIR)["invalidation"]["scenarios"].keys()
+    impact = answer("impact", *PAIR)
+    witnesses = {each["scenario"] for each in impact["witnessed"].values()}
+    assert witnesses and ran.keys() == {*impact["invalidation"]["scenarios"], *witnesses}
