@@ -26,7 +26,9 @@ from ess.model.scopes import fields_scope, unwrap
 from ess.model.system import Model
 from ess.model.types import (
     NUMBERS,
+    Field,
     Primitive,
+    fills,
 )
 from ess.semantics import Call, Expr, NoAnswer, Page, Program, Row, query, readers
 from ess.semantics.expressions import TRUE, entities_read, variables_read
@@ -69,7 +71,11 @@ class Answers:
         for name, payload in result.events:
             values = self._event_values(sent, outcome, name, payload)
             yield steps.ExpectEvent(
-                event=name, **self.shapes.expected(self.model.events[name].fields, values)
+                event=name,
+                **self.shapes.expected(
+                    [each for each in self.model.events[name].fields if not self._is_at_odds(sent, each)],
+                    values,
+                ),
             )
         if (outcome.returns or outcome.replays) and command.response:
             replays = outcome.replays if self._replays_the_latest(sent, outcome) else None
@@ -79,6 +85,14 @@ class Answers:
         # A key that is not modelled may emit more.
         if not any(each.key.startswith(("emits", "affects", "instances")) for each in outcome.carried):
             yield steps.ExpectNoOtherEvent(len(result.events) or None)
+
+    def _is_at_odds(self, sent: SentCall, carrier: Field) -> bool:
+        """A lenient reading lets an event carry a new identity in a field of another type."""
+        creates, outcome = sent.result.rule.consequence.creates, sent.result.answer
+        if creates is None or not isinstance(outcome, Outcome) or not outcome.effect:
+            return False
+        identity = self.model.entities[creates[0]].identity
+        return carrier.name == outcome.effect.instance and not fills(identity.type, carrier.type)
 
     def _lacks_row(self, sent: SentCall) -> bool:
         rule, outcome = sent.result.rule, sent.result.answer
