@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from attrs import frozen
+from msgspec.structs import replace
 
 from ess.conform.interpreter import Interpreter
 from ess.conform.runner import Status, run
@@ -189,7 +190,8 @@ class _Finder:
         touched.clear()
         if run(suite, old).status is not Status.FAILED or not run(suite, new).passed:
             return None
-        witness = Witness(name, scenario, told.lines, told.was, told.now)
+        bound = replace(scenario, against=self.delta.before.digest)
+        witness = Witness(name, bound, told.lines, told.was, told.now)
         held = [
             [dict(call.input or {}) for call in example.calls],
             [[*rows.values()] for rows in new.rows.values()],

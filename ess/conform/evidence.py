@@ -51,7 +51,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     unchecked: tuple[str, ...] = ()
     """What the scenario asks for, and the target does not show."""
     scenario_digest: str | None = None
-    """Of an authored scenario, which the specification's digest says nothing about."""
+    """Of an authored scenario's file or a witness's earlier revision, which `spec_digest` does not cover."""
 
 
 class _Versioned(Struct):

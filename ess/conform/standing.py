@@ -159,7 +159,9 @@ def standings(
         if record.system != made.system:
             continue
         obliged = suite.scenarios.get(record.scenario)
-        is_as_written = record.scenario_digest == (obliged.digest if obliged else None)
+        is_as_written = (
+            record.scenario_digest == obliged.digest if obliged else "/authored/" not in record.scenario
+        )
         if record.spec_digest == made.spec_digest and is_as_written and build in judged:
             _keep_latest(current, (record.scenario, build), record)
         elif obliged and builds.admits(build):

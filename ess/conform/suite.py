@@ -54,11 +54,13 @@ class Scenario(Struct, frozen=True, gc=False):
     setup: int = 0
     """How many of the first steps run `preconditions`. One of them that is not met is an error of set-up."""
     authored: Authorship | None = None
+    against: str | None = None
+    """Of a witness: the digest of the earlier revision. Against another, the same id tests something else."""
 
     @property
     def digest(self) -> str | None:
-        """`None` where it follows from the specification's digest."""
-        return self.authored.digest if self.authored else None
+        """What its evidence is bound to, besides the specification's digest."""
+        return self.authored.digest if self.authored else self.against
 
 
 class Obstacle(StrEnum):

@@ -69,12 +69,14 @@ class _WrittenScenario(Struct, forbid_unknown_fields=True):
     source: list[Raw]
     setup: int = 0
     authored: _WrittenAuthorship | None = None
+    against: str | None = None
     after: str | None = None
 
 
 class _WrittenSetup(Struct, forbid_unknown_fields=True):
     steps: list[Raw]
     source: list[Raw]
+    against: str | None = None
     after: str | None = None
 
 
@@ -210,7 +212,7 @@ class _ScenarioReader:
         if not steps or not source:
             raise SuiteError(f"scenario {name!r} has {'an empty `source`' if steps else 'no steps'}")
         authored = Authorship(written.authored.digest, written.authored.covers) if written.authored else None
-        return Scenario(written.purpose, steps, source, written.setup, authored)
+        return Scenario(written.purpose, steps, source, written.setup, authored, written.against)
 
     def _step(self, written: bytes) -> Step:
         try:
@@ -336,6 +338,8 @@ class _Writer:
 
 def _optional_members(scenario: Scenario) -> bytes:
     setup = b'"setup":%d,' % scenario.setup if scenario.setup else b""
+    if scenario.against is not None:
+        return setup + b'"against":%b,' % exact_json.encode(scenario.against)
     if (authored := scenario.authored) is None:
         return setup
     return setup + b'"authored":%b,' % exact_json.encode(_WrittenAuthorship(authored.digest, authored.covers))

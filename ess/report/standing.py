@@ -77,7 +77,11 @@ def _grounds(entry: Entry, judged: Standings, scenario: Scenario | None) -> str:
     if record.spec_digest != judged.provenance.spec_digest:
         return f"last run on digest {record.spec_digest[:12]}"
     if record.scenario_digest != scenario.digest:
-        return "its file has changed since it last ran"
+        return (
+            "last run against another revision"
+            if scenario.against
+            else "its file has changed since it last ran"
+        )
     if record.implementation not in judged.implementations:
         return f"last run by {record.implementation}"
     observed = spell_time(record.observed_at) + (

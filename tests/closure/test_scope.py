@@ -141,6 +141,12 @@ def test_status_asks_for_the_witness_as_for_any_scenario(project):
     assert command(*status).exit_code == 4
     command(*RUN, "--scenario", "witness/*", "--evidence", "log")
     assert answer(*status)["scenarios"][WITNESS]["standing"] == "passed"
+    (project / "other.yaml").write_text(replaced(FERRY, "seats > 90", "seats > 99"))
+    against_another = command(*STATUS, "--from", "other.yaml", "--scope", "exercised")
+    assert (against_another.exit_code, "last run against another revision" in against_another.stdout) == (
+        4,
+        True,
+    )
 
 
 def test_impact_writes_the_witnesses_as_a_suite_and_never_over_an_input(project):

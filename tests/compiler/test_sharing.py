@@ -24,8 +24,7 @@ from ess.model.refs import Ref
 from ess.model.sharing import Sharing, is_same
 from ess.testing.dice import SeededDice
 from ess.testing.drafting.system import specification
-from ess.testing.editing import EDITS, revision
-from ess.testing.editing import rearranged
+from ess.testing.editing import EDITS, rearranged, revision
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SEEDS = range(6)

@@ -96,14 +96,14 @@ def test_not_reached_is_told_from_owed_and_is_no_pass(project):
 
 
 def test_a_failure_on_this_digest_counts_though_the_suite_lacks_its_scenario(record, suite, total):
-    def witnessed(outcome, at, version="1", **more):
+    def witnessed(outcome, at, version="1", name="witness/a-change"):
         when, build = datetime.fromisoformat(at).replace(tzinfo=UTC), Implementation("service", version)
         with evidence.Recorder(LOG, suite.provenance, build, when) as recorder:
-            recorder.add(Result("witness/a-change", Status(outcome), **more))
+            recorder.add(Result(name, Status(outcome), scenario_digest="what it is bound to"))
 
     record()
     witnessed("failed", "2019-01-01", version="0")
-    witnessed("failed", "2020-01-01", scenario_digest="of an authored file that is gone")
+    witnessed("failed", "2020-01-01", name="k.s/authored/gone")
     assert status() == (0, {"passed": total})
     witnessed("failed", "2020-01-02")
     assert status() == (4, {"passed": total, "failed": 1})
