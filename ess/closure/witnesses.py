@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
 from functools import cached_property
@@ -32,6 +33,8 @@ from ess.model.refs import Kind, Ref
 PREFIX = "witness/"
 MAX_WAYS = 8
 """That are searched in vain for one change."""
+MAX_VARIANTS = 50
+"""Of one type, that are searched for a witness. A search costs as much as the type has variants."""
 _EXAMPLES = 4
 
 
@@ -118,6 +121,7 @@ class _Finder:
         self._lockstep = Lockstep(self.behaviour.one_step, StandIns, (NOW, LATE))
         self._by_way: dict[Way, Witness | Unwitnessed] = {}
         self._found: list[_Found] = []
+        self._variants: Counter[Ref] = Counter()
         self._uses = (
             Revisions(delta.before, delta.after, prove=False),
             Revisions(delta.after, delta.before, prove=False),
@@ -128,6 +132,10 @@ class _Finder:
             return Unwitnessed(Untold.DOCUMENTATION, "No running system can observe it.")
         if change.is_unmodelled:
             return Unwitnessed(Untold.NOT_MODELLED, "The meaning of this key is not modelled.")
+        self._variants[change.subject] += change.part == "variant"
+        if change.part == "variant" and self._variants[change.subject] > MAX_VARIANTS:
+            bound = f"The search reached its bound of {MAX_VARIANTS} changed variants of one type."
+            return Unwitnessed(Untold.NOT_FOUND, bound)
         missed: list[Unwitnessed] = []
         hidden: list[tuple[Way, Obstacle]] = []
         effort = Effort(MAX_DETOURS)

@@ -374,7 +374,7 @@ class Symbolic(Reading):
         if isinstance(shape, Unmodelled) or shape is Primitive.JSON or depth >= _DEEPEST_TYPE:
             return True
         if isinstance(shape, Enumeration):
-            return self.apply(Operation.ANY, [self.apply(Op.EQ, [value, name]) for name in shape.names])
+            return self._is_variant(shape, value, own)
         if isinstance(shape, Primitive):
             return self._is_primitive(shape, value, own)
         if isinstance(shape, Struct) and (isinstance(value, dict) or isinstance(own, Struct)):
@@ -392,6 +392,16 @@ class Symbolic(Reading):
             is_deep = len(self._binders) >= _DEEPEST_TYPE // 2
             return OPEN if is_deep else self.apply(Operation.NOT, [self.search(misfits, value, {})])
         return OPEN
+
+    def _is_variant(self, wanted: Enumeration, value: Value, own: object) -> Value:
+        """Said of the variants that are ruled out, where those are fewer."""
+        admitted = set(wanted.names)
+        strays = (
+            [name for name in own.names if name not in admitted] if isinstance(own, Enumeration) else None
+        )
+        if strays is not None and len(strays) < len(admitted):
+            return self.apply(Operation.ALL, [self.apply(Op.NE, [value, name]) for name in strays])
+        return self.apply(Operation.ANY, [self.apply(Op.EQ, [value, name]) for name in wanted.names])
 
     def _is_primitive(self, wanted: Primitive, value: Value, own: object) -> Value:
         is_number = own in NUMBERS if isinstance(own, Primitive) else own is None and _is_arithmetic(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
+from functools import cached_property
 from typing import TypeAlias
 
 from attrs import field, frozen
@@ -146,7 +147,7 @@ class Enumeration:
     ordered: bool = False
     """`min` and `max` follow the order of the variants."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [variant.name for variant in self.variants]
 

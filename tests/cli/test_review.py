@@ -136,7 +136,7 @@ def test_a_specifications_text_stays_text(verb, pair):
 def test_markdown_puts_authority_first_and_fits_a_comment(pair):
     printed = ess("impact", *PAIR, "--format", "markdown").stdout
     assert printed.index("bikes.fleet.Mechanic") < printed.index("bikes.fleet.Frame")
-    many = ", ".join(f"V{number}" for number in range(3000))
+    many = ", ".join(f"V{number:060}" for number in range(500))
     assert (
         10_000 < len(ess("impact", *pair("Raw]", f"Raw, {many}]"), "--format", "markdown").stdout) <= 65_536
     )

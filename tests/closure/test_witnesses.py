@@ -143,3 +143,11 @@ def test_a_witness_waits_for_a_binding_that_shows_no_sign_of_being_done():
     assert AwaitRest() in witness.scenario.steps
     assert passes(witness.scenario, kiln(*base, "increment: 1", "increment: 2"))
     assert not passes(witness.scenario, kiln(*base))
+
+
+def test_variants_past_the_bound_are_reported_as_untested(monkeypatch):
+    monkeypatch.setattr("ess.closure.witnesses.MAX_VARIANTS", 2)
+    found = ess.impact(kiln(), kiln("Raw]", "Raw, Ash, Salt, Tin]"))
+    (left,) = found.unwitnessed.values()
+    assert (len(found.witnessed), left.reason, left.is_harmless) == (2, "not-found", False)
+    assert "bound of 2" in left.detail
