@@ -115,7 +115,9 @@ def test_a_transition_is_exercised_from_the_step_that_tries_it():
 def test_a_filter_is_exercised_where_it_meets_a_row():
     found = impact("seats >= 0", "seats > -1")
     assert [str(each.member) for each in found.exercised[PLANNED]] == ["filter ferry.quay.Board"]
-    assert not {EMPTY, WEIGHED} & found.exercised.keys()
+    # A refusal reads its bystander row back through the filter.
+    assert [str(each.member) for each in found.exercised[EMPTY]] == ["filter ferry.quay.Board"]
+    assert WEIGHED not in found.exercised
 
 
 def test_a_grant_is_exercised_where_it_is_used():

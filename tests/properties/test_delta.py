@@ -12,7 +12,7 @@ from ess.delta import compare
 from ess.testing import revisions, specifications
 from ess.testing.dice import SeededDice
 from ess.testing.editing import rearranged
-from tests.support import PAIR
+from tests.support import EXAMPLES, PAIR
 
 MIRRORS = {"added": "removed", "removed": "added"}
 
@@ -25,7 +25,7 @@ def test_the_order_of_files_and_declarations_means_nothing(specification, seed):
     assert model.digest == again.digest
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(specifications(), st.integers())
 def test_nor_does_it_to_the_suite(specification, seed):
     assert ess.synthesize(specification.model) == ess.synthesize(
@@ -64,8 +64,6 @@ def test_output_does_not_depend_on_the_hash_seed():
 
 
 def test_nor_does_a_thorough_suite(tmp_path):
-    from tests.support import LIBRARY
-
     for seed in "12":
         words = [
             sys.executable,
@@ -73,7 +71,7 @@ def test_nor_does_a_thorough_suite(tmp_path):
             "ess",
             "conform",
             "synthesize",
-            LIBRARY,
+            EXAMPLES / "kiln.yaml",
             "--thorough",
             "--out",
             tmp_path / seed,

@@ -3,8 +3,10 @@ import sys
 
 import pytest
 
-from tests.support import git, kiln_file
+import ess
+from tests.support import git, kiln, kiln_file
 
+TOTAL = len(ess.synthesize(kiln()).scenarios)
 TESTS = """
 import pathlib, pytest, ess
 from ess.target import Interpreter
@@ -42,9 +44,10 @@ def test_only_what_a_change_reached_is_run(workers, project):
     assert done.returncode == 1
     assert "FAILED test_kiln.py::test_kiln[k.s.Fire/outcome/cracked]" in done.stdout
     assert "kiln.yaml:" in done.stdout
-    ran = len((project / "log").read_text().splitlines())
-    assert 0 < ran < 22
-    assert f"ess: {22 - ran} scenario(s) deselected" in done.stdout
+    records = (project / "log").read_text().splitlines()
+    ran = sum("witness/" not in each for each in records)
+    assert 0 < ran == len(records) - 1 < TOTAL
+    assert f"ess: {TOTAL - ran} scenario(s) deselected" in done.stdout
 
 
 def test_the_exercised_scope_leaves_out_what_is_only_owed(project):
@@ -58,7 +61,11 @@ def test_the_exercised_scope_leaves_out_what_is_only_owed(project):
 
 def test_nothing_reached_is_no_failure_and_no_pass(project):
     done = run(project, "--ess-from", "main")
-    assert (done.returncode, "22 deselected" in done.stdout, "not a pass" in done.stdout) == (0, True, True)
+    assert (done.returncode, f"{TOTAL} deselected" in done.stdout, "not a pass" in done.stdout) == (
+        0,
+        True,
+        True,
+    )
 
 
 def test_a_refused_specification_stops_collection_with_its_errors(project):
