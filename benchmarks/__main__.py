@@ -9,6 +9,7 @@ ALL = (
     "start_up",
     "soundness",
     "strength",
+    "faults",
     "witnesses",
     "regen_status",
     "revise_detection",
