@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 from attrs import evolve
@@ -36,6 +37,8 @@ OLD, NEW = Side.OLD, Side.NEW
 MAX_SEARCHES = 4
 """Ways of one change that are searched in vain, for one party, before its verdict is `unknown`."""
 _OF_VALUES = ("added", "removed", "kind-changed", "openness-changed")
+
+_Use = tuple[Ref, str, Mapping[Side, Mapping[str, TypeRef]]]
 
 
 class Behaviour:
@@ -190,20 +193,25 @@ class Behaviour:
             # A view ignores a parameter that it does not declare.
             yield way if subject.kind is Kind.COMMAND else evolve(way, obstacle=Obstacle.UNSEEN)
 
+    @cached_property
+    def _uses(self) -> Mapping[str, list[tuple[int, _Use]]]:
+        """By type: the inputs and params of both revisions that name it, each with its place among all."""
+        models, uses, places = self.differences.models.values(), defaultdict(list), count()
+        for subject in (each for each in self._subjects if each.kind in (Kind.COMMAND, Kind.VIEW)):
+            if all(subject.name in model.family(subject.kind) for model in models):
+                sent = self._sent(subject)
+                for field, place in zip(
+                    (each for each in sent[NEW] if each in sent[OLD]), places, strict=False
+                ):
+                    for name in names_in(sent[NEW][field]):
+                        uses[name].append((place, (subject, field, sent)))
+        return uses
+
     def _of_a_type(self, change: Change) -> Iterator[Way]:
         models, name = self.differences.models, change.subject.name
         holders = self.causes.holders_of([name])
-        offers = [each for each in self._subjects if each.kind in (Kind.COMMAND, Kind.VIEW)]
-        shared = (
-            each for each in offers if all(each.name in model.family(each.kind) for model in models.values())
-        )
-        uses = [
-            (subject, field, sent)
-            for subject in shared
-            for sent in [self._sent(subject)]
-            for field, type_ref in sent[NEW].items()
-            if field in sent[OLD] and not holders.isdisjoint(names_in(type_ref))
-        ]
+        found = {place: use for holder in holders for place, use in self._uses.get(holder, ())}
+        uses = [found[place] for place in sorted(found)]
         for side in Side if uses else ():
             own, other = models[side], models[side.other]
             body = _taking(own.types[name].body, other.types[name].body, change)
