@@ -196,7 +196,8 @@ class Behaviour:
     @cached_property
     def _uses(self) -> Mapping[str, list[tuple[int, _Use]]]:
         """By type: the inputs and params of both revisions that name it, each with its place among all."""
-        models, uses, places = self.differences.models.values(), defaultdict(list), count()
+        models, places = self.differences.models.values(), count()
+        uses: dict[str, list[tuple[int, _Use]]] = defaultdict(list)
         for subject in (each for each in self._subjects if each.kind in (Kind.COMMAND, Kind.VIEW)):
             if all(subject.name in model.family(subject.kind) for model in models):
                 sent = self._sent(subject)
