@@ -58,7 +58,7 @@ def test_the_machine_shrinks_a_disagreement():
     with pytest.raises(AssertionError, match="outcome fired") as raised:
         run_state_machine_as_test(
             state_machine(kiln(), lambda: Interpreter(faulty)),
-            settings=settings(max_examples=200, stateful_step_count=6),
+            settings=settings(max_examples=3000, stateful_step_count=10),
         )
     sent = [note for note in raised.value.__notes__ if note.startswith("  # ")]
     assert [note.split()[2] for note in sent] == ["k.s.Throw", "k.s.Air", "k.s.Fire"]
