@@ -163,7 +163,7 @@ def test_choosing_a_scenario_lights_up_its_path(tmp_path):
     from playwright.sync_api import sync_playwright
 
     (file := tmp_path / "impact.html").write_text(
-        ess("impact", *PAIR, "--format", "html").stdout, encoding="utf-8"
+        ess("impact", *PAIR, "--all", "--format", "html").stdout, encoding="utf-8"
     )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
