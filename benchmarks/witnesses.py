@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
 import ess
-from benchmarks.random_calls import are_told_apart, harmed
+from benchmarks.random_calls import CALLERS, READERS, are_told_apart, harmed
 from ess.closure.witnesses import Witnesses, witnesses
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite
 from ess.delta import Delta, Dimension, Verdict
@@ -32,17 +32,17 @@ UNREPORTED = "ignorable without being reported"
 FAULTS = (WRONG_WITNESS, WRONG_PROOF, WRONG_VERDICT, UNREPORTED)
 
 
-def findings(before: ess.Model, after: ess.Model, dice: Dice) -> Iterator[str]:
+def findings(before: ess.Model, after: ess.Model, seed: str) -> Iterator[str]:
     """A word for each thing that is counted of one pair."""
     delta = ess.diff(before, after)
     found = witnesses(delta)
     yield "pairs"
-    yield from _of_verdicts(delta, dice)
+    yield from _of_verdicts(delta, SeededDice(seed))
     yield from _of_witnesses(delta, found)
     if not _has_scenarios(after):
         yield "pairs whose new revision refuses its own precondition"
         return
-    if not are_told_apart(before, after, dice) and not found.witnessed:
+    if not found.witnessed and not are_told_apart(before, after, SeededDice(seed)):
         return
     yield "pairs that behave differently"
     if not found.witnessed:
@@ -69,9 +69,12 @@ def _of_verdicts(delta: Delta, dice: Dice) -> Iterator[str]:
         if judged.dimensions(Verdict.UNKNOWN):
             yield "unknown for some party"
             yield from () if judged.dimensions(Verdict.BREAKING) else ["unknown and not breaking"]
-    for party in sorted(harmed(delta.before, delta.after, dice)):
-        if all(change.compatibility.verdict(Dimension(party)) is Verdict.COMPATIBLE for change in delta):
-            yield WRONG_VERDICT
+    spared = {
+        party
+        for party in (CALLERS, READERS)
+        if all(change.compatibility.verdict(Dimension(party)) is Verdict.COMPATIBLE for change in delta)
+    }
+    yield from [WRONG_VERDICT] * len(spared and spared & harmed(delta.before, delta.after, dice))
 
 
 def _of_witnesses(delta: Delta, found: Witnesses) -> Iterator[str]:
@@ -99,7 +102,7 @@ def tally(seed: int) -> Counter[str]:
             # One pair in five has up to three edits.
             edited = revision(before, dice, EDITS, 1 if number else 3)
             started = time.process_time()
-            found = Counter(findings(before.model, edited.after.model, SeededDice(f"{seed} {number}")))
+            found = Counter(findings(before.model, edited.after.model, f"{seed} {number}"))
             for fault in (each for each in (*FAULTS, NO_WITNESS, "ignorable") if found[each]):
                 print(f"{fault}: seed {seed}, pair {number}, {', '.join(edited.edits)}", flush=True)
             if (spent := time.process_time() - started) > SLOW_SECONDS:

@@ -46,7 +46,7 @@ from ess.semantics.views import PARAM, Projection
 
 Type = TypeRef | Struct
 
-_TERMS = (Variable, Apply, Choice, Part, Some, First, Fits)
+_TERMS = frozenset({Variable, Apply, Choice, Part, Some, First, Fits})
 _STRUCTURAL = frozenset(
     {Operation.DEFINED, Operation.TRUTHY, Operation.COUNT, Operation.APPEND, Operation.INDEXED}
 )
@@ -81,13 +81,13 @@ Expressions can be evaluated on it, and `step` cannot write to it. `rows of <ent
 
 
 def is_term(value: Value) -> bool:
-    return isinstance(value, _TERMS)
+    return type(value) in _TERMS
 
 
 def holds_terms(value: Value) -> bool:
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         return any(map(holds_terms, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, _TERMS)
+    return type(value) in _TERMS
 
 
 def as_term(value: Value) -> Expr:
@@ -308,7 +308,7 @@ class Symbolic(Reading):
         return self.variable(f"rows of {entity}", ListOf(row), [])
 
     def lookup(self, rows: Rows, expr: Lookup, identity: Value) -> Value:
-        if identity is None:
+        if identity is None or (rows is not ANY_ROWS and not rows.get(expr.entity)):
             return None
         if (
             rows is not ANY_ROWS
@@ -521,7 +521,12 @@ def _any_request(reading: Symbolic, name: str, root: str, fields: tuple[Field, .
 
 def _holding(stored: Mapping[str, Row], name: str, identity: Value) -> str | None:
     """The row that has this very identity, whatever the variables are."""
-    return next((key for key, row in stored.items() if as_term(row[name]) == as_term(identity)), None)
+    if isinstance(identity, str):
+        return identity if identity in stored else None
+    if is_term(identity):
+        return next((key for key, row in stored.items() if row[name] == identity), None)
+    wanted = as_term(identity)
+    return next((key for key, row in stored.items() if as_term(row[name]) == wanted), None)
 
 
 def _is_optional(model: Model, type_ref: Type) -> bool:
