@@ -22,6 +22,7 @@ CREATE TABLE orders (
 CREATE TABLE reviews (id INTEGER PRIMARY KEY AUTOINCREMENT, item TEXT, author TEXT, stars INTEGER, tags TEXT);
 """
 TAX, CENT, MOST_OF_ONE_ITEM = Decimal("1.19"), Decimal("0.01"), 12
+LARGEST_DELIVERY = 10_000
 
 db = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
 db.row_factory = lambda cursor, row: {
@@ -187,7 +188,7 @@ async def reprice(code: Code, new: NewPrice, _: Manager):
 
 @app.post("/items/{code}/deliveries", status_code=204)
 async def receive(code: Code, delivery: Delivery, _: Staff):
-    if delivery.quantity < 1:
+    if delivery.quantity < 1 or delivery.quantity > LARGEST_DELIVERY:
         raise refusal(400, "bad_quantity")
     find_item(code)
     db.execute("UPDATE items SET stock = stock + ? WHERE code = ?", [delivery.quantity, code])

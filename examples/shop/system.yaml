@@ -84,7 +84,7 @@ commands:
   - name: shop.store.Receive
     input: [*code, *quantity]
     outcomes:
-      - {name: too-few, when: quantity < 1, error: shop.store.BadQuantity}
+      - {name: bad-quantity, when: {any: [quantity < 1, quantity > 10000]}, error: shop.store.BadQuantity}
       - *no-item
       - name: received
         updates: shop.store.Item
