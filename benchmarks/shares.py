@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -46,6 +47,18 @@ def read(folder: Path) -> Specification:
     return Specification(json.loads(json.dumps(files, default=str)))
 
 
+def places(model: ess.Model) -> dict[str, int]:
+    """How many of each kind there are to edit."""
+    outcomes = [each for command in model.commands.values() for each in command.outcomes]
+    return {
+        "guards": sum(len(list(each.condition.predicates)) for each in outcomes),
+        "grants": sum(len(each.may) for each in model.actors.values()),
+        "filters": sum(each.filter is not None for each in model.views.values()),
+        "errors": sum(each.error is not None for each in outcomes),
+        "transitions": sum(len(each.transitions) for each in model.entities.values()),
+    }
+
+
 def edits(before: Specification, group: str, count: int) -> Iterator[ess.Model]:
     """Up to `count` different single edits, with the group's kinds taken in turn."""
     kinds, seen = [kind for kind in EDITS if kind.startswith(GROUPS[group])], set()
@@ -82,14 +95,18 @@ def row(label: str, measured: Sequence[Shares]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="A specification.")
-    parser.add_argument("--edits", type=int, default=4, help="How many of each kind, to each specification.")
+    parser.add_argument(
+        "--one-in", type=int, default=2, help="One edit for so many guards, grants and so on."
+    )
+    parser.add_argument("--each", type=int, help="Instead, so many of each kind to each specification.")
     options = parser.parse_args()
     by_group: dict[str, list[Shares]] = {group: [] for group in GROUPS}
     by_system: dict[str, list[Shares]] = defaultdict(list)
     for before in map(read, options.folders):
         old = ess.synthesize(before.model)
-        for group in GROUPS:
-            measured = [shares(before.model, old, after) for after in edits(before, group, options.edits)]
+        for group, count in places(before.model).items():
+            made = edits(before, group, options.each or math.ceil(count / options.one_in))
+            measured = [shares(before.model, old, after) for after in made]
             by_group[group] += measured
             by_system[before.model.system] += measured
     print("| Edit to | Edits | Owed | Exercised | Rewritten | Broken |\n|---|---|---|---|---|---|")
