@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
 
+from attrs import evolve
+
 from ess.logic import NoValueError
 from ess.logic.choices import Choices
 from ess.model.commands import Outcome
@@ -14,6 +16,7 @@ from ess.model.data import OPEN, Value, is_determined
 from ess.model.members import Entity
 from ess.model.system import Model
 from ess.model.types import Field, ListOf, OptionalOf, Struct
+from ess.model.wiring import Binding
 from ess.semantics import (
     Call,
     NoAnswer,
@@ -34,7 +37,8 @@ from ess.testing.sampling import Landmarks, Sampler
 CALLERS, READERS, APART = "callers", "readers", "apart"
 SEQUENCES, CALLS = 6, 14
 NOW = "2030-01-01T00:00:00Z"
-_SPECIFIED = (NoAnswer.DENIED, NoAnswer.REJECTED, NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
+_ONLY_REFUSED = (NoAnswer.REJECTED, NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
+"""The language says that such a call is not carried out, and not how it is answered."""
 
 
 def harmed(before: Model, after: Model, dice: Dice) -> set[str]:
@@ -95,13 +99,21 @@ class _Sequence:
         return (each for each in self._differences() if not (each == APART and self.has_raced))
 
     def _sets_off_a_race(self, result: Result) -> bool:
-        due = [each.command for name, _ in result.events for each in self.model.reactions.get(name, ())]
-        outcomes = [self.model.commands[name].outcomes for name in due if name]
-        written = [
-            {each.entity for outcome in listed for each in (outcome.effect, *outcome.rows_effects) if each}
-            for listed in outcomes
-        ]
-        return any(one & other for one, other in combinations(written, 2))
+        due = (each for name, _ in result.events for each in self.model.reactions.get(name, ()))
+        return any(one & other for one, other in combinations(map(self._written_after, due), 2))
+
+    def _written_after(self, first: Binding) -> set[str]:
+        """The entities that it, or a binding which it sets off, may write."""
+        chain, written = [first], set[str]()
+        for binding in chain:
+            outcomes = self.model.commands[binding.command].outcomes if binding.command else ()
+            written |= {each.entity for it in outcomes for each in (it.effect, *it.rows_effects) if each}
+            events = [name for each in outcomes for name in each.emits]
+            events += [binding.failure.escalation or ""] if binding.failure else []
+            chain += (
+                each for name in events for each in self.model.reactions.get(name, ()) if each not in chain
+            )
+        return written
 
     def _differences(self) -> Iterator[str]:
         for _ in range(CALLS):
@@ -118,7 +130,8 @@ class _Sequence:
             if _label(promised) != _label(given):
                 yield from self._other_answer(promised, given)
                 return
-            self.has_raced = self.has_raced or self._sets_off_a_race(promised)
+            results = [promised, *(each.result for each in self.own.invocations)]
+            self.has_raced = self.has_raced or any(map(self._sets_off_a_race, results))
             events = self.own.published[published[0] :], self.other.published[published[1] :]
             yield from self._told(promised, given, *events)
             yield from self._views()
@@ -138,8 +151,9 @@ class _Sequence:
             yield CALLERS
         elif isinstance(promised.answer, Outcome) and not given.is_accepted:
             yield READERS if given.answer not in (NoAnswer.DENIED, NoAnswer.REJECTED) else CALLERS
-        is_testable = isinstance(promised.answer, Outcome) or promised.answer in _SPECIFIED
-        if is_testable and any(_is_an_answer(each) for each in (promised, given)):
+        if promised.answer in _ONLY_REFUSED:
+            yield from [APART] * given.is_accepted
+        elif isinstance(promised.answer, Outcome) or promised.answer is NoAnswer.DENIED:
             yield APART
 
     def _told(
@@ -162,11 +176,16 @@ class _Sequence:
             params = self._values(tuple(each for each in view.params if each.name not in paging))
             actor = self.dice.pick(readers(self.model, name))
             call = Call(name, params, actor, self._caller(actor), NOW)
-            promised, given = self.own.query(call), self.other.query(call)
+            # A view ignores a param that it does not declare.
+            known = {each.name: params.get(each.name) for each in self.other.model.views[name].params}
+            promised, given = self.own.query(call), self.other.query(evolve(call, input=known))
             if isinstance(promised, Page) and not isinstance(given, Page):
                 yield from (READERS, APART)
             elif isinstance(promised, Page) and isinstance(given, Page):
-                yield from _other_page(promised, given)
+                # Any row at all may be one that the deployment provides.
+                is_moved = view.source != self.other.model.views[name].source
+                is_open = is_moved and self.model.entities[view.source].provided
+                yield from (each for each in _other_page(promised, given) if not (is_open and each == APART))
         for each in self.readings:
             each.has_guessed = False
 
@@ -197,11 +216,6 @@ class _Sequence:
 
 def _label(result: Result) -> tuple[str, str | None]:
     return result.answer.name, result.answer.error if isinstance(result.answer, Outcome) else None
-
-
-def _is_an_answer(result: Result) -> bool:
-    """Two refusals that no outcome declares look the same from outside."""
-    return isinstance(result.answer, Outcome) or result.answer is NoAnswer.DENIED
 
 
 def _other_page(promised: Page, given: Page) -> Iterator[str]:

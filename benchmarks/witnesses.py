@@ -15,7 +15,7 @@ from benchmarks.random_calls import CALLERS, READERS, are_told_apart, harmed
 from ess.closure.witnesses import Witnesses, witnesses
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite
 from ess.delta import Delta, Dimension, Verdict
-from ess.semantics import Call, Program, Reading, System
+from ess.semantics import Call, Program, Reading, System, senders
 from ess.target import Interpreter
 from ess.testing.dice import Dice, NoChoice, SeededDice
 from ess.testing.drafting.system import specification
@@ -56,10 +56,12 @@ def findings(before: ess.Model, after: ess.Model, seed: str) -> Iterator[str]:
 def _has_scenarios(model: ess.Model) -> bool:
     system = System(Program(model), Reading())
     sent = (
-        Call(each.command, {name: it.value for name, it in each.input.items()}, is_trusted=True)
+        Call(each.command, {name: it.value for name, it in each.input.items()}, each.actor, is_trusted=True)
         for each in model.preconditions
     )
-    return all(system.execute(call).is_accepted for call in sent)
+    return all(
+        call.actor in (None, *senders(model, call.name)) and system.execute(call).is_accepted for call in sent
+    )
 
 
 def _of_verdicts(delta: Delta, dice: Dice) -> Iterator[str]:

@@ -7,6 +7,7 @@ however uneven the items are or however busy the other core is.
 from __future__ import annotations
 
 import contextlib
+import importlib
 import io
 import os
 import signal
@@ -18,12 +19,18 @@ from typing import IO, Any, Generic, NoReturn, TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _is_allowed = False
+_soon_needed: set[str] = set()
 
 
 def allow() -> None:
     """For the program to call. As a library, we fork nobody's process."""
     global _is_allowed
     _is_allowed = True
+
+
+def will_import(*modules: str) -> None:
+    """The program imports these while the next copy starts on its work, when that costs half as much."""
+    _soon_needed.update(modules)
 
 
 def is_free() -> bool:
@@ -45,7 +52,16 @@ def mapped(
         if is_long and len(items) > 1 and is_free():
             with contextlib.suppress(OSError):
                 results = _Pair(work, items, cleanup).results()
+            for name in sorted(_soon_needed):
+                importlib.import_module(name)
         yield results
+
+
+@contextlib.contextmanager
+def ahead(work: Callable[[], _Result], *, is_long: bool = True) -> Iterator[Callable[[], _Result]]:
+    """The copy does the work while the block runs. What is given waits for the result."""
+    with mapped(lambda is_wanted: [work()] if is_wanted else [], (False, True), is_long=is_long) as results:
+        yield lambda: list(results)[1][0]
 
 
 class _Pair(Generic[_Item, _Result]):

@@ -121,5 +121,31 @@ def test_a_diff_names_the_digests_that_the_copy_worked_out(copies, monkeypatch):
     alone = CliRunner().invoke(main, words)
     monkeypatch.setattr(loading, "_WORTH_A_FORK", 0)
     assert CliRunner().invoke(main, words).output == alone.output
-    assert (alone.exit_code, len(copies)) == (0, 1)
+    assert (alone.exit_code, len(copies)) == (0, 2)
     assert f"after   {ess.load(PAIR[-1]).digest}" in alone.output
+
+
+@pytest.mark.parametrize(
+    "verb", [("conform", "synthesize", "--out", "suite.json"), ("impact", "--from", "old")]
+)
+def test_a_verb_says_the_same_with_a_second_core(copies, monkeypatch, tmp_path, verb):
+    text = (Path(__file__).parents[1] / "examples/shop/system.yaml").read_text()
+    (tmp_path / "old").write_text(text)
+    (tmp_path / "new").write_text(text.replace("quantity > 12", "quantity > 11"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(synthesis, "_WORTH_A_FORK", 10)
+
+    def said():
+        done = CliRunner().invoke(main, [*verb, "new", "--format", "json"])
+        return done.exit_code, done.output, [each.read_bytes() for each in tmp_path.glob("*.json")]
+
+    shared = said()
+    monkeypatch.setattr(second_core, "is_free", lambda: False)
+    assert copies and shared[0] == 0
+    assert shared == said()
+
+
+def test_the_program_writes_the_file_that_the_library_does(tmp_path):
+    library = Path(__file__).parents[1] / "examples/library"
+    CliRunner().invoke(main, ["conform", "synthesize", str(library), "--out", str(tmp_path)])
+    assert (tmp_path / "suite.json").read_bytes() == b"".join(suite_pieces(ess.synthesize(ess.load(library))))

@@ -14,6 +14,7 @@ import click
 from ess import second_core
 from ess.cli.conventions import LENIENT, REFUSED, STRICT_REQUIRES
 from ess.cli.group import Verb, Verbs
+from ess.version import VERSION
 
 _OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 _SECONDS_TO_EXIT = 5.0
@@ -55,7 +56,7 @@ class _Program(Verbs):
 )
 @click.option(STRICT_REQUIRES, is_flag=True, help="Refuse a manifest whose `requires` is not met.")
 @click.option(LENIENT, is_flag=True, help="Only warn of mistakes in a specification. It goes with any verb.")
-@click.version_option(package_name="ess")
+@click.version_option(VERSION)
 def main(strict_requires: bool, lenient: bool) -> None:
     """Say what moved in a system specification, and what that puts back to owed.
 

@@ -7,10 +7,10 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ess import second_core
 from ess.cli.conventions import LENIENT, STRICT_REQUIRES, tell, warn
@@ -18,12 +18,14 @@ from ess.compiler import Compiled, Compiler, Severity, SpecificationError, compi
 from ess.compiler.diagnostics import Code, Diagnostic, Tolerance
 from ess.compiler.inputs import lists_scenarios, possible_files
 from ess.compiler.trees import Folder, Tree
-from ess.model import canonical
-from ess.model.system import Model
+
+if TYPE_CHECKING:
+    from ess.model.system import Model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _WORTH_A_FORK = 500
 """Commands."""
+_FOR_VERDICTS = ("ess.delta.compatibility", "ess.delta.proofs", "ess.logic.encoding")
 PLACE = "a file, a folder or REF:PATH"
 
 
@@ -43,21 +45,28 @@ class Revisions:
     def files(self) -> list[Path]:
         return files_of(*self.places)
 
-    @contextlib.contextmanager
-    def digesting(self) -> Iterator[None]:
-        """The second core works out both digests while the block runs."""
-        models, is_long = (self.before, self.after), len(self.after.commands) > _WORTH_A_FORK
-        with second_core.mapped(canonical.digest, models, is_long=is_long) as digests:
-            yield
-            for model, digest in zip(models, digests, strict=True):
-                # Where the cached property keeps it.
-                vars(model)["digest"] = digest
+    def digesting(self) -> contextlib.AbstractContextManager[None]:
+        """For the revision that was compiled last."""
+        return _digesting(self.before if "digest" in vars(self.after) else self.after)
 
     def root(self) -> str:
         """The new revision's folder, from the top of its repository."""
         from ess.compiler.git import path_in_repository
 
         return path_in_repository(self.folder)
+
+
+@contextlib.contextmanager
+def _digesting(model: Model) -> Iterator[None]:
+    """The second core works out the digest while the block runs."""
+    if len(model.commands) <= _WORTH_A_FORK or not second_core.is_free():
+        yield
+        return
+    # What the copy would note for the other revision's digest could not be handed back.
+    with second_core.ahead(lambda: evolve(model, memo=None).digest) as digest:
+        yield
+        # Where the cached property keeps it.
+        vars(model)["digest"] = digest()
 
 
 def one_path(named: str | None, bare: str | None) -> str | None:
@@ -108,6 +117,7 @@ def revision_options(verb: Callable[..., None]) -> Callable[..., None]:
         old: str | None, new: str | None, against: str | None, allow_new: bool, bare: str | None, **rest: Any
     ) -> None:
         path = one_path(new, bare)
+        second_core.will_import("ess.compiler.lowering", *_FOR_VERDICTS)
         if against is not None and old is None:
             revisions = _against(against, path or ".", allow_new)
         elif against is None and old is not None and path is not None and not allow_new:
@@ -123,12 +133,15 @@ def revision_options(verb: Callable[..., None]) -> Callable[..., None]:
 
 def _between(old: str, new: str) -> Revisions:
     compiler = Compiler()
-    before, after = compiler.compile(tree_at(old), Tolerance.EARLIER), compile_current(new, compiler)
+    before = compiler.compile(tree_at(old), Tolerance.EARLIER)
+    with _digesting(before.model):
+        after = compile_current(new, compiler)
     return Revisions(before.model, after.model, (old, new), after.tree.root, trees=(before.tree, after.tree))
 
 
 def _against(ref: str, path: str, allow_new: bool) -> Revisions:
     from ess.compiler.git import MERGE_BASE, Revision, predecessor
+    from ess.model.system import Model
 
     compiler = Compiler()
     after = compile_current(path, compiler)
@@ -144,13 +157,14 @@ def _against(ref: str, path: str, allow_new: bool) -> Revisions:
             f"`{ref}` has changes to the specification that HEAD lacks, and they show here reversed; "
             f"for this branch's own, use --against {ref}{MERGE_BASE}"
         )
-    return Revisions(
-        compiler.compile(tree, Tolerance.EARLIER).model, model, (path,), folder, trees=(tree, after.tree)
-    )
+    with _digesting(model):
+        before = compiler.compile(tree, Tolerance.EARLIER)
+    return Revisions(before.model, model, (path,), folder, trees=(tree, after.tree))
 
 
 def compile_at(path: str, compiler: Compiler | None = None) -> Compiled:
     flags = click.get_current_context().meta
+    second_core.will_import("ess.compiler.lowering")
     compiled = (compiler.compile if compiler else compile_alone)(
         tree_at(path), Tolerance.lenient_if(flags.get(LENIENT, False))
     )

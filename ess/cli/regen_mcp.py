@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
@@ -16,6 +15,7 @@ from ess.regen.context import Delta, Showing
 from ess.regen.project import Project, RegenError
 from ess.regen.status import survey
 from ess.report import regen as report
+from ess.version import VERSION
 
 _DUMP = "dump_chain.xml"
 _LARGE_RESULT = {"anthropic/maxResultSizeChars": 500_000}
@@ -76,7 +76,7 @@ class _Tools:
 
     def version(self) -> str:
         """The version of this server."""
-        return metadata.version("ess")
+        return VERSION
 
 
 def build_server(root: Path, delta: Delta) -> MCPServer:

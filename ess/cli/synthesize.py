@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
+from ess import second_core
 from ess.cli.conventions import (
     GATE_FAILED,
     echo_json,
@@ -27,11 +29,9 @@ from ess.cli.loading import (
     scenarios_option,
     thorough_option,
 )
-from ess.conform.authored import ScenarioFiles
 from ess.conform.settings import is_thorough
 from ess.conform.suite import SUITE_VERSION, Provenance, Suite
-from ess.conform.suite_file import FILE_NAME, read_suite, suite_pieces, write_suite
-from ess.conform.synthesis import Refused, synthesize
+from ess.conform.suite_file import FILE_NAME, Packer, read_suite, suite_pieces, write_suite
 from ess.files import write_atomically
 from ess.report import suite as report
 
@@ -66,12 +66,14 @@ def command(path: str, thorough: bool | None, scenarios: str | None, **writing: 
     """Write the suite that a specification obliges, and list what could not be tested."""
 
     def suite() -> Suite:
+        second_core.will_import("ess.conform.synthesis")
         compiled = compile_current(path)
         if scenarios is None:
             mention_scenarios_left_out(compiled)
-        return synthesize(
-            compiled.model, thorough=is_thorough(Path(path), thorough), scenarios=scenarios, progress=progress
-        )
+        from ess.conform.synthesis import synthesize_with
+
+        is_wide = is_thorough(Path(path), thorough)
+        return synthesize_with(Packer().packed, compiled.model, is_wide, scenarios, None, progress)
 
     _deliver(suite, files_of(path, scenarios), **writing)
 
@@ -86,6 +88,9 @@ def author(path: str, scenarios: str, **writing: Any) -> None:
     """Write a suite of the authored scenarios alone."""
 
     def suite() -> Suite:
+        from ess.conform.authored import ScenarioFiles
+        from ess.conform.synthesis import Refused
+
         model = load_model(path)
         authored = ScenarioFiles.at(scenarios).compiled(model)
         authored.check_covers(Refused(model))
@@ -135,8 +140,9 @@ def _write(suite: Suite, file: Path, compact: bool) -> None:
 
 
 def _check(suite: Suite, file: Path) -> None:
-    """Layout and line ends do not count."""
-    if not file.exists() or list(suite_pieces(read_suite(file))) != list(suite_pieces(suite)):
+    """Layout and line ends do not count, and neither does which version of `ess` sealed it."""
+    stored = replace(read_suite(file), seal=suite.seal) if file.exists() else None
+    if stored is None or list(suite_pieces(stored)) != list(suite_pieces(suite)):
         state = "is not this specification's suite" if file.exists() else "is missing"
         tell(f"{file} {state}; write it by leaving out --check")
         raise click.exceptions.Exit(GATE_FAILED)

@@ -23,6 +23,7 @@ from ess.model.instants import format_instant
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import NEWEST_KNOWN_FORMAT, Model
+from ess.semantics import Program
 
 _NOW = 1_900_000_000
 """The clock stands still, so that the answer is the same on every day."""
@@ -73,14 +74,26 @@ def exercised(
     }
     # No path leads from the code, or from the header, to the scenarios that they concern.
     anywhere = {move.cause for each in moves.values() for move in each} - graphed
+    sent = None if anywhere else _only_ways_in(delta, moves)
     names, found = sorted(suite.scenarios if blanket or anywhere else owed), {}
     for name in progress(names, "Playing") if progress else names:
         reasons = owed.get(name, ())
         sought = anywhere.union(reason.change for reason in reasons if reason.change in graphed)
-        played = replay.exercises(name, suite.scenarios[name], sought) if sought and not blanket else []
-        if exercises := (*_with_rewrite(played, reasons, suite.scenarios[name]), *blanket):
+        scenario = suite.scenarios[name]
+        may_meet_it = sent is None or any(not sent.isdisjoint(each.refs) for each in scenario.steps)
+        played = replay.exercises(name, scenario, sought) if sought and may_meet_it and not blanket else []
+        if exercises := (*_with_rewrite(played, reasons, scenario), *blanket):
             found[name] = exercises
     return found
+
+
+def _only_ways_in(delta: Delta, moves: Mapping[Ref, Sequence[Move]]) -> set[Ref] | None:
+    """The changed commands, if nothing else has moved and only a step can send them."""
+    commands = {change.subject for change in delta if not change.is_inert}
+    names = {each.name for each in commands if each.kind is Kind.COMMAND}
+    invoked = Program(delta.before).invoked | Program(delta.after).invoked
+    are_all = len(names) == len(commands) and all(each.name in names for each in moves)
+    return commands if are_all and names.isdisjoint(invoked) else None
 
 
 def _blanket(delta: Delta, causes: Sequence[Cause], code: Sequence[ChangedFile]) -> Iterator[Exercise]:

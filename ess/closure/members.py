@@ -18,6 +18,7 @@ from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import Field, names_in
 from ess.semantics import Program, senders
+from ess.semantics.consequences import addressed
 
 _PART_KINDS = {"field": Kind.FIELD, "transition": Kind.TRANSITION}
 _FIELD_LISTS: Mapping[Kind, Mapping[str, Kind]] = {
@@ -110,7 +111,7 @@ def _members(change: Change, before: Model, after: Model) -> Iterable[Ref]:
         # They say what a specification may state, and where a system runs. No call evaluates them.
         return ()
     if kind is Kind.COMMAND and change.part == "outcome":
-        return _of_outcome(change)
+        return _of_outcome(change, before, after)
     if kind in (Kind.ACTOR, Kind.COMPONENT):
         return _of_access(change, before, after)
     if change.part in _PART_KINDS and change.member and kind in (Kind.ENTITY, Kind.VIEW):
@@ -125,7 +126,7 @@ def _members(change: Change, before: Model, after: Model) -> Iterable[Ref]:
     return _whole(subject, (before, after))
 
 
-def _of_outcome(change: Change) -> list[Ref]:
+def _of_outcome(change: Change, before: Model, after: Model) -> list[Ref]:
     command = change.subject.name
     if isinstance(change, Reordered):
         place = {name: index for index, name in enumerate(change.after)}
@@ -135,9 +136,21 @@ def _of_outcome(change: Change) -> list[Ref]:
         selected = [change.member]
     elif change.aspect in _OF_CONSEQUENCE:
         return [Ref(Kind.OUTCOME, command, change.member)]
+    elif change.aspect == "subject-changed":
+        return _of_effect(change, before, after)
     else:
         return [change.subject]
     return [Ref(kind, command, name) for name in selected for kind in (Kind.CONDITION, Kind.OUTCOME)]
+
+
+def _of_effect(change: Change, *revisions: Model) -> list[Ref]:
+    """Its siblings read the row that it names, so only what it does to the same row is its own affair."""
+    outcomes = (model.commands[change.subject.name].outcome(change.member) for model in revisions)
+    was, now = (each and addressed(each) for each in outcomes)
+    if not (was and now and (was.entity, was.instance) == (now.entity, now.instance)):
+        return [change.subject]
+    moves = (Ref(Kind.TRANSITION, each.entity, each.transition) for each in (was, now) if each.transition)
+    return [Ref(Kind.OUTCOME, change.subject.name, change.member), *moves]
 
 
 def _of_access(change: Change, before: Model, after: Model) -> Iterator[Ref]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from attrs import frozen
+from attrs import evolve, frozen
+from msgspec.structs import replace
 
+from ess import second_core
 from ess.closure.code import ChangedFile
 from ess.closure.edges import carriers
 from ess.closure.exercised import Exercise, exercised
-from ess.closure.graph import Spread, dependents_in, spreads
+from ess.closure.graph import Spread, spreads
 from ess.closure.lattice import (
     Cause,
     Everything,
@@ -26,15 +28,18 @@ from ess.closure.lattice import (
 )
 from ess.closure.members import moved_members
 from ess.closure.rewrites import explained, named_by, rewrites
-from ess.closure.surroundings import resynthesized, surroundings
+from ess.closure.surroundings import Surroundings
 from ess.closure.witnesses import Unwitnessed, Witness, Witnesses, witnesses
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import Refusal, Suite, SuiteError
-from ess.conform.synthesis import synthesize
+from ess.conform.synthesis import sealed, synthesize, synthesized_part
 from ess.delta import Delta, diff
 from ess.model.progress import Progress
 from ess.model.refs import Ref
 from ess.model.system import Model
+
+_WORTH_A_FORK = range(4, 100)
+"""Commands."""
 
 
 class StaleSuiteError(SuiteError):
@@ -61,8 +66,19 @@ class Impact:
     """Ids of the changes that reach no scenario, old or new."""
     missing: tuple[str, ...]
     """Scenarios that both revisions oblige, and that the given suite lacks."""
-    new_suite: Suite
     code: tuple[ChangedFile, ...]
+    _spliced: Suite
+    """The new revision's, with the old one's scenarios where no change has a bearing."""
+    _is_spliced_from_a_file: bool = False
+
+    @cached_property
+    def new_suite(self) -> Suite:
+        if not self._is_spliced_from_a_file:
+            return self._spliced
+        # Steps that were read from a file may have been edited.
+        fresh = synthesize(self.delta.after, thorough=self._spliced.provenance.thorough)
+        refusals = tuple(dict.fromkeys([*fresh.refusals, *self._spliced.refusals]))
+        return replace(fresh, scenarios={**self._spliced.scenarios, **fresh.scenarios}, refusals=refusals)
 
     @property
     def witnessed(self) -> Mapping[str, Witness]:
@@ -76,7 +92,7 @@ class Impact:
 
     @property
     def witness_suite(self) -> Suite:
-        return Suite(self.new_suite.provenance, dict(sorted(self._witnesses.scenarios.items())))
+        return Suite(self._spliced.provenance, dict(sorted(self._witnesses.scenarios.items())))
 
     @cached_property
     def _witnesses(self) -> Witnesses:
@@ -102,17 +118,31 @@ def impact(
     `scenarios` is a file or a folder of authored ones, or the old and the new revision's as a pair.
     """
     authored = _authored(scenarios, before, after)
-    delta = diff(before, after, prove=prove, progress=progress)
     if suite is not None:
         _check_provenance(suite, before, after)
         thorough = suite.provenance.thorough
-    old = synthesize(before, thorough=thorough, progress=progress)
-    return assess(delta, old, suite=suite, authored=authored, code=code, progress=progress)
+    stored = suite and synthesized_part(suite)
+    # A large system's synthesis shares both cores by itself, and that of `ess/1` seldom needs the solver.
+    is_long = not stored and before.format > 1 and len(before.commands) in _WORTH_A_FORK
+    track = None if is_long else progress
+    with second_core.ahead(
+        lambda: stored or synthesize(before, thorough=thorough, progress=track), is_long=is_long
+    ) as obliged:
+        delta = diff(before, after, prove=prove, progress=progress)
+        around = Surroundings.of(delta, thorough=thorough, progress=progress)
+        old = obliged()
+    if stored:
+        # Only its ids are trusted, so what is near a change is written for both sides.
+        nearby = synthesize(before, thorough=thorough, only=around.refs, progress=progress)
+        old = around.spliced(nearby, stored, before)
+    found = assess(delta, old, around, suite=suite, authored=authored, code=code, progress=progress)
+    return evolve(found, is_spliced_from_a_file=True) if stored else found
 
 
 def assess(
     delta: Delta,
     old: Suite,
+    around: Surroundings | None = None,
     *,
     suite: Suite | None = None,
     authored: tuple[Authored, Authored] | None = None,
@@ -121,9 +151,9 @@ def assess(
 ) -> Impact:
     """`old` is what the old revision obliges, and `suite` a stored one that stands for it."""
     revisions, (earlier, later) = (delta.before, delta.after), authored or (Authored(), Authored())
-    graph = dependents_in(*revisions)
-    nearby = surroundings(delta, graph)
-    new = later.joined(resynthesized(old, delta, nearby, progress), later.broken_since(earlier))
+    around = around or Surroundings.of(delta, thorough=old.provenance.thorough, progress=progress)
+    graph, nearby = around.graph, around.refs
+    new = later.joined(sealed(around.spliced(around.anew, old, delta.before)), later.broken_since(earlier))
     old = earlier.joined(old)
     suite = suite or old
 
@@ -164,8 +194,8 @@ def assess(
         missing=tuple(
             name for name in old.scenarios if name in new.scenarios and name not in suite.scenarios
         ),
-        new_suite=new,
         code=tuple(code),
+        spliced=new,
     )
 
 

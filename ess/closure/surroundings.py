@@ -7,9 +7,10 @@ from itertools import chain, product
 from operator import attrgetter, itemgetter
 
 import msgspec
+from attrs import frozen
 
 from ess.closure.edges import Verb
-from ess.closure.graph import Dependents
+from ess.closure.graph import Dependents, dependents_in
 from ess.conform.suite import Suite
 from ess.conform.synthesis import owner, synthesize
 from ess.conform.synthesis.commands import actors_in
@@ -24,7 +25,36 @@ _LISTING = {Verb.MAY_INVOKE, Verb.MAY_READ, Verb.OWNS, Verb.ACCEPTS, Verb.PUBLIS
 """An actor or a component only lists what it names by these."""
 
 
-def surroundings(delta: Delta, dependents: Dependents) -> set[Ref] | None:
+@frozen
+class Surroundings:
+    graph: Dependents
+    refs: set[Ref] | None
+    """`None` if they may be anything."""
+    anew: Suite
+    """Their scenarios in the new revision."""
+
+    @staticmethod
+    def of(delta: Delta, *, thorough: bool, progress: Progress | None = None) -> Surroundings:
+        graph = dependents_in(delta.before, delta.after)
+        refs = _bearing(delta, graph, thorough=thorough)
+        return Surroundings(
+            graph, refs, synthesize(delta.after, thorough=thorough, only=refs, progress=progress)
+        )
+
+    def spliced(self, fresh: Suite, old: Suite, before: Model) -> Suite:
+        """The `fresh` scenarios of the surroundings, with those of the old suite that lie beyond them."""
+        if (refs := self.refs) is None:
+            return fresh
+        kept = {name: each for name, each in old.scenarios.items() if owner(before, name) not in refs}
+        refusals = [each for each in old.refusals if owner(before, each.scenario) not in refs]
+        return msgspec.structs.replace(
+            fresh,
+            scenarios=dict(sorted({**kept, **fresh.scenarios}.items(), key=itemgetter(0))),
+            refusals=tuple(sorted([*refusals, *fresh.refusals], key=attrgetter("scenario"))),
+        )
+
+
+def _bearing(delta: Delta, dependents: Dependents, *, thorough: bool) -> set[Ref] | None:
     """All whose scenarios the changes can have a bearing on, or `None` if that may be anything.
 
     It is more than what depends on them, since a scenario sets its rows up with other commands and reads them
@@ -38,11 +68,19 @@ def surroundings(delta: Delta, dependents: Dependents) -> set[Ref] | None:
         if ref.kind in _BEARING_ON_ALL:
             return None
         users = [edge.dependent for edge in dependents.get(ref, {}).values() if edge.verb not in _LISTING]
+        users += _neighbours(ref, dependents, revisions) if thorough else ()
         for each in chain(users, *(_used_to_test(model, ref) for model in revisions)):
             if each not in found:
                 found.add(each)
                 pending.append(each)
     return found if all(found.isdisjoint(_in_every_scenario(model)) for model in revisions) else None
+
+
+def _neighbours(ref: Ref, dependents: Dependents, revisions: tuple[Model, Model]) -> Iterator[Ref]:
+    """A thorough suite shows that each command leaves the other entities of its domain alone."""
+    declared = (model.entities.get(ref.name) for model in revisions if ref.kind is Kind.ENTITY)
+    for entity in filter(None, declared):
+        yield from (each for each in dependents[Ref(Kind.DOMAIN, entity.domain)] if each.kind is Kind.COMMAND)
 
 
 def _regranted(names: set[str], revisions: tuple[Model, Model]) -> Iterator[Ref]:
@@ -84,19 +122,3 @@ def _used_to_test(model: Model, ref: Ref) -> Iterator[Ref]:
         yield from (Ref(Kind.EVENT, binding.event or ""), Ref(Kind.COMMAND, binding.command or ""))
         policies = (binding.failure, *binding.refusal_policies.values())
         yield from (Ref(Kind.EVENT, each.escalation) for each in policies if each and each.escalation)
-
-
-def resynthesized(old: Suite, delta: Delta, nearby: set[Ref] | None, progress: Progress | None) -> Suite:
-    """The new revision's suite. Only the scenarios of what is `nearby` are written again."""
-    if not delta:
-        return old
-    fresh = synthesize(delta.after, thorough=old.provenance.thorough, only=nearby, progress=progress)
-    if nearby is None:
-        return fresh
-    kept = {name: each for name, each in old.scenarios.items() if owner(delta.before, name) not in nearby}
-    refusals = [each for each in old.refusals if owner(delta.before, each.scenario) not in nearby]
-    return msgspec.structs.replace(
-        fresh,
-        scenarios=dict(sorted({**kept, **fresh.scenarios}.items(), key=itemgetter(0))),
-        refusals=tuple(sorted([*refusals, *fresh.refusals], key=attrgetter("scenario"))),
-    )

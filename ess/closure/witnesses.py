@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from functools import cached_property
 from itertools import islice
@@ -12,9 +12,10 @@ from attrs import frozen
 from msgspec.structs import replace
 
 from ess.conform.interpreter import Interpreter
-from ess.conform.runner import Status, run
+from ess.conform.runner import Problem, Status, run
+from ess.conform.steps import ConfigureExternalOutcome, DeliverEvent, ExecuteCommand
 from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite
-from ess.conform.synthesis import NOW, StandIns, Untestable, scenario_of
+from ess.conform.synthesis import NOW, StandIns, Untestable, scenario_of, synthesize
 from ess.conform.synthesis.values import LATE
 from ess.delta import Added, Change, Delta, Direction, Proof, Reconstrained, Respelled, Retyped
 from ess.delta.causes import is_all_behaviour
@@ -36,6 +37,8 @@ MAX_WAYS = 8
 MAX_VARIANTS = 50
 """Of one type, that are searched for a witness. A search costs as much as the type has variants."""
 _EXAMPLES = 4
+_HOLDERS = {Kind.OUTCOME: Kind.COMMAND, Kind.TRANSITION: Kind.ENTITY}
+_SENDING = (ConfigureExternalOutcome, DeliverEvent, ExecuteCommand)
 
 
 class Untold(StrEnum):
@@ -148,6 +151,8 @@ class _Finder:
                 if isinstance(found := self._by_way[way], Witness):
                     return found
                 missed += [found] * (not found.is_harmless)
+        if missed and (planned := self._from_the_suite(change)):
+            return planned
         blocked = (_blocked(obstacle) for way, obstacle in hidden if self._is_real(way))
         return next(iter(missed), None) or next(blocked, None) or self._by_itself(change)
 
@@ -192,20 +197,62 @@ class _Finder:
             (each.witness for each in self._found if each.witness.scenario.steps == scenario.steps), None
         ):
             return known
-        name = PREFIX + change.id
-        suite = Suite(Provenance(SUITE_VERSION, after.system, f"v{after.version}", ""), {name: scenario})
-        old, new, touched = self._interpreters
-        touched.clear()
-        if run(suite, old).status is not Status.FAILED or not run(suite, new).passed:
+        if (confirmed := self._confirmed(scenario)) is None:
             return None
-        bound = replace(scenario, against=self.delta.before.digest)
-        witness = Witness(name, bound, told.lines, told.was, told.now)
+        witness = Witness(PREFIX + change.id, confirmed[0], told.lines, told.was, told.now)
+        _, new, touched = self._interpreters
         held = [
             [dict(call.input or {}) for call in example.calls],
             [[*rows.values()] for rows in new.rows.values()],
         ]
         self._found.append(_Found(witness, {*touched, *scenario.source}, set(leaves(held))))
         return witness
+
+    def _confirmed(self, scenario: Scenario) -> tuple[Scenario, Problem] | None:
+        """As a witness, and how it fails on the old revision, if it does and passes on the new."""
+        before, after = self.delta.before, self.delta.after
+        # A precondition that the old revision may not meet is under test, and no mere set-up.
+        setup = scenario.setup if self._has_the_same_setup else 0
+        bound = replace(scenario, against=before.digest, setup=setup)
+        suite = Suite(Provenance(SUITE_VERSION, after.system, f"v{after.version}", ""), {PREFIX: bound})
+        old, new, touched = self._interpreters
+        touched.clear()
+        result = run(suite, old).results[PREFIX]
+        is_telling = result.status is Status.FAILED and run(suite, new).passed
+        return (bound, result.problem) if is_telling and result.problem else None
+
+    @cached_property
+    def _has_the_same_setup(self) -> bool:
+        before, after = self.delta.before, self.delta.after
+        sent = {each.command for each in after.preconditions}
+        return before.preconditions == after.preconditions and not any(
+            each.subject.name in sent or each.member in sent for each in self.delta
+        )
+
+    def _from_the_suite(self, change: Change) -> Witness | None:
+        """The planner can do what the search cannot, such as deliver an event from outside.
+
+        A scenario is taken only if it meets nothing that another change has a bearing on.
+        """
+        own = self.behaviour.bearing_of(change)
+
+        def is_its_own(refs: Iterable[Ref]) -> bool:
+            declared = (Ref(_HOLDERS.get(each.kind, each.kind), each.name) for each in refs)
+            return all(self._bearings[each] == (each in own) for each in declared)
+
+        owners = [each for each in sorted(own) if is_its_own([each])][:MAX_WAYS]
+        for scenario in synthesize(self.delta.after, only=owners).scenarios.values() if owners else ():
+            found = self._confirmed(scenario) if is_its_own(scenario.source) else None
+            if found and is_its_own(self._interpreters[2]):
+                bound, problem = found
+                sent = tuple(str(each) for each in bound.steps if isinstance(each, _SENDING))
+                return Witness(PREFIX + change.id, bound, sent, problem.seen, problem.expected)
+        return None
+
+    @cached_property
+    def _bearings(self) -> Counter[Ref]:
+        """How many changes have a bearing on each declaration."""
+        return Counter(each for change in self.delta for each in self.behaviour.bearing_of(change))
 
     @cached_property
     def _interpreters(self) -> tuple[Interpreter, Interpreter, set[Ref]]:

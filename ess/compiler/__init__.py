@@ -6,17 +6,18 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ess.compiler.diagnostics import Code, Diagnostic, Severity, SpecificationError, Tolerance, refusal
 from ess.compiler.findings import Findings
 from ess.compiler.inputs import gather
-from ess.compiler.lowering import lower
-from ess.compiler.predicates import read_predicate
 from ess.compiler.source_file import SourceFile
 from ess.compiler.trees import Folder, Texts, Tree
 from ess.model.refs import Ref
 from ess.model.sharing import Memo
-from ess.model.system import Model
+
+if TYPE_CHECKING:
+    from ess.model.system import Model
 
 __all__ = [
     "Compiled",
@@ -29,7 +30,6 @@ __all__ = [
     "earlier_tree",
     "load",
     "load_texts",
-    "read_predicate",
     "tree_at",
 ]
 
@@ -73,7 +73,11 @@ def _compile(
     tree: Tree, tolerance: Tolerance, parse: Callable[[str], SourceFile], memo: Memo | None
 ) -> Compiled:
     findings = Findings(tree.label, tolerance)
-    model = lower(gather(tree, parse, findings), findings, memo)
+    names = gather(tree, parse, findings)
+    # Only now, so that the program can import it while its second core parses.
+    from ess.compiler.lowering import lower
+
+    model = lower(names, findings, memo)
     findings.raise_errors()
     return Compiled(model, tree, findings)
 

@@ -16,7 +16,7 @@ QUALIFIED = re.compile(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)*", re.ASCII)
 _REFERENCE = re.compile(r"[a-z0-9-]+:(?!//)\S(.*\S)?")
 
 
-class Spelling(NamedTuple):
+class NameRule(NamedTuple):
     what: str
     pattern: re.Pattern[str]
     rule: str
@@ -26,13 +26,13 @@ class Spelling(NamedTuple):
             at.breach(Code.INVALID_NAME, f"`{name}` is not a valid {self.what}", *steps, hint=self.rule)
 
 
-NAME = Spelling("name", QUALIFIED, "each segment is a letter, then letters, digits, `_` or `-`")
-FIELD = Spelling(
+NAME = NameRule("name", QUALIFIED, "each segment is a letter, then letters, digits, `_` or `-`")
+FIELD = NameRule(
     "field name", re.compile(r"[A-Za-z]\w*", re.ASCII), "use a letter, then letters, digits or `_`"
 )
-STATE = Spelling("state name", re.compile(r"[A-Z][A-Za-z0-9]*"), "use a capital, then letters or digits")
-KEBAB = Spelling("name", re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*"), "use lower-kebab-case")
-REFERENCE = Spelling("reference", _REFERENCE, "write `provider:key`, as in `wiki:kilns/7`")
+STATE = NameRule("state name", re.compile(r"[A-Z][A-Za-z0-9]*"), "use a capital, then letters or digits")
+KEBAB = NameRule("name", re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*"), "use lower-kebab-case")
+REFERENCE = NameRule("reference", _REFERENCE, "write `provider:key`, as in `wiki:kilns/7`")
 
 
 def naming(written: syntax.Naming | None, name: str) -> Naming:

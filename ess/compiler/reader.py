@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from sys import intern
 from typing import Any, NamedTuple, TypeAlias
 
-from _ruamel_yaml import CParser
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML, CBaseLoader, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ess.compiler import limits
@@ -52,7 +51,7 @@ def read(text: str, positions: Positions | None = None) -> Document:
     """Positions are recorded only on request, since most files are never pointed into."""
     try:
         try:
-            return _Builder(positions).build(iter(CParser(text).get_event, None))
+            return _Builder(positions).build(iter(CBaseLoader(text).get_event, None))
         except (YAMLError, UnicodeError):
             # The C parser knows only YAML 1.1, and refuses the valid `[jira:KEY-1]`.
             return _Builder(positions).build(_pure_events(text))

@@ -95,7 +95,7 @@ class Satisfies(_Expectation, frozen=True, tag="satisfies"):
     def test(self) -> Predicate:
         if self.exact is not None:
             return from_data(self.exact)
-        from ess.compiler import read_predicate
+        from ess.compiler.predicates import read_predicate
 
         return read_predicate(self.predicate)
 

@@ -18,7 +18,7 @@ from ess.conform.gaps import Gaps
 from ess.conform.interpreter import INTERPRETER
 from ess.conform.runner import Status, is_match
 from ess.conform.settings import Settings, SettingsError, settings_at
-from ess.conform.suite import Provenance, Suite
+from ess.conform.suite import AUTHORED, Provenance, Suite
 from ess.conform.target import Implementation
 from ess.errors import EssError
 
@@ -160,7 +160,7 @@ def standings(
             continue
         obliged = suite.scenarios.get(record.scenario)
         is_as_written = (
-            record.scenario_digest == obliged.digest if obliged else "/authored/" not in record.scenario
+            record.scenario_digest == obliged.digest if obliged else AUTHORED not in record.scenario
         )
         if record.spec_digest == made.spec_digest and is_as_written and build in judged:
             _keep_latest(current, (record.scenario, build), record)

@@ -15,6 +15,8 @@ from ess.model.refs import Location, Ref
 SUITE_VERSION = "ess-suite/2"
 REFERENCE_VERSION = "ess-conformance/1"
 READABLE_VERSIONS = (SUITE_VERSION, "ess-suite/1", REFERENCE_VERSION)
+AUTHORED = "/authored/"
+"""In the id of a scenario that a person wrote, between its domain and its name."""
 MAX_SCENARIOS = 250_000
 MAX_STEPS = 10_000_000
 
@@ -99,6 +101,8 @@ class Suite(Struct, frozen=True):
     """By id. Ours are in the order of their ids."""
     refusals: tuple[Refusal, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    seal: str | None = None
+    """Shows the planner that wrote the suite that no scenario has since been added or taken away."""
 
     def __repr__(self) -> str:
         return f"<Suite of {self.provenance.system}: {len(self.scenarios)} scenario(s)>"

@@ -99,6 +99,7 @@ class _WrittenSuite(Struct, forbid_unknown_fields=True):
     setups: dict[str, _WrittenSetup] = {}
     refusals: tuple[_WrittenRefusal, ...] = ()
     unchecked: tuple[_WrittenUnchecked, ...] = ()
+    seal: str | None = None
 
 
 class _Header(Struct):
@@ -133,7 +134,7 @@ def parse_suite(text: str) -> Suite:
         raise SuiteError(f"the suite is malformed: {_worded(problem)}") from problem
     reader = _ScenarioReader(written.setups)
     scenarios = {name: reader.read(name, raw) for name, raw in written.scenarios.items()}
-    return Suite(written.provenance, scenarios, refusals, unchecked)
+    return Suite(written.provenance, scenarios, refusals, unchecked, written.seal)
 
 
 def _check_header(text: str) -> None:
@@ -278,10 +279,43 @@ class _Setup:
     """By the identities of their steps, which is quick, and by their bytes."""
 
 
+class _Packed(Scenario, frozen=True, gc=False):
+    """It is good only for writing, since `text` takes the place of its steps and its source."""
+
+    text: bytes = b""
+
+
+class Packer:
+    """Encodes steps and references, each once, since scenarios share most of theirs."""
+
+    def __init__(self) -> None:
+        self._ref = cache(lambda ref: exact_json.encode(ref_document(ref)))
+        self._by_id: dict[int, bytes] = {}
+        self._kept: list[Step] = []
+
+    def packed(self, scenario: Scenario) -> Scenario:
+        """Bytes are far quicker to hand to another process. One that may share a set-up is left as it is."""
+        if len(scenario.steps) > _SETUP_STEPS:
+            return scenario
+        return _Packed(
+            scenario.purpose, (), (), scenario.setup, text=self.rest(None, scenario.steps, scenario.source)
+        )
+
+    def rest(self, after: _Setup | None, steps: tuple[Step, ...], source: tuple[Ref, ...]) -> bytes:
+        refs = b",".join(map(self._ref, source[len(after.source) :] if after else source))
+        link = b'"after":"%b",' % after.name.encode() if after and after.name else b""
+        lines = [self._by_id.get(id(each)) or self._first(each) for each in steps]
+        return b'%b"steps":%b,"source":[%b]' % (link, _listed(lines), refs)
+
+    def _first(self, step: Step) -> bytes:
+        # So that its `id` is not used again.
+        self._kept.append(step)
+        return self._by_id.setdefault(id(step), exact_json.encode(step))
+
+
 class _Writer:
     def __init__(self, suite: Suite) -> None:
-        self.suite, self._root, self._setups = suite, _Setup(), list[_Setup]()
-        self._ref = cache(lambda ref: exact_json.encode(ref_document(ref)))
+        self.suite, self._root, self._setups, self._rest = suite, _Setup(), list[_Setup](), Packer().rest
 
     def pieces(self) -> Iterator[bytes]:
         suite, encode = self.suite, exact_json.encode
@@ -296,23 +330,15 @@ class _Writer:
             yield b'"setups":{\n%b\n},\n' % b",\n".join(entries)
         yield b'"scenarios":{'
         for index, ((name, scenario), chain) in enumerate(zip(suite.scenarios.items(), chains, strict=True)):
+            comma, purpose = b"," if index else b"", encode(scenario.purpose)
+            yield b'%b\n%b:{"purpose":%b,%b' % (comma, encode(name), purpose, _optional_members(scenario))
             links = [each for each in chain if each.uses > 1]
-            yield b'%b\n%b:{"purpose":%b,%b%b}' % (
-                b"," if index else b"",
-                encode(name),
-                encode(scenario.purpose),
-                _optional_members(scenario),
-                self._rest(
-                    links[-1] if links else None, scenario.steps[len(links) * _SETUP_STEPS :], scenario.source
-                ),
-            )
-        yield b'\n},\n"refusals":%b,' % _lines(map(note_document, suite.refusals))
-        yield b'\n"unchecked":%b\n}\n' % _lines(map(note_document, suite.unchecked))
-
-    def _rest(self, after: _Setup | None, steps: tuple[Step, ...], source: tuple[Ref, ...]) -> bytes:
-        refs = b",".join(map(self._ref, source[len(after.source) :] if after else source))
-        link = b'"after":"%b",' % after.name.encode() if after and after.name else b""
-        return b'%b"steps":%b,"source":[%b]' % (link, _lines(steps), refs)
+            last, own = links[-1] if links else None, scenario.steps[len(links) * _SETUP_STEPS :]
+            yield scenario.text if isinstance(scenario, _Packed) else self._rest(last, own, scenario.source)
+            yield b"}"
+        yield b'\n},\n"refusals":%b,' % _notes(suite.refusals)
+        yield b'\n"unchecked":%b' % _notes(suite.unchecked)
+        yield b',\n"seal":%b\n}\n' % encode(suite.seal) if suite.seal else b"\n}\n"
 
     def _chain(self, scenario: Scenario) -> list[_Setup]:
         chain, link = [], self._root
@@ -345,6 +371,9 @@ def _optional_members(scenario: Scenario) -> bytes:
     return setup + b'"authored":%b,' % exact_json.encode(_WrittenAuthorship(authored.digest, authored.covers))
 
 
-def _lines(items: Iterable[object]) -> bytes:
-    lines = b",\n  ".join(map(exact_json.encode, items))
-    return b"[\n  %b\n]" % lines if lines else b"[]"
+def _notes(notes: Iterable[Refusal | Unchecked]) -> bytes:
+    return _listed([exact_json.encode(note_document(each)) for each in notes])
+
+
+def _listed(lines: list[bytes]) -> bytes:
+    return b"[\n  %b\n]" % b",\n  ".join(lines) if lines else b"[]"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 from attrs import evolve
 
-from ess.delta.causes import Causes
+from ess.delta.causes import Causes, is_all_behaviour
 from ess.delta.changes import Change, Reconstrained, Retyped
 from ess.delta.examples import Telling
 from ess.delta.findings import Compatibility, Dimension, Unproved, breaks, unknown
@@ -20,7 +20,7 @@ from ess.delta.wording import quoted
 from ess.logic.differences import Differences
 from ess.logic.lockstep import MAX_DETOURS, Example, Lockstep, Search
 from ess.logic.one_step import OneStep
-from ess.logic.questions import Impossible, Witness
+from ess.logic.questions import Impossible, Possible
 from ess.logic.setups import Effort
 from ess.logic.ways import Hint, Matter, Obstacle, Party, Side, Way, every
 from ess.model.commands import Origin
@@ -82,6 +82,14 @@ class Behaviour:
         yield from (*behind, *beside)
         yield from at_the_gate
 
+    def bearing_of(self, change: Change) -> set[Ref]:
+        """The declarations that may do something else because of it."""
+        found = {way.subject for ways in self._ways for way in ways.get(change.id, ())}
+        if change.is_documentation or is_all_behaviour(change):
+            return found
+        holders = self.causes.holders_of([change.subject.name]) if change.subject.kind is Kind.TYPE else ()
+        return {change.subject, *found, *(use[0] for each in holders for _, use in self._uses.get(each, ()))}
+
     def is_unseen(self, way: Way) -> bool:
         """Whether it only stores something else, and nothing that anyone sees depends on that."""
         if way.matter is not Matter.ROWS or way.harms:
@@ -142,7 +150,7 @@ class Behaviour:
         doubted = None
         for way in (each for each in self._ways[0].get(change.id, ()) if each.gain and each.only is not OLD):
             for answer in (self.one_step.answer(way, side) for side in Side):
-                if isinstance(answer, Witness) and way.obstacle is not Obstacle.NOT_MODELLED:
+                if isinstance(answer, Possible) and way.obstacle is not Obstacle.NOT_MODELLED:
                     return way.gain
                 doubted = doubted if isinstance(answer, Impossible) else "is not proved to allow nothing more"
         return doubted
@@ -150,8 +158,11 @@ class Behaviour:
     def _at_the_gate(self, change: Change) -> Iterator[Way]:
         """For each value that one revision lets in and the other does not, because of this change."""
         if change.subject.kind is Kind.TYPE:
-            if isinstance(change, Retyped | Reconstrained) or (
-                change.aspect in _OF_VALUES and change.kind not in _OF_VALUES[:2]
+            is_of_values = change.aspect in _OF_VALUES and change.kind not in _OF_VALUES[:2]
+            if (
+                is_of_values
+                or isinstance(change, Retyped | Reconstrained)
+                or change.kind == "union-tag-changed"
             ):
                 yield from self._of_a_type(change)
         elif change.kind == "params-changed" or (
@@ -213,20 +224,14 @@ class Behaviour:
         holders = self.causes.holders_of([name])
         found = {place: use for holder in holders for place, use in self._uses.get(holder, ())}
         uses = [found[place] for place in sorted(found)]
-        for side in Side if uses else ():
-            own, other = models[side], models[side.other]
-            body = _taking(own.types[name].body, other.types[name].body, change)
-            types = {**other.types, **own.types, name: evolve(own.types[name], body=body)}
-            changed_alone = evolve(own, types=types)
-            for subject, field, sent in uses:
-                stray = stray_value(own, sent[side][field], changed_alone, sent[side][field], holders)
-                if stray is not None:
-                    value = _input(subject, field)
-                    misfits = (
-                        fits(changed_alone, value, sent[side][field]),
-                        fits(other, value, sent[side.other][field]),
-                    )
-                    yield self._letting_in(subject, field, side, every(*map(negate, misfits)), stray)
+        changed_alone = {
+            side: _changed_alone(models[side], models[side.other], change) for side in Side if uses
+        }
+        for (subject, field, sent), side in product(uses, Side):
+            own, alone, value = sent[side][field], changed_alone[side], _input(subject, field)
+            if (stray := stray_value(models[side], own, alone, own, holders)) is not None:
+                misfits = fits(alone, value, own), fits(models[side.other], value, sent[side.other][field])
+                yield self._letting_in(subject, field, side, every(*map(negate, misfits)), stray)
 
     def _letting_in(
         self, subject: Ref, name: str, side: Side, test: Expr, stray: tuple[Value] | Unproved | None
@@ -254,6 +259,12 @@ def _input(subject: Ref, name: str) -> Variable:
     return Variable(Origin.INPUT if subject.kind is Kind.COMMAND else PARAM, (name,))
 
 
+def _changed_alone(own: Model, other: Model, change: Change) -> Model:
+    name = change.subject.name
+    body = _taking(own.types[name].body, other.types[name].body, change)
+    return evolve(own, types={**other.types, **own.types, name: evolve(own.types[name], body=body)})
+
+
 def _taking(own: TypeBody, other: TypeBody, change: Change) -> TypeBody:
     """One revision's type, with only what this change is about as the other has it."""
 
@@ -268,6 +279,8 @@ def _taking(own: TypeBody, other: TypeBody, change: Change) -> TypeBody:
             return evolve(own, fields=mixed(own.fields, other.fields), invariants=())
         case Enumeration(), Enumeration():
             return evolve(own, variants=mixed(own.variants, other.variants))
+        case TaggedUnion(), TaggedUnion() if change.kind == "union-tag-changed":
+            return evolve(own, tag=other.tag)
         case TaggedUnion(), TaggedUnion():
             kept = {name: each for name, each in own.variants.items() if name != change.member}
             return evolve(

@@ -99,7 +99,7 @@ class Causes:
         self.by_subject: dict[Ref, list[Change]] = defaultdict(list)
         for change in changes:
             is_lowered = not (change.is_documentation or isinstance(change, Respelled | Unclassified))
-            if is_lowered or change.kind == "identity-renamed":
+            if is_lowered or change.kind in ("identity-renamed", "union-tag-changed"):
                 self.by_subject[change.subject].append(change)
 
     def _of(self, kind: Kind, name: str) -> Sequence[Change]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from attrs import evolve, field, frozen
 
 from ess.delta.findings import Example, Proof, Unproved
-from ess.logic import Impossible, Witness, find, is_modelled
+from ess.logic import Impossible, Possible, find, is_modelled
 from ess.model import scopes
 from ess.model.data import Value
 from ess.model.predicates import Predicate, Reading, facts_read
@@ -81,9 +81,9 @@ def _beyond(side: Side, other: Side) -> Example | Unproved | None:
             answer = find(
                 model, {name: each for name, each in scope.items() if name in read}, holds, fails=[other.test]
             )
-            if isinstance(answer, Witness) and first is not side and _is_foreign(side, answer.values):
+            if isinstance(answer, Possible) and first is not side and _is_foreign(side, answer.values):
                 break
-            if isinstance(answer, Witness):
+            if isinstance(answer, Possible):
                 return example([side.test, other.test], answer.values)
             return None if isinstance(answer, Impossible) else Unproved(answer.why)
     return Unproved("what the two predicates read has changed its type too")

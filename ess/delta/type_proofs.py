@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from ess.delta.findings import Example, Proof, Unproved
 from ess.delta.predicate_proofs import example, reads_alike
 from ess.errors import LimitError
-from ess.logic import Impossible, NoValueError, Path, Witness, find, is_modelled, own_invariants, valid_value
+from ess.logic import Impossible, NoValueError, Path, Possible, find, is_modelled, own_invariants, valid_value
 from ess.model.data import Carried, Literal, Unmodelled, Value
 from ess.model.predicates import Compare, Defined, Fact, OneOf, Op, Predicate, all_of
 from ess.model.scopes import Shape, Unwrapped, fields_scope, is_required, unwrap
@@ -192,7 +192,7 @@ class _Inclusion:
         """With its other parts changed to meet the invariants of the whole."""
         kept = [(_VALUE, *path) for path in stray.shown]
         answer = find(self.model, {_VALUE: own}, [], start={_VALUE: stray.value}, fixed=kept)
-        return evolve(stray, value=answer.values[_VALUE]) if isinstance(answer, Witness) else None
+        return evolve(stray, value=answer.values[_VALUE]) if isinstance(answer, Possible) else None
 
     def _failing(self, own: TypeRef, there: Unwrapped, test: Predicate) -> Iterator[_Stray]:
         scope = {_VALUE: own}
@@ -220,7 +220,7 @@ class _Inclusion:
 
     def _asked(self, own: TypeRef, holds: list[Predicate], fails: list[Predicate]) -> Iterator[_Stray]:
         answer = find(self.model, {_VALUE: own}, [Defined(Fact((_VALUE,))), *holds], fails=fails)
-        if isinstance(answer, Witness):
+        if isinstance(answer, Possible):
             shown = example([*holds, *fails], answer.values)
             yield _Stray(
                 answer.values[_VALUE],

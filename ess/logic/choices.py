@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 from functools import cached_property
 
-from ess.logic.questions import Witness
+from ess.logic.questions import Possible
 from ess.logic.search import NoValueError, find, valid_value
 from ess.model.data import OPEN, Literal, Value, fingerprint, is_determined
 from ess.model.members import Entity
@@ -67,7 +67,7 @@ class Choices:
                 return candidate
         unused = OneOf(Fact(("identity",)), tuple(map(Literal, taken.values())), negated=True)
         answer = find(self._model, {"identity": type_ref}, [unused], start={"identity": plain})
-        if not isinstance(answer, Witness):
+        if not isinstance(answer, Possible):
             raise NoValueError(f"found no unused identity for `{entity.name}`")
         return answer.values["identity"]
 
@@ -87,7 +87,7 @@ class Choices:
             start=value,
             fixed=list(_other_paths(value, free)),
         )
-        return dict(answer.values if isinstance(answer, Witness) else value)
+        return dict(answer.values if isinstance(answer, Possible) else value)
 
 
 def open_paths(value: Value, path: Path = ()) -> Iterator[Path]:

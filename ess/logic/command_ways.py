@@ -80,7 +80,8 @@ _SHIFTS = (
     (Reply.ACCEPTED, Reply.REFUSED | Reply.SILENT, CALLERS),
     (Reply.ACCEPTED, Reply.ACCEPTED, CALLERS | READERS),
     (Reply.REFUSED | Reply.SILENT, Reply.ACCEPTED, NOBODY),
-    (Reply.REFUSED, Reply.REFUSED | Reply.SILENT, READERS),
+    (Reply.REFUSED, Reply.REFUSED, READERS),
+    (Reply.REFUSED, Reply.SILENT, READERS),
     (Reply.SILENT, Reply.REFUSED, NOBODY),
     (Reply.UNSPECIFIED, Reply.ACCEPTED, NOBODY),
     (Reply.UNSPECIFIED, Reply.REFUSED, NOBODY),
@@ -237,16 +238,23 @@ class CommandWays:
         if not all(each.is_understood for each in self.rules.values()):
             yield self._undecidable(members)
             return
+        holders = [side for side in Side if key in self._keys[side]]
         for was, now, harms in _SHIFTS:
+            # A rule that only one revision has can only part them by stopping that one.
+            stopped = was if holders == [OLD] else now if holders == [NEW] else None
+            if stopped and not stopped & (reply_of(self._keys[holders[0]][key].answer) | Reply.UNSPECIFIED):
+                continue
             test = every(premise, self._reply(OLD, was), self._reply(NEW, now), parted if was & now else TRUE)
             if test is FALSE:
                 continue
+            # A system may word as it likes a refusal that no outcome declares.
+            is_open = now is Reply.UNSPECIFIED or (was, now) == (Reply.REFUSED, Reply.SILENT)
             way = evolve(
                 base,
                 test=test,
                 harms=harms if self.is_called else NOBODY,
                 gain=_ACCEPTS if now is Reply.ACCEPTED and was is not now else None,
-                obstacle=Obstacle.NEW_IS_OPEN if now is Reply.UNSPECIFIED else None,
+                obstacle=Obstacle.NEW_IS_OPEN if is_open else None,
             )
             yield way
             if was is Reply.ACCEPTED and self.is_called:

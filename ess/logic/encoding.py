@@ -26,7 +26,7 @@ from ess.logic.operands import (
     only,
     operand_of,
 )
-from ess.logic.questions import Answer, Impossible, Question, Undecided, Witness
+from ess.logic.questions import Answer, Impossible, Possible, Question, Undecided
 from ess.logic.solver import solve
 from ess.logic.terms import (
     TRUE,
@@ -92,7 +92,7 @@ def ask_solver(question: Question) -> Answer:
         if isinstance(solution, Impossible | Undecided):
             return solution
         if (values := solved_values(encoding.world, solution)) is not None and question.is_met_by(values):
-            return Witness(values)
+            return Possible(values)
         problem = evolve(problem, required=(*problem.required, _another(encoding.world, solution)))
     return Undecided("it turns on what the solver does not model, and no value tried was confirmed")
 

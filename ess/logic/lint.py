@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ess.logic.questions import Impossible, Witness
+from ess.logic.questions import Impossible, Possible
 from ess.logic.rewriting import is_modelled
 from ess.logic.search import NoValueError, find
 from ess.logic.symbolic import Symbolic, any_call, any_read
@@ -130,7 +130,7 @@ def _written_later(
     later = {each.name for each in outcomes[outcomes.index(outcome) + 1 :] if _is_guard(each)}
     for each, test in tried:
         is_ruled = rules.model.format >= _ORDER_IS_A_RULE or each.condition.reads_subject
-        if each.name in later and is_ruled and isinstance(reading.solve([own, test], ()), Witness):
+        if each.name in later and is_ruled and isinstance(reading.solve([own, test], ()), Possible):
             return each
     return None
 

@@ -6,8 +6,9 @@ call that shows it. The solver proposes, and `contrast` confirms. Every bound is
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice, takewhile
 
 from attrs import evolve, field, frozen
@@ -17,29 +18,40 @@ from ess.logic.choices import Choices, DistinctChoices
 from ess.logic.command_ways import gives, label_of
 from ess.logic.contrast import Discrepancy, contrast
 from ess.logic.one_step import OneStep, lacks_a_body, rows_in
-from ess.logic.questions import Impossible, Undecided, Witness
+from ess.logic.questions import Impossible, Possible, Undecided
 from ess.logic.rehearsal import Draft, Rehearsal, on_the_other
 from ess.logic.search import NoValueError
-from ess.logic.setups import Effort, Goal, reach
+from ess.logic.setups import Effort, Goal, outside_cause, reach
 from ess.logic.symbolic import Symbolic
 from ess.logic.ways import Hint, Matter, Obstacle, Party, Side, Way, every
 from ess.model.commands import Origin, Outcome
 from ess.model.data import Value
+from ess.model.predicates import Op
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope
 from ess.model.system import Model
-from ess.semantics import Call, Expr, Rows, row_key, senders
+from ess.semantics import Call, Expr, Program, Rows, row_key, senders
+from ess.semantics.consequences import Consequence
 from ess.semantics.expressions import (
     FALSE,
+    LEFT_OPEN,
     ROWS,
+    Choice,
     Constant,
     Let,
+    Lookup,
     Record,
+    Some,
+    Stored,
     Variable,
     among,
+    any_of,
+    apply,
     entities_read,
+    holds,
     is_modelled,
     members_read,
+    rewritten,
     variables_read,
 )
 from ess.semantics.sources import FORCED, NEW_IDENTITY, NOW
@@ -53,6 +65,7 @@ _LOOKING_AROUND = 50
 _DRAFTS, _LEAST_ROUTES = 2, 3
 _DEEPEST_CHAIN = 3
 _MOMENTS = ("2030-01-01T00:00:00Z",)
+_NEW_ROW = "the new row"
 _BY_NAME = (Matter.PAYLOAD, Matter.COLUMN, Matter.EVENTS)
 
 
@@ -149,10 +162,11 @@ class Search:
         for number, route in enumerate(self._routes()):
             if self.effort.left <= 0 and number >= _LEAST_ROUTES:
                 return
-            for draft in self._drafts(start, route.goal, _DETOURS):
-                self._is_reached = True
-                draft = evolve(draft, call=evolve(draft.call, forcing=route.forcing))
-                yield from (evolve(each, given=given or {}) for each in self._shown(start, draft, route))
+            with self._noting_lack_of_values():
+                for draft in self._drafts(start, route.goal, _DETOURS):
+                    self._is_reached = True
+                    draft = evolve(draft, call=evolve(draft.call, forcing=route.forcing))
+                    yield from (evolve(each, given=given or {}) for each in self._shown(start, draft, route))
 
     def _from_stored_rows(self) -> Iterator[Example]:
         """No bound on a set-up may hide that a call breaks, so the rows that the proof met stand for one."""
@@ -162,7 +176,7 @@ class Search:
             for each in members_read(self.way.test)
             if each.kind is Kind.FIELD
         )
-        if not (isinstance(answer, Witness) and is_on_old_rows):
+        if not (isinstance(answer, Possible) and is_on_old_rows):
             return
         rows = {
             name: {row_key(row[old.entities[name].identity.name]): row for row in reversed(listed)}
@@ -210,6 +224,8 @@ class Search:
                     _Route(Goal(each, subject.name, forced or None, way.actor, given))
                     for each in self._timed(test)
                 )
+            if subject.kind is Kind.VIEW and way.taints and subject.name in self._program.model.views:
+                yield from self._creating(subject.name, test)
             if subject.kind is Kind.COMMAND and way.matter not in (
                 Matter.GRANT,
                 Matter.INPUT,
@@ -220,11 +236,11 @@ class Search:
     def _met(self, hint: Hint) -> str | None:
         """The outside cause under which the way can be taken so, empty for none. `None` if it cannot be."""
         answer = self.one_step.answer(self.way, self._side, hint)
-        if isinstance(answer, Witness) and answer.values[FORCED]:
+        if isinstance(answer, Possible) and answer.values[FORCED]:
             allowed = self._outside_causes(self.differences.models[NEW]) if not self.party else []
             for causes in ([""], allowed):
                 limited = evolve(hint, test=every(hint.test, among(Variable(FORCED), causes)))
-                if isinstance(other := self.one_step.answer(self.way, self._side, limited), Witness):
+                if isinstance(other := self.one_step.answer(self.way, self._side, limited), Possible):
                     return str(other.values[FORCED])
             if not self.party:
                 self.obstacle = Obstacle.GONE
@@ -235,7 +251,7 @@ class Search:
             None
             if isinstance(answer, Impossible)
             else answer.values[FORCED]
-            if isinstance(answer, Witness)
+            if isinstance(answer, Possible)
             else ""
         )
 
@@ -259,7 +275,7 @@ class Search:
         return command in model.commands and bool(senders(model, command))
 
     def _invoking(self, command: str, test: Expr, forced: str, depth: int) -> Iterator[_Route]:
-        program = self.differences.programs[self._side]
+        program = self._program
         for binding in program.model.bindings.values() if command in program.invoked else ():
             if binding.command == command:
                 reaction = program.reaction(binding.name)
@@ -302,27 +318,32 @@ class Search:
 
     def _emitting(self, event: str, test: Expr) -> Iterator[tuple[str, str | None, Expr]]:
         """A command, its outside cause, and what to ask of it: first with the test, and then without."""
-        program, plain = self.differences.programs[self._side], []
-        for command in program.emitters.get(event, ()):
-            rules = program.command(command)
+        plain = []
+        for command, cause, doing, answered in self._outcomes(self._program.emitters.get(event, ())):
+            for emit in (each for each in doing.emits if each.event == event):
+                plain.append((command, cause, answered))
+                met = Let(Origin.EVENT, Record(tuple(emit.payload.items())), test)
+                yield command, cause, every(answered, _after_creating(doing, met))
+        yield from plain
+
+    def _creating(self, view: str, test: Expr) -> Iterator[_Route]:
+        """A step acts on a row as soon as it is there, so its values cannot be chosen afterwards."""
+        entity = self._program.model.views[view].source
+        for command, cause, doing, answered in self._outcomes(self._program.writers.get(entity, ())):
+            if doing.creates and self._is_sent(command):
+                yield _Route(Goal(every(answered, _after_creating(doing, test)), command, cause), False)
+
+    def _outcomes(self, commands: Iterable[str]) -> Iterator[tuple[str, str | None, Consequence, Expr]]:
+        """Each with its command, its outside cause, and what is true of the calls that it answers."""
+        for rules in map(self._program.command, commands):
             given = {label_of(rule.answer): rule for rule in rules.rules if isinstance(rule.answer, Outcome)}
             for label, rule in given.items():
-                for emit in (each for each in rule.consequence.emits if each.event == event):
-                    cause = (
-                        rule.branch.name
-                        if rule.branch and rule.branch.condition.external is not None
-                        else None
-                    )
-                    answered, payload = (
-                        self._side.reads(gives(rules, label)),
-                        Record(tuple(emit.payload.items())),
-                    )
-                    plain.append((command, cause, answered))
-                    # The test is of the rows before the call, so it cannot be of one that the call creates.
-                    if not (rule.consequence.creates and rule.consequence.creates[0] in entities_read(test)):
-                        met = Let(NEW_IDENTITY, Constant(NEW_IDENTITY), Let(Origin.EVENT, payload, test))
-                        yield command, cause, every(answered, met)
-        yield from plain
+                answered = self._side.reads(gives(rules, label))
+                yield rules.command.name, outside_cause(rule), rule.consequence, answered
+
+    @property
+    def _program(self) -> Program:
+        return self.differences.programs[self._side]
 
     def _shown(self, start: Rehearsal, draft: Draft, route: _Route) -> Iterator[Example]:
         own = [draft.call] if draft.call.name else []
@@ -404,3 +425,24 @@ class Search:
             return seen.is_set_off and bool(self.way.taints)
         is_its_own = way.matter not in _BY_NAME or seen.about is None or seen.about in way.members
         return is_its_own and (not self.party or self.party in way.harms)
+
+
+def _after_creating(doing: Consequence, test: Expr) -> Expr:
+    """A test of the rows before a call, that also finds the row which the call creates."""
+    # No input is the identity that the system will choose, whatever that is.
+    chosen = partial(Let, NEW_IDENTITY, Constant(NEW_IDENTITY))
+    if doing.creates is None or doing.creates[0] not in entities_read(test):
+        return chosen(test)
+    (name, stated), write = doing.creates, doing.writes[0]
+    key, identity = write.entity.identity.name, Variable(NEW_IDENTITY) if stated is LEFT_OPEN else stated
+    row = Record(tuple({key: identity, **(write.if_missing or {}), **(write.sets or {})}.items()))
+
+    def found(expr: Expr) -> Expr:
+        if isinstance(expr, Some) and expr.over == Stored(name) and expr.at_least == 1:
+            return any_of([expr, Let(expr.binder, Variable(_NEW_ROW), expr.test)])
+        if not (isinstance(expr, Lookup) and expr.entity == name):
+            return expr
+        is_new = holds(apply(Op.EQ, expr.identity, Variable(_NEW_ROW, (key,))))
+        return Choice(is_new, Variable(_NEW_ROW), expr)
+
+    return chosen(Let(_NEW_ROW, row, rewritten(test, found)))

@@ -11,9 +11,9 @@ from attrs import frozen
 from ess.logic.questions import Question, Values, value_of
 from ess.logic.texts import MAX_TEXT, Spelling
 from ess.model import scopes
-from ess.model.data import OPEN, Value, is_number, shortest
+from ess.model.data import OPEN, Value, is_number, shortest, with_value
 from ess.model.instants import format_instant, parse_instant
-from ess.model.predicates import Op, Reading
+from ess.model.predicates import TEXT_OPS, Op, Reading
 from ess.model.scopes import Unwrapped, unwrap
 from ess.model.types import NUMBERS, Enumeration, ListOf, Primitive, Struct, TypeRef
 from ess.semantics.expressions import (
@@ -27,8 +27,10 @@ from ess.semantics.expressions import (
     Some,
     Variable,
     children,
+    is_modelled,
+    variables_read,
 )
-from ess.semantics.operations import EXACT, TEXT_TESTS, value_at
+from ess.semantics.operations import EXACT, value_at
 
 _MAX_EVALUATIONS = 50_000
 _MAX_ITEMS = 1_000
@@ -62,6 +64,31 @@ def nearby(question: Question) -> Values | None:
         if not walk.step():
             return None
     return walk.values if question.is_met_by(walk.values) else None
+
+
+def contradicts_itself(question: Question) -> bool:
+    """Whether it asks for certain values, and also for something that is false of just those."""
+    parts = list(_flattened(question.holds, Operation.ALL))
+    pinned = dict(filter(None, map(_pinned, parts)))
+    values: Value = {}
+    for path, value in pinned.items():
+        values = with_value(values, path, value)
+    return any(
+        all((each.name, *each.path) in pinned for each in variables_read(part))
+        and is_modelled(part)
+        and value_of(part, values) is False
+        for part in (parts if pinned else ())
+    )
+
+
+def _pinned(test: Expr) -> tuple[Path, Value] | None:
+    match test:
+        case Apply(Op.EQ, (Variable() as place, Constant(str() | int() | Decimal() as value))) | Apply(
+            Operation.NOT,
+            (Apply(Op.NE, (Variable() as place, Constant(str() | int() | Decimal() as value))),),
+        ):
+            return (place.name, *place.path), value
+    return None
 
 
 def _flattened(tests: Iterable[Expr], operation: Operation) -> Iterator[Expr]:
@@ -243,7 +270,7 @@ def _instants(held: Value, hints: list[_Hint]) -> list[str]:
 
 def _texts(held: str, spelling: Spelling, hints: list[_Hint]) -> Iterator[str]:
     for op, other in ((hint.op, hint.other) for hint in hints):
-        if isinstance(other, str) and op in TEXT_TESTS:
+        if isinstance(other, str) and op in TEXT_OPS:
             yield other + held.removeprefix(spelling.prefix) if op is Op.STARTS_WITH else held + other
         if isinstance(other, str):
             yield other

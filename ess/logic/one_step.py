@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, cast
 
 from attrs import evolve
@@ -10,7 +11,7 @@ from attrs import evolve
 from ess.errors import LimitError
 from ess.logic.choices import Choices
 from ess.logic.differences import Differences
-from ess.logic.questions import Answer, Impossible, Undecided, Witness
+from ess.logic.questions import Answer, Impossible, Possible, Undecided
 from ess.logic.rewriting import is_modelled
 from ess.logic.search import NoValueError
 from ess.logic.symbolic import ANY_ROWS, Symbolic
@@ -61,11 +62,27 @@ class OneStep:
     def answer(self, way: Way, side: Side, hint: Hint = _NO_HINT) -> Answer:
         if way.only is side.other:
             return Impossible()
+        side = OLD if self._is_typed_alike(way.subject) else side
         if way.premise is not TRUE and isinstance(
             self._asked(way.subject, side, way.premise, _NO_HINT), Impossible
         ):
             return Impossible()
         return self._asked(way.subject, side, way.test, hint)
+
+    def _is_typed_alike(self, subject: Ref) -> bool:
+        """Whether both revisions declare the same calls of a command or a view, on the same rows."""
+        if subject.kind not in (Kind.COMMAND, Kind.VIEW) or not self._has_only_rules_moved:
+            return False
+        is_in_both = all(subject.name in each.family(subject.kind) for each in self.models.values())
+        bodiless = (
+            self._takes_absent_input(subject.name, side) for side in Side if subject.kind is Kind.COMMAND
+        )
+        return is_in_both and not any(bodiless)
+
+    @cached_property
+    def _has_only_rules_moved(self) -> bool:
+        kinds = {each.kind for each in self.differences.moved}
+        return kinds <= {Kind.COMMAND, Kind.VIEW} and not self.differences.have_inputs_moved
 
     def is_open(self, way: Way, *sides: Side) -> bool:
         return not all(isinstance(self.answer(way, side), Impossible) for side in sides)
@@ -211,10 +228,10 @@ _WIDENED = (Kind.ENTITY, Kind.COMMAND, Kind.VIEW)
 
 
 def lacks_a_body(answer: Answer) -> bool:
-    return isinstance(answer, Witness) and answer.values.get(_HAS_BODY) is False
+    return isinstance(answer, Possible) and answer.values.get(_HAS_BODY) is False
 
 
-def rows_in(answer: Witness, entity: str) -> list[Row]:
+def rows_in(answer: Possible, entity: str) -> list[Row]:
     """The stored rows that an answer takes."""
     named = (row for name, row in answer.values.items() if name.startswith(f"{_ROWS_OF}{entity} "))
     return [*named, *answer.values[_ROWS_OF + entity]]

@@ -18,10 +18,10 @@ from ess.logic.texts import Text
 from ess.logic.unknowns import Unknown, World
 from ess.model.data import OPEN, Value, fingerprint, is_determined, is_number
 from ess.model.instants import parse_instant
-from ess.model.predicates import Op, Reading
+from ess.model.predicates import TEXT_OPS, Op, Reading
 from ess.model.types import ListOf, MapOf, Struct
 from ess.semantics.expressions import Operation
-from ess.semantics.operations import MEANINGS, QUOTIENT_PLACES, TEXT_TESTS, value_at
+from ess.semantics.operations import MEANINGS, QUOTIENT_PLACES, value_at
 
 _MIRRORED = {Op.EQ: Op.EQ, Op.NE: Op.NE, Op.LT: Op.GT, Op.LE: Op.GE, Op.GT: Op.LT, Op.GE: Op.LE}
 _SIGNS = {Operation.ADD: "+", Operation.SUBTRACT: "-", Operation.MULTIPLY: "*"}
@@ -271,7 +271,7 @@ class Operations:
             return (known, truth(op is Op.NE)) if is_equality else (FALSE, FALSE)
         if left.sort is Sort.TEXT and isinstance(left.text, Text):
             return known, self.world.texts.test(left.text, op, self._pinned(right.text))
-        if op in TEXT_TESTS or (left.sort is not Sort.NUMBER and not is_equality):
+        if op in TEXT_OPS or (left.sort is not Sort.NUMBER and not is_equality):
             return FALSE, FALSE
         return known, related(left.term, op, right.term)
 

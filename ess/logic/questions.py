@@ -19,7 +19,7 @@ Values: TypeAlias = Mapping[str, Value]
 
 
 @frozen
-class Witness:
+class Possible:
     """A whole, valid value for each entry of the scope, which the concrete reading has confirmed."""
 
     values: Values
@@ -35,7 +35,7 @@ class Undecided:
     why: str
 
 
-Answer: TypeAlias = Witness | Impossible | Undecided
+Answer: TypeAlias = Possible | Impossible | Undecided
 
 
 @frozen

@@ -7,7 +7,7 @@ from itertools import islice, product
 
 from attrs import evolve, frozen
 
-from ess.logic.questions import Witness
+from ess.logic.questions import Possible
 from ess.logic.symbolic import Symbolic
 from ess.model import scopes
 from ess.model.commands import Origin
@@ -154,7 +154,7 @@ class Rehearsal:
                 self.reading.assume(self.reading.value(rules.reaches(aim), names))
 
     def is_possible(self) -> bool:
-        return isinstance(self.reading.solve(), Witness)
+        return isinstance(self.reading.solve(), Possible)
 
     def concrete(self, *more: Call) -> list[Call]:
         """The calls, and any more, with the values of the latest solution."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ess.errors import EssError, LimitError
-from ess.logic.neighbours import nearby
-from ess.logic.questions import Answer, Question, Undecided, Witness
+from ess.logic.neighbours import contradicts_itself, nearby
+from ess.logic.questions import Answer, Impossible, Possible, Question, Undecided
 from ess.logic.rewriting import is_modelled, rebase
 from ess.model.data import OPEN, Value
 from ess.model.plain import plain_value
@@ -64,6 +64,7 @@ class _Search:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._seeding: list[TypeRef | Struct] = []
+        self._seeds: dict[tuple[TypeRef | Struct, Path], Value] = {}
 
     def find(
         self,
@@ -86,13 +87,22 @@ class _Search:
         )
 
     def _answer(self, question: Question) -> Answer:
+        if contradicts_itself(question):
+            return Impossible()
         if (values := nearby(question)) is not None:
-            return Witness(values)
+            return Possible(values)
         from ess.logic.encoding import ask_solver
 
         return ask_solver(question)
 
     def seed(self, type_ref: TypeRef | Struct, path: Path) -> Value:
+        if self._seeding:
+            return self._seeded(type_ref, path)
+        if (type_ref, path) not in self._seeds:
+            self._seeds[type_ref, path] = self._seeded(type_ref, path)
+        return self._seeds[type_ref, path]
+
+    def _seeded(self, type_ref: TypeRef | Struct, path: Path) -> Value:
         value = plain_value(self.model, type_ref, _label(path))
         if type_ref in self._seeding or len(self._seeding) > _MAX_NESTED_SEEDS:
             return value
@@ -112,7 +122,7 @@ class _Search:
             if misfit(self.model, type_ref, candidate) is None:
                 return candidate
             if isinstance(
-                answer := self._meeting_invariants(type_ref, place, candidate, path, fixed), Witness
+                answer := self._meeting_invariants(type_ref, place, candidate, path, fixed), Possible
             ):
                 return answer.values[_label(path)]
         return None if place.optional and not _below(path, fixed) else value

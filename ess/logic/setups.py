@@ -7,13 +7,14 @@ variables throughout, so a guard on a stored field can still choose what an earl
 from __future__ import annotations
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
 from attrs import field, frozen
 
-from ess.logic.questions import Undecided, Witness
+from ess.logic.questions import Possible, Undecided
 from ess.logic.rehearsal import Draft, Keys, Rehearsal, keys_in
 from ess.logic.search import NoValueError
 from ess.logic.symbolic import Symbolic, as_term, holds_terms, is_term
@@ -62,7 +63,7 @@ class Goal:
 
     @staticmethod
     def answered_by(rules: CommandRules, rule: Rule) -> Goal:
-        return Goal(rules.reaches(rule), rules.command.name, _forced(rule))
+        return Goal(rules.reaches(rule), rules.command.name, outside_cause(rule))
 
 
 class Effort:
@@ -148,10 +149,10 @@ class _Search:
 
     def _is_possible(self, rehearsal: Rehearsal) -> bool:
         answer = rehearsal.reading.solve()
-        if not isinstance(answer, Witness):
+        if not isinstance(answer, Possible):
             self.effort.spend(_SOLVER_COST)
             self.effort.doubt = answer.why if isinstance(answer, Undecided) else self.effort.doubt
-        return isinstance(answer, Witness)
+        return isinstance(answer, Possible)
 
     def _successors(
         self, rehearsal: Rehearsal, distance: float, last: _Move | None
@@ -174,7 +175,9 @@ class _Search:
     def _drafted(self, rehearsal: Rehearsal, move: _Move) -> list[Draft]:
         name = move.rules.command.name
         try:
-            return list(rehearsal.drafts(name, move.keys, rehearsal.actor_for(name), _forced(move.rule)))
+            return list(
+                rehearsal.drafts(name, move.keys, rehearsal.actor_for(name), outside_cause(move.rule))
+            )
         except NoValueError:
             return []
 
@@ -194,12 +197,12 @@ class _Search:
             yield draft.rehearsal.sent(draft.call, move.rule), move
 
 
-def _forced(rule: Rule) -> str | None:
+def outside_cause(rule: Rule) -> str | None:
     return rule.branch.name if rule.branch and rule.branch.condition.external is not None else None
 
 
 def _relevant_moves(program: Program, goal: Expr) -> list[_Move]:
-    """The outcomes that write what the goal reads, or what those in turn read. External ones come last."""
+    """The outcomes that write what the goal reads, or what those in turn read, the plainest first."""
     read: list[Expr] = [goal]
     found: dict[tuple[str, int], tuple[CommandRules, Rule]] = {}
     while True:
@@ -218,7 +221,12 @@ def _relevant_moves(program: Program, goal: Expr) -> list[_Move]:
             break
     links = keys_in(read)
     moves = [_Move(rules, rule, _keys(rules, rule, links)) for rules, rule in found.values()]
-    return sorted(moves, key=lambda move: _forced(move.rule) is not None)
+
+    def awkwardness(move: _Move) -> tuple[bool, bool]:
+        sets_off = any(each.event in program.model.reactions for each in move.rule.consequence.emits)
+        return outside_cause(move.rule) is not None, sets_off
+
+    return sorted(moves, key=awkwardness)
 
 
 def _writers(program: Program, entity: str) -> Iterator[tuple[CommandRules, Rule, Rule]]:
@@ -298,18 +306,18 @@ def _distance(reading: Symbolic, test: Expr, wanted: bool, names: Names) -> floa
     if isinstance(test, Apply) and test.operation is Operation.NOT:
         return _distance(reading, test.of[0], not wanted, names)
     if isinstance(test, Apply) and test.operation in (Operation.ALL, Operation.ANY):
-        distances = [_distance(reading, each, wanted, names) for each in test.of]
-        return sum(distances) if (test.operation is Operation.ALL) is wanted else min(distances)
+        distances = (_distance(reading, each, wanted, names) for each in test.of)
+        return sum(distances) if (test.operation is Operation.ALL) is wanted else _least(distances)
+    if isinstance(test, Some) and isinstance(items := reading.value(test.over, names), list):
+        return _distance_over(reading, test, wanted, names, items)
     truth = reading.value(test, names)
     if truth is wanted:
         return 0
     if isinstance(test, Apply) and test.operation is Operation.HOLDS and (wanted or not is_term(truth)):
         return _distance(reading, test.of[0], wanted, names)
-    if isinstance(test, Some) and isinstance(items := reading.value(test.over, names), list):
-        return _distance_over(reading, test, wanted, names, items)
     if isinstance(test, Choice):
         ways = ((True, test.then), (False, test.otherwise))
-        return min(
+        return _least(
             _distance(reading, test.test, is_so, names) + _distance(reading, way, wanted, names)
             for is_so, way in ways
         )
@@ -318,9 +326,18 @@ def _distance(reading: Symbolic, test: Expr, wanted: bool, names: Names) -> floa
     return _miss(reading, test, names) if isinstance(truth, bool) else _UNKNOWN
 
 
+def _least(distances: Iterable[float]) -> float:
+    """As `min`, but none is worked out after a 0."""
+    least = math.inf
+    for each in distances:
+        if not (least := min(least, each)):
+            break
+    return least
+
+
 def _distance_over(reading: Symbolic, test: Some, wanted: bool, names: Names, items: list[Value]) -> float:
     distances = sorted(_distance(reading, test.test, wanted, {**names, test.binder: item}) for item in items)
-    needed = test.at_least if wanted else len(items) - test.at_least + 1
+    needed = max(test.at_least if wanted else len(items) - test.at_least + 1, 0)
     # A row that is there counts for more than one that is not, whatever else its test is missing.
     nearest = [_MISSING_ROW * each / (each + _MISSING_ROW) for each in distances[:needed]]
     return sum(nearest) + _MISSING_ROW * max(needed - len(items), 0)

@@ -12,7 +12,7 @@ from enum import Enum
 from typing import Any, Self, cast
 
 from ess.logic.choices import Choices
-from ess.logic.questions import Answer, Impossible, Witness, value_of
+from ess.logic.questions import Answer, Impossible, Possible, value_of
 from ess.logic.search import find
 from ess.model import scopes
 from ess.model.commands import Origin
@@ -151,15 +151,15 @@ class Symbolic(Reading):
             isinstance(each, Constant) and each.value is not True for each in holds
         ):
             return Impossible()
-        answer: Answer = Witness(self.guess)
+        answer: Answer = Possible(self.guess)
         if fails or any(value_of(each, self.guess) is not True for each in holds[self._confirmed :]):
             read = {each.name for each in terms.variables_read(*holds, *fails)}
             scope = {name: each for name, each in self.scope.items() if name in read}
             answer = find(self.model, scope, list(dict.fromkeys(holds)), fails=fails, start=self.guess)
-        if not isinstance(answer, Witness):
+        if not isinstance(answer, Possible):
             return answer
         self.guess, self._confirmed = {**self.guess, **answer.values}, len(self.assumed)
-        return Witness(self.guess)
+        return Possible(self.guess)
 
     def guessed(self, value: Value) -> Value:
         """With the guess for each variable."""

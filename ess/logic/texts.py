@@ -14,9 +14,9 @@ from itertools import combinations, islice, permutations, product
 from typing import NamedTuple
 
 from ess.logic.terms import Script, Solution, Term, being, equal, every, negated, number, plus, related, some
-from ess.model.predicates import Op, Reading
+from ess.model.predicates import TEXT_OPS, Op, Reading
 from ess.model.types import Newtype
-from ess.semantics.operations import OPERATORS, TEXT_TESTS
+from ess.semantics.operations import OPERATORS
 
 MAX_TEXT = 4_000_000
 """The longest text that a witness may hold."""
@@ -139,7 +139,7 @@ class Texts:
             self.script.require(equal(places[place], number(index)))
 
     def _test(self, left: Text, op: Op, right: Text | str) -> Term:
-        if op not in TEXT_TESTS:
+        if op not in TEXT_OPS:
             return related(left.point, op, self.literal(right) if isinstance(right, str) else right.point)
         if isinstance(right, str):
             self.literal(right)

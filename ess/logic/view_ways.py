@@ -73,6 +73,12 @@ class ViewWays:
         if self.differ(old.filter, new.filter) or self.differ(stored, stored):
             test = any_of(self._some(side, _ONE, self._is_shown_only(side)) for side in Side)
             yield self._way(Matter.FILTER, test, old.filter, new.filter)
+        if self.taints and self.differ(old.filter, new.filter):
+            # A step may take a row out of its view at once, so it stays only where that step does not run.
+            parted = Some(stored, Origin.ROW, one_only(old.filter, new.filter))
+            yield self._way(
+                Matter.FILTER, any_of(side.reads(parted) for side in Side), old.filter, new.filter
+            )
         for each in new.view.fields:
             yield from self._column(each.name)
         yield from self._ranking()
@@ -180,7 +186,9 @@ class ViewWays:
         ):
             parted = Hint(self._on_two_shown_rows(one_only(*map(self._in_one_group, Side))))
             two = Hint(self._on_two_shown_rows(TRUE))
-            hints: tuple[Hint, ...] = (parted, two, Hint(shows_a_row(new, NEW)))
+            # Of no rows there is no group, but there is a total.
+            none = [Hint(negate(shows_a_row(new, NEW)))] * (bool(old.groups) != bool(new.groups))
+            hints: tuple[Hint, ...] = (*none, parted, two, Hint(shows_a_row(new, NEW)))
             yield evolve(self._way(Matter.PAGE, TRUE, *old.groups, *new.groups), hints=hints)
         if not self.is_rewritten:
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import cached_property
 
 from attrs import field, frozen
 
@@ -65,7 +66,7 @@ class Entity:
     def state_type(self) -> str:
         return f"{self.name}.State"
 
-    @property
+    @cached_property
     def readable(self) -> tuple[Field, ...]:
         """What a stored row holds: the identity, the fields and `state`."""
         return (self.identity, *self.fields, Field(STATE, Named(self.state_type)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from attrs import evolve, field, frozen
+from attrs import define, evolve, field
 
 from ess.model.commands import (
     Act,
@@ -44,7 +44,7 @@ _INPUT, _ROW, _NEW = Variable(Origin.INPUT), Variable(Origin.ROW), Variable(NEW_
 KEPT_REPLY = Field("request", Primitive.JSON), Field("response", Primitive.JSON)
 
 
-@frozen
+@define
 class Write:
     """To the row that `identity` names or, without one, to every row that `where` is true of.
 
@@ -69,7 +69,7 @@ class Write:
         return [each for each in (*stated, *(self.if_missing or {}).values()) if each is not None]
 
 
-@frozen
+@define
 class Emit:
     event: str
     payload: Mapping[str, Expr]
@@ -77,7 +77,7 @@ class Emit:
     """With this, once for each changed `row` that it is true of."""
 
 
-@frozen
+@define
 class Consequence:
     """What an outcome does."""
 
@@ -236,17 +236,6 @@ class _Lowering:
 
 def addressed(outcome: Outcome) -> Effect | None:
     return outcome.effect if outcome.effect and outcome.effect.addresses_row else None
-
-
-def supplied_identity(outcome: Outcome) -> Read | None:
-    """The input that gives a new row its identity, when the caller chooses it."""
-    effect = outcome.effect
-    if effect is None or effect.addresses_row:
-        return None
-    if effect.identity_in is Origin.INPUT:
-        return Read(Origin.INPUT, (effect.instance,))
-    sources = (outcome.payload.get(event, {}).get(effect.instance) for event in outcome.emits)
-    return next((each for each in sources if isinstance(each, Read) and each.origin is Origin.INPUT), None)
 
 
 def can_move(entity: Entity, transition: str, row: Expr) -> Expr:

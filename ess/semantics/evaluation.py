@@ -61,22 +61,23 @@ class Evaluator:
             self.touched.add(Ref(kind, name, member))
 
     def value(self, expr: Expr, names: Names) -> Value:
+        # Nine nodes in ten are of these kinds, and `match` takes several times as long to tell them apart.
+        if type(expr) is Apply:
+            return self.apply(expr.operation, self._arguments(expr, names))
+        if type(expr) is Constant:
+            return expr.value
+        if type(expr) is Variable or type(expr) is Part:
+            if self.touched is not None and expr.reads is not None:
+                self.touched.add(expr.reads)
+            whole = names.get(expr.name) if type(expr) is Variable else self.value(expr.of, names)
+            return self.part(whole, expr.path) if expr.path else whole
         match expr:
-            case Apply():
-                return self.apply(expr.operation, self._arguments(expr, names))
-            case Variable() | Part():
-                if self.touched is not None and expr.reads is not None:
-                    self.touched.add(expr.reads)
-                whole = names.get(expr.name) if isinstance(expr, Variable) else self.value(expr.of, names)
-                return self.part(whole, expr.path) if expr.path else whole
-            case Constant():
-                return expr.value
-            case Noting():
-                self.touch(*expr.member)
-                return self.value(expr.of, names)
             case Lookup():
                 self.touch(Kind.ENTITY, expr.entity)
                 return self.lookup(names.get(ROWS, {}), expr, self.value(expr.identity, names))
+            case Noting():
+                self.touch(*expr.member)
+                return self.value(expr.of, names)
             case Choice():
                 then, otherwise = expr.then, expr.otherwise
                 return self.choice(

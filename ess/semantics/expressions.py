@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from typing import TypeAlias, assert_never
+from typing import Any, TypeAlias, assert_never, cast, final
 
-from attrs import field, frozen
+from attrs import evolve, field, fields, frozen
 
 from ess.model.data import OPEN, Value, fingerprint
 from ess.model.predicates import Op
@@ -78,11 +78,13 @@ def _identity_of(value: Value) -> object:
     return (bool, value) if isinstance(value, bool) else value
 
 
+@final
 @frozen(cache_hash=True)
 class Constant:
     value: Value = field(eq=_identity_of)
 
 
+@final
 @frozen(cache_hash=True)
 class Variable:
     """The part at `path` of a named value. It is absent past anything absent."""
@@ -92,6 +94,7 @@ class Variable:
     reads: Ref | None = field(default=None, eq=False)
 
 
+@final
 @frozen(cache_hash=True)
 class Part:
     of: Expr
@@ -99,6 +102,7 @@ class Part:
     reads: Ref | None = field(default=None, eq=False)
 
 
+@final
 @frozen(cache_hash=True)
 class Apply:
     operation: Operation | Op
@@ -297,6 +301,23 @@ def walk(*roots: Expr) -> Iterator[Expr]:
             seen.add(id(expr))
             yield expr
             pending += reversed(children(expr))
+
+
+def rewritten(root: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """With `change` made to every node, innermost first."""
+    done: dict[int, Expr] = {}
+
+    def of(part: Any) -> Any:
+        if type(part) is tuple:
+            return tuple(map(of, part))
+        if not isinstance(part, Expr):
+            return part
+        if id(part) not in done:
+            parts = {each.name: of(getattr(part, each.name)) for each in fields(type(part))}
+            done[id(part)] = change(evolve(part, **parts) if children(part) else part)
+        return done[id(part)]
+
+    return cast(Expr, of(root))
 
 
 def members_read(*roots: Expr) -> set[Ref]:

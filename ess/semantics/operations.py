@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 
 from ess.model.data import OPEN, Value, fingerprint, is_determined, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
-from ess.model.predicates import Op
+from ess.model.predicates import TEXT_OPS, Op
 from ess.semantics.expressions import Operation
 
 Truth: TypeAlias = bool | None
@@ -36,7 +36,6 @@ OPERATORS: Mapping[Op, Callable[[Any, Any], bool]] = {
     Op.ENDS_WITH: str.endswith,
     Op.CONTAINS: operator.contains,
 }
-TEXT_TESTS = frozenset({Op.STARTS_WITH, Op.ENDS_WITH, Op.CONTAINS})
 
 _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _ROUNDINGS = {"half_even": ROUND_HALF_EVEN, "half_up": ROUND_HALF_UP, "down": ROUND_DOWN}
@@ -95,6 +94,8 @@ def _sort(value: Value) -> str | None:
 
 
 def _compare(op: Op, left: Value, right: Value) -> Truth:
+    if type(left) is str and type(right) is str:
+        return OPERATORS[op](left, right)
     sort, other_sort = _sort(left), _sort(right)
     if sort is None or other_sort is None:
         return None
@@ -103,7 +104,7 @@ def _compare(op: Op, left: Value, right: Value) -> Truth:
             left, right = _comparable(left), _comparable(right)
         return (sort == other_sort and left == right) == (op is Op.EQ)
     # Python orders text by code point, which is the order of its UTF-8 bytes.
-    comparable = sort == other_sort and (sort == "text" or (sort == "number" and op not in TEXT_TESTS))
+    comparable = sort == other_sort and (sort == "text" or (sort == "number" and op not in TEXT_OPS))
     return OPERATORS[op](left, right) if comparable else None
 
 

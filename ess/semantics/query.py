@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from attrs import frozen
+from attrs import define
 
 from ess.model.commands import Origin
 from ess.model.data import OPEN, Value, fingerprint, is_determined
@@ -17,7 +17,7 @@ from ess.semantics.step import Call, Fields, Reading, call_names, first_rule, ra
 from ess.semantics.views import MEASURED, PARAM, Measure, Projection
 
 
-@frozen
+@define
 class Page:
     rows: list[Row]
     total: int

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 from functools import cached_property
 from itertools import takewhile
+from operator import itemgetter
 from typing import TypeAlias
 
-from attrs import field, frozen
+from attrs import define, field
 
 from ess.model.commands import (
     DEFAULT,
@@ -34,7 +35,6 @@ from ess.semantics.consequences import (
     can_move,
     consequence,
     replies_to,
-    supplied_identity,
 )
 from ess.semantics.expressions import (
     FALSE,
@@ -78,13 +78,13 @@ Answer: TypeAlias = Outcome | NoAnswer
 _NOTHING = Consequence()
 
 
-@frozen
+@define
 class Rule:
     guard: Expr
     answer: Answer = field(eq=lambda answer: answer.name)
     branch: Outcome | None = field(default=None, eq=False, repr=False)
     """Whose condition the guard tests. Not the answer where a missing row or a wrong state is in its way."""
-    consequence: Consequence = _NOTHING
+    consequence: Consequence = field(default=_NOTHING)
 
 
 class _Step(IntEnum):
@@ -137,10 +137,16 @@ class CommandRules:
         self._marked = {each.condition.marker: each for each in reversed(self._outcomes)}
         self.subject = next((each.effect for each in command.outcomes if addressed(each)), None)
         """The first effect that addresses a stored row. A guard without one of its own reads that row."""
+        self.no_input = dict.fromkeys(each.name for each in command.input)
         self._sources = Sources(model, command)
+        self._about: dict[tuple[str, str], Sources] = {}
         self._conditions: dict[str, Expr] = {}
         self._reaching: dict[int, Expr] = {}
         self._consequences: dict[str, Consequence] = {}
+        self._guards = [guard for each in self._outcomes for guard in each.condition.related]
+        self._steps = self._steps_of_outcomes()
+        placed = [(self._steps[each.name], each) for each in self._outcomes if each.name in self._steps]
+        self._placed = sorted(placed, key=itemgetter(0))
 
     @cached_property
     def gate(self) -> tuple[Rule, ...]:
@@ -192,18 +198,18 @@ class CommandRules:
 
     def subject_row(self, outcome: Outcome | None = None) -> Expr | None:
         """The stored row that an outcome reads: its own subject, or else its siblings'."""
-        effect = (outcome and addressed(outcome)) or self.subject
-        return (
-            lookup(self.model.entities[effect.entity], self._sources.input(effect.instance))
-            if effect
-            else None
-        )
+        subject = self.sources(outcome).subject
+        return subject and subject[1]
 
     def sources(self, outcome: Outcome | None = None) -> Sources:
-        effect, row = (outcome and addressed(outcome)) or self.subject, self.subject_row(outcome)
-        return (
-            self._sources.about(self.model.entities[effect.entity], row) if effect and row else self._sources
-        )
+        if (effect := (outcome and addressed(outcome)) or self.subject) is None:
+            return self._sources
+        if (key := (effect.entity, effect.instance)) not in self._about:
+            entity = self.model.entities[effect.entity]
+            self._about[key] = self._sources.about(
+                entity, lookup(entity, self._sources.input(effect.instance))
+            )
+        return self._about[key]
 
     def condition(self, outcome: Outcome) -> Expr:
         """Whether the outcome's own condition holds, precedence aside."""
@@ -287,15 +293,11 @@ class CommandRules:
         )
 
     def _between(self, first: _Step, last: _Step) -> list[Outcome]:
-        steps = self._steps
-        placed = [each for each in self._outcomes if first <= steps.get(each.name, 0) <= last]
-        return sorted(placed, key=lambda outcome: steps[outcome.name])
+        return [outcome for step, outcome in self._placed if first <= step <= last]
 
-    @cached_property
-    def _steps(self) -> dict[str, _Step]:
-        guards = [guard for each in self._outcomes for guard in each.condition.related]
-        vias = {guard.via for guard in guards if isinstance(guard, RowByIdentity)}
-        is_older = self.model.format < _ORDERED_STEPS and bool(guards)
+    def _steps_of_outcomes(self) -> dict[str, _Step]:
+        vias = {guard.via for guard in self._guards if isinstance(guard, RowByIdentity)}
+        is_older = self.model.format < _ORDERED_STEPS and bool(self._guards)
         refusals_wait = is_older and not (
             self.model.format >= _EARLY_RELATED_REFUSALS
             and (Marker.WRONG_STATE in self._marked or len(vias) > 1 or self._has_stored_via())
@@ -307,21 +309,15 @@ class CommandRules:
     def _needs_subject(self) -> bool:
         """Whether a missing subject is answered at once, and not only if the branch taken addresses it."""
         steps = self._steps.values()
-        return (
-            _Step.SUBJECT in steps
-            or _Step.ALWAYS_REFUSES in steps
-            or self._has_query()
-            or self._has_stored_via()
-        )
+        is_read = bool(self._guards) and (self._has_query() or self._has_stored_via())
+        return is_read or _Step.SUBJECT in steps or _Step.ALWAYS_REFUSES in steps
 
     def _has_query(self) -> bool:
-        guards = (guard for each in self._outcomes for guard in each.condition.related)
-        return any(not isinstance(guard, RowByIdentity) for guard in guards)
+        return any(not isinstance(guard, RowByIdentity) for guard in self._guards)
 
     def _has_stored_via(self) -> bool:
-        guards = (guard for each in self._outcomes for guard in each.condition.related)
         return any(
-            isinstance(guard, RowByIdentity) and guard.via.origin is Origin.SUBJECT for guard in guards
+            isinstance(each, RowByIdentity) and each.via.origin is Origin.SUBJECT for each in self._guards
         )
 
     def _not_found(self) -> Outcome | None:
@@ -339,7 +335,7 @@ class CommandRules:
 
     def _is_held(self, outcome: Outcome) -> Expr:
         """A row has the identity that the caller gives to the one that the outcome creates."""
-        if outcome.effect is None or (supplied := supplied_identity(outcome)) is None:
+        if outcome.effect is None or (supplied := outcome.supplied_identity) is None:
             return FALSE
         return defined(lookup(self.model.entities[outcome.effect.entity], self._sources.read(supplied)))
 

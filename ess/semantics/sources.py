@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
-from attrs import evolve, field, frozen
+from attrs import define, field
 
 from ess.model import scopes
 from ess.model.commands import (
@@ -83,7 +83,7 @@ def sort_key(model: Model, value: Expr, type_ref: TypeRef) -> Expr:
     return value
 
 
-@frozen
+@define
 class Sources:
     """One place in a command or a binding. Each `Origin` is a variable, but for the subject."""
 
@@ -272,7 +272,7 @@ class Sources:
         return any_of(ways)
 
     def about(self, entity: Entity, row: Expr) -> Sources:
-        return evolve(self, subject=(entity, row))
+        return Sources(self.model, self.command, (entity, row), self.row, self.binder, self.types)
 
 
 def _at_least(count: int, entity: Entity, test: Expr) -> Expr:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
-from itertools import count
 
-from attrs import field, frozen
+from attrs import define, field
 
 from ess.model.commands import Origin, Outcome
 from ess.model.data import OPEN, Value, is_determined
@@ -24,7 +23,7 @@ Fields = Mapping[str, Value]
 UNDECIDED = Rule(TRUE, NoAnswer.UNDECIDED)
 
 
-@frozen
+@define
 class Call:
     """Of a command, or of a view, whose params are then the `input`."""
 
@@ -42,7 +41,7 @@ class Call:
     """As `System.forced`, for the commands that it sets off."""
 
 
-@frozen
+@define
 class Result:
     rule: Rule
     rows: Rows
@@ -71,7 +70,7 @@ class Reading(Evaluator):
 
     def __init__(self, touched: set[Ref] | None = None) -> None:
         super().__init__(touched)
-        self._serials = count(1)
+        self._serial = 0
 
     def settled(self, value: Value, wish: bool | None = None) -> Value:
         """A value that the step must know to go on. A symbolic reading assumes `wish` of it, or a guess."""
@@ -80,6 +79,8 @@ class Reading(Evaluator):
     def selects(self, test: Expr, names: Names) -> Value:
         """Whether a row is shown or changed. Only true selects, but an open value leaves that unknown too."""
         truth = self.value(test, names)
+        if truth is True or truth is False:
+            return truth
         if truth is None and any(not is_determined(self.value(each, names)) for each in _reads(test, names)):
             return None
         return self.apply(Operation.HOLDS, [truth])
@@ -90,7 +91,8 @@ class Reading(Evaluator):
 
     def new_identity(self, entity: Entity, rows: Rows) -> Value:
         """One that no row has had. It takes a search to find one of a type, so clients give their own."""
-        return f"{entity.name} {next(self._serials)}"
+        self._serial += 1
+        return f"{entity.name} {self._serial}"
 
     def completed(self, holder: str, fields: tuple[Field, ...], values: Fields) -> Fields:
         """The fields of an event, an error, a response or a binding's call, as they are seen."""
@@ -112,10 +114,9 @@ def _reads(test: Expr, names: Names) -> Iterator[Expr]:
 
 def command_names(rules: CommandRules, call: Call, rows: Rows) -> dict[str, Value]:
     """What the variables of a command's expressions stand for."""
-    given = call.input or {}
-    is_absent = call.input is None and rules.takes_absent_input
-    sent = None if is_absent else {**{each.name: None for each in rules.command.input}, **given}
-    return {**call_names(call, rows), Origin.INPUT: sent}
+    names, is_absent = call_names(call, rows), call.input is None and rules.takes_absent_input
+    names[Origin.INPUT] = None if is_absent else {**rules.no_input, **(call.input or {})}
+    return names
 
 
 def call_names(call: Call, rows: Rows) -> dict[str, Value]:
@@ -165,7 +166,7 @@ def perform(rules: CommandRules, rule: Rule, names: Names, reading: Reading) -> 
     return _Doing(rules, {**names}, reading).done(rule, rule.answer, rule.consequence)
 
 
-@frozen
+@define
 class _Target:
     """A row that a write may change."""
 

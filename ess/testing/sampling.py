@@ -11,7 +11,7 @@ from decimal import Decimal
 import attrs
 
 from ess import exact_json
-from ess.logic import Witness, find, valid_value
+from ess.logic import Possible, find, valid_value
 from ess.model.data import Literal, Value, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
 from ess.model.plain import plain_value
@@ -37,7 +37,7 @@ class Landmarks:
     def __init__(self, *models: Model) -> None:
         self._by_word: dict[str, list[Value]] = defaultdict(list)
         self.all: list[Value] = []
-        for path, value in (found for model in models for found in _compared(model)):
+        for path, value in (found for model in models for found in compared(model)):
             self.all.append(value)
             for word in path:
                 self._by_word[word].append(value)
@@ -47,7 +47,7 @@ class Landmarks:
         return self._by_word.get(field, [])
 
 
-def _compared(model: Model) -> Iterator[tuple[tuple[str, ...], Value]]:
+def compared(model: Model) -> Iterator[tuple[tuple[str, ...], Value]]:
     pending: list[object] = [model.types, model.entities, model.commands, model.views]
     while pending:
         match item := pending.pop():
@@ -84,7 +84,7 @@ class Sampler:
                 return value
         mended = find(self._model, {name: type_ref}, [], start={name: value})
         return (
-            mended.values[name] if isinstance(mended, Witness) else valid_value(self._model, type_ref, name)
+            mended.values[name] if isinstance(mended, Possible) else valid_value(self._model, type_ref, name)
         )
 
     def _shaped(

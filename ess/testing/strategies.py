@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ess.compiler.diagnostics import Unreadable
 from ess.compiler.type_expressions import parse_type
 from ess.errors import EssError, did_you_mean
-from ess.logic import Witness, find, rebase, valid_value
+from ess.logic import Possible, find, rebase, valid_value
 from ess.model.instants import format_instant
 from ess.model.predicates import negate
 from ess.model.scopes import input_scope
@@ -108,7 +108,7 @@ def inputs(
         answer = find(model, scope, holds, start={**start, **around}, fixed=[(name,) for name in around])
         return (
             {each.name: answer.values[each.name] for each in declared.input}
-            if isinstance(answer, Witness)
+            if isinstance(answer, Possible)
             else None
         )
 

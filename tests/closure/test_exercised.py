@@ -112,6 +112,21 @@ def test_a_transition_is_exercised_from_the_step_that_tries_it():
     assert not {PLANNED, LEFT} & found.exercised.keys()
 
 
+def test_a_renamed_transition_is_not_exercised_by_a_call_that_is_refused_before_it():
+    guarded = (
+        *("Land\n    input: [", "Land\n    input: [{name: knots, type: Integer}, "),
+        *(
+            "      - {name: landed,",
+            "      - {name: fast, when: knots > 9, error: ferry.quay.NotNow}\n      - {name: landed,",
+        ),
+    )
+    found = impact("name: land,", "name: dock,", "Trip.land", "Trip.dock", base=guarded)
+    assert LANDED in found.exercised
+    fast = found.suite.scenarios["ferry.quay.Land/outcome/fast"]
+    refused = fast.steps.index(ExpectOutcome(OutcomeName("ferry.quay.Land", "fast")))
+    assert found.exercised["ferry.quay.Land/outcome/fast"][0].step > refused + 1
+
+
 def test_a_filter_is_exercised_where_it_meets_a_row():
     found = impact("seats >= 0", "seats > -1")
     assert [str(each.member) for each in found.exercised[PLANNED]] == ["filter ferry.quay.Board"]
@@ -217,7 +232,8 @@ def test_a_scenario_that_cannot_be_played_to_its_end_is_exercised():
     suite = ess.synthesize(ferry())
     weighed = suite.scenarios[WEIGHED]
     wrong = ExpectOutcome(OutcomeName("ferry.quay.Leave", "left"))
-    mine = replace(weighed, steps=(weighed.steps[0], wrong), source=())
+    later = [step for each in suite.scenarios.values() for step in each.steps]
+    mine = replace(weighed, steps=(weighed.steps[0], wrong, *later), source=())
     found = impact(*BOUND, suite=replace(suite, scenarios={"mine": mine}))
     assert [(each.how, each.step) for each in found.exercised["mine"]] == [("unplayable", 2)]
 

@@ -2,8 +2,9 @@ import pytest
 from msgspec.structs import replace
 
 import ess
-from ess.closure import MovedStep, StaleSuiteError, dependents_in, due, paths_from
+from ess.closure import MovedStep, StaleSuiteError, dependents_in, due, owing, paths_from
 from ess.closure.rewrites import Rewrite, explained
+from ess.conform import synthesis
 from ess.model.refs import Kind, Ref
 from tests.support import EXAMPLES, FUTURE, KILN, kiln
 
@@ -188,6 +189,26 @@ def test_a_scenario_that_we_do_not_write_depends_on_all_that_its_steps_name():
     found = impact("k.s.Throw, k.s.Air]", "k.s.Throw]", suite=authored)
     assert list(found.owed) == ["mine"]
     assert set(found.missing) == suite.scenarios.keys()
+
+
+def test_only_a_whole_suite_of_this_planner_spares_a_full_synthesis(monkeypatch):
+    suite, in_full = ess.synthesize(kiln()), []
+
+    def noting(model, **how):
+        in_full.append("only" not in how)
+        return ess.synthesize(model, **how)
+
+    monkeypatch.setattr(owing, "synthesize", noting)
+    assert (impact("min: 1", "min: 2", suite=suite).missing, in_full) == ((), [False])
+
+    rest = {name: each for name, each in suite.scenarios.items() if name != FIRED}
+    assert impact(suite=replace(suite, scenarios=rest)).missing == (FIRED,)
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(synthesis, "VERSION", "one that could not write it")
+        of_another = synthesis.sealed(replace(suite, scenarios=rest))
+    assert impact(suite=of_another).missing == (FIRED,)
+    assert impact(suite=ess.synthesize(kiln(), only=())).missing == tuple(suite.scenarios)
 
 
 def test_a_thorough_suite_is_compared_with_a_thorough_one():

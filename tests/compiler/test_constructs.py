@@ -5,7 +5,8 @@ import re
 import pytest
 
 import ess
-from ess.compiler import Compiler, Tolerance, load_texts, read_predicate
+from ess.compiler import Compiler, Tolerance, load_texts
+from ess.compiler.predicates import read_predicate
 from ess.compiler.trees import Texts
 from ess.logic.lint import lint
 from ess.model.canonical.parts import predicate

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from ess.logic import Impossible, Witness, find, search
+from ess.logic import Impossible, Possible, find, search
 from ess.logic.symbolic import Symbolic, as_term
 from ess.model.data import OPEN
 from ess.model.predicates import Op
@@ -165,6 +165,6 @@ def test_both_readings_and_the_solver_agree(seed, monkeypatch):
         for wanted in (True, False):
             answer = find(MODEL, reading.scope, [term if wanted else negate(term)])
             assert not (isinstance(answer, Impossible) and wanted in truths), (test, wanted)
-            assert not (isinstance(answer, Witness) and wanted not in truths), (test, wanted)
-            asked, decided = asked + 1, decided + isinstance(answer, Impossible | Witness)
+            assert not (isinstance(answer, Possible) and wanted not in truths), (test, wanted)
+            asked, decided = asked + 1, decided + isinstance(answer, Impossible | Possible)
     assert decided >= 0.8 * asked

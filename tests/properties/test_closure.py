@@ -1,15 +1,20 @@
 """The closure, its paths and the lattice; and the promise that nothing an edit breaks is left out."""
 
+from itertools import islice
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import ess
 from benchmarks import soundness
-from ess.closure import Cause, Ground, Reach, dependency_graph, edges_of, join, owing
+from ess import exact_json
+from ess.closure import Cause, Ground, Reach, dependency_graph, edges_of, join, owing, surroundings
 from ess.compiler import load_texts
-from ess.conform.suite_file import suite_pieces
+from ess.conform.suite_file import parse_suite, suite_pieces
 from ess.model.refs import Kind, Ref
+from ess.report import impact_json
 from ess.target import Interpreter
 from ess.testing.dice import SeededDice
 from ess.testing.drafting.system import specification
@@ -106,14 +111,33 @@ def test_the_answer_from_what_is_near_a_change_is_the_full_one_byte_for_byte(mon
             continue
         shortened += 1
         with monkeypatch.context() as patched:
-            patched.setattr(owing, "surroundings", lambda *_: None)
+            patched.setattr(surroundings, "_bearing", lambda *_, **how: None)
             full = owing.assess(delta, old)
         assert b"".join(suite_pieces(short.new_suite)) == b"".join(suite_pieces(full.new_suite))
         assert (short.owed, short.exercised, short.dropped) == (full.owed, full.exercised, full.dropped)
     assert shortened
 
 
-def test_an_actor_who_enters_a_domain_is_tried_on_all_of_it():
+def told(found):
+    return exact_json.encode(impact_json.document(found)), b"".join(suite_pieces(found.new_suite))
+
+
+def test_the_answer_from_a_sealed_suite_is_the_full_one_even_if_its_steps_were_edited():
+    rewritten = 0
+    for old, delta in islice(single_edits(range(1, 4)), 0, None, 2):
+        read = parse_suite(b"".join(suite_pieces(old)).decode())
+        cut = {name: replace(each, steps=each.steps[:-1]) for name, each in read.scenarios.items()}
+        stored = replace(read, scenarios=cut)
+        short, full = (
+            ess.impact(delta.before, delta.after, suite=each, prove=False)
+            for each in (stored, replace(stored, seal=None))
+        )
+        assert told(short) == told(full)
+        rewritten += any(each.reach is Reach.REWRITTEN for held in short.owed.values() for each in held)
+    assert rewritten
+
+
+def test_of_many_actors_one_who_enters_a_domain_is_tried_on_all_of_it(monkeypatch):
     commands = ", ".join(
         f"{{name: k.a.{name}, outcomes: [{{name: ok, accepts: nothing}}]}}" for name in ("One", "Two")
     )
@@ -124,6 +148,8 @@ def test_an_actor_who_enters_a_domain_is_tried_on_all_of_it():
     }
     guest = "{domain: k.b, actors: [{name: k.b.Guest, may: [%s]}]}"
     before, after = (load_texts({**files, "b.yaml": guest % may}) for may in ("", "k.a.One"))
+    assert "k.a.Two/grant/denied/k.b.Guest" in ess.synthesize(before, thorough=True).scenarios
+    monkeypatch.setattr("ess.conform.synthesis.variations._FEW_ACTORS", 1)
     found = ess.impact(before, after, thorough=True, prove=False)
     assert "k.a.Two/grant/denied/k.b.Guest" in found.new
     assert found.new_suite == ess.synthesize(after, thorough=True)

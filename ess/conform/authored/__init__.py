@@ -21,7 +21,7 @@ from ess.compiler.inputs import scenario_files
 from ess.compiler.source_file import SourceFile
 from ess.compiler.trees import Tree
 from ess.conform.authored.lowering import lower
-from ess.conform.suite import Obstacle, Refusal, Scenario, Suite
+from ess.conform.suite import AUTHORED, Obstacle, Refusal, Scenario, Suite
 from ess.errors import EssError
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
@@ -91,7 +91,7 @@ class _Read:
 
     @property
     def id(self) -> str:
-        return f"{self.file.get('domain')}/authored/{self.file.get('scenario')}"
+        return f"{self.file.get('domain')}{AUTHORED}{self.file.get('scenario')}"
 
     @property
     def errors(self) -> list[Diagnostic]:

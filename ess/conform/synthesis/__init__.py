@@ -1,39 +1,48 @@
 """The suite that a model obliges.
 
 A scenario is a `History` of calls that the semantics have answered, with assertions at its end. `arranging`
-picks the calls, `steering` their values, `sending` confirms them, and `assertions` says what must be seen.
-What cannot be told for sure becomes a refusal.
+picks the calls, `keys` the rows that they name, and `steering` their other values. `sending` confirms them,
+and `assertions` says what must be seen. What cannot be told for sure becomes a refusal.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
+import hashlib
+from collections.abc import Callable, Collection, Iterator
 
-from attrs import evolve
+from msgspec.structs import replace
 
-from ess import second_core
-from ess.conform import steps
+from ess import exact_json, second_core
 from ess.conform.authored import Authored, ScenarioFiles, ScenarioPlace
 from ess.conform.suite import SUITE_VERSION, Obstacle, Provenance, Refusal, Scenario, Suite, Unchecked
-from ess.conform.synthesis.bindings import awaiting, binding_scenarios, invocation_count
+from ess.conform.synthesis.bindings import binding_scenarios
 from ess.conform.synthesis.commands import CommandScenarios
-from ess.conform.synthesis.drafts import Draft, Drafter, SuiteWriter, check_size
-from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.drafts import SuiteWriter, check_size
+from ess.conform.synthesis.given_calls import scenario_of
+from ess.conform.synthesis.history import Untestable
 from ess.conform.synthesis.invariants import InvariantScenarios
-from ess.conform.synthesis.sending import sent_terms
-from ess.conform.synthesis.values import NOW, StandIns, known
+from ess.conform.synthesis.values import NOW, StandIns
 from ess.conform.synthesis.variations import CommandVariations, ViewVariations
 from ess.conform.synthesis.views import ViewScenarios
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
 from ess.model.system import FAMILIES, Model
 from ess.model.types import Newtype
-from ess.model.wiring import Binding, Policy
-from ess.semantics import Call, NoAnswer, Program, query
+from ess.semantics import Program
+from ess.version import VERSION
 
-__all__ = ["NOW", "Refused", "StandIns", "Untestable", "owner", "scenario_of", "synthesize"]
+__all__ = [
+    "NOW",
+    "Refused",
+    "StandIns",
+    "Untestable",
+    "owner",
+    "scenario_of",
+    "sealed",
+    "synthesize",
+    "synthesize_with",
+    "synthesized_part",
+]
 
 _WORTH_A_FORK = 100
 """Commands, entities, views and bindings."""
@@ -52,10 +61,22 @@ def synthesize(
     `scenarios` is a file or a folder of authored ones, which join them.
     With `only`, just those of these commands, entities, views and bindings, each as the whole suite has it.
     """
+    return synthesize_with(lambda scenario: scenario, model, thorough, scenarios, only, progress)
+
+
+def synthesize_with(
+    keep: Callable[[Scenario], Scenario],
+    model: Model,
+    thorough: bool,
+    scenarios: ScenarioPlace | None,
+    only: Collection[Ref] | None,
+    progress: Progress | None,
+) -> Suite:
+    """The suite holds what `keep` makes of each synthesized scenario, on the core that wrote it."""
     authored = Authored() if scenarios is None else ScenarioFiles.at(scenarios).compiled(model)
     authored.raise_errors()
     check_size(model, _fewest_scenarios(model))
-    written, refusals = _written(model, _owners(model, only), thorough, progress)
+    written, refusals = _written(keep, model, _owners(model, only), thorough, progress)
     suite = Suite(
         Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest, thorough),
         {name: written[name] for name in sorted(written)},
@@ -63,7 +84,31 @@ def synthesize(
         tuple(_unchecked(model)),
     )
     authored.check_covers(Refused(model, suite))
-    return authored.joined(suite)
+    return authored.joined(sealed(suite) if only is None else suite)
+
+
+def sealed(suite: Suite) -> Suite:
+    """For a suite that has all the scenarios which this planner writes for its specification."""
+    return replace(suite, seal=_seal(suite))
+
+
+def synthesized_part(suite: Suite) -> Suite | None:
+    """The scenarios that this planner wrote, if the seal shows that it would write these ids and no others.
+
+    Their steps may have been edited since.
+    """
+    if suite.seal != _seal(suite):
+        return None
+    return Suite(suite.provenance, _synthesized_in(suite))
+
+
+def _synthesized_in(suite: Suite) -> dict[str, Scenario]:
+    return {name: each for name, each in suite.scenarios.items() if each.digest is None}
+
+
+def _seal(suite: Suite) -> str:
+    bound = VERSION, suite.provenance, list(_synthesized_in(suite))
+    return hashlib.sha256(exact_json.printable(bound)).hexdigest()
 
 
 def _owners(model: Model, only: Collection[Ref] | None) -> list[Ref]:
@@ -80,9 +125,19 @@ def _owners(model: Model, only: Collection[Ref] | None) -> list[Ref]:
 
 
 def _written(
-    model: Model, owners: list[Ref], thorough: bool, progress: Progress | None
+    keep: Callable[[Scenario], Scenario],
+    model: Model,
+    owners: list[Ref],
+    thorough: bool,
+    progress: Progress | None,
 ) -> tuple[dict[str, Scenario], list[Refusal]]:
-    write = partial(_write, SuiteWriter(Program(model), thorough=thorough))
+    writer = SuiteWriter(Program(model), thorough=thorough)
+
+    def write(owner: Ref) -> tuple[dict[str, Scenario], list[Refusal], int]:
+        written, refused = _write(writer, owner)
+        step_count = sum(len(each.steps) for each in written.values())
+        return {name: keep(each) for name, each in written.items()}, refused, step_count
+
     scenarios: dict[str, Scenario] = {}
     refusals: list[Refusal] = []
     step_count = 0
@@ -90,10 +145,10 @@ def _written(
         # It is needed in any case, and the other core is at work meanwhile.
         _ = model.digest
         for _ in progress(owners, "Synthesizing") if progress else owners:
-            written, refused = next(parts)
+            written, refused, more_steps = next(parts)
             scenarios |= written
             refusals += refused
-            step_count += sum(len(each.steps) for each in written.values())
+            step_count += more_steps
             check_size(model, len(scenarios), step_count)
     return scenarios, refusals
 
@@ -182,106 +237,3 @@ def _unchecked(model: Model) -> Iterator[Unchecked]:
             yield from (
                 Unchecked(Ref(Kind.OUTCOME, name, outcome.name), each.key) for each in outcome.carried
             )
-
-
-def scenario_of(
-    program: Program,
-    calls: Sequence[Call],
-    purpose: str,
-    *,
-    silent: Iterable[str] = (),
-    counted: Iterable[str] = (),
-) -> Scenario:
-    """These commands and reads, after the preconditions, with all that the model determines of each answer.
-
-    Their identities are those that `StandIns` draws, and their clock is `NOW`. What the last command sets
-    off is asserted too. The `silent` bindings make no call, and of each `counted` event there are
-    just as many as the model publishes. Raises `Untestable`.
-    """
-    drafter = Drafter(program)
-    history = drafter.sender.opening()
-    written, source = list(history.steps), list(history.source)
-    last = max(
-        (number for number, each in enumerate(calls) if each.name in program.model.commands), default=0
-    )
-    for number, each in enumerate(calls):
-        call = evolve(each, now=NOW, is_trusted=False)
-        if call.name in program.model.views:
-            written += _reading(drafter, history, call)
-            source.append(Ref(Kind.VIEW, call.name))
-            continue
-        if (then := drafter.sender.send(history, call)) is None:
-            cause = f"what `{call.name}` answers turns on a value that the specification leaves open"
-            raise Untestable(cause, "fill each stored field that a guard reads with `sets`")
-        history = then
-        written += [*then.last.sending, *drafter.answers.of(then.last), *then.last.closing]
-        written += _set_off(drafter, then) if number == last else ()
-        source += drafter.under_test(then)
-        if number < len(calls) - 1 and (rested := _rested(drafter, then)):
-            history = rested
-            written.append(steps.AwaitRest())
-    for binding in map(program.model.bindings.__getitem__, silent):
-        if invocation_count(drafter, history, binding) == 0:
-            written.append(steps.ExpectInvocation(binding.name, binding.command or "", count=0))
-    if all(each.is_certain for each in history.backlog.unawaited):
-        published = Counter(name for name, _ in history.events)
-        written += [steps.EventuallyEvent(event=name, count=published[name]) for name in counted]
-    return Draft(written, [*source, *(ref for step in written for ref in step.refs)], history.setup).scenario(
-        purpose
-    )
-
-
-def _rested(drafter: Drafter, history: History) -> History | None:
-    """Once the bindings that show no sign of being done have had their time, if what they do is certain."""
-    backlog, deliveries = history.backlog, history.last.deliveries
-    earlier = history.last.before.backlog
-    if not (backlog.unsettled or backlog.contested) or earlier.unsettled or earlier.contested:
-        return None
-    for each in deliveries:
-        may_go_on = not _is_bounded(each.binding) and not all(
-            call.result.is_accepted for call in each.invocations
-        )
-        if may_go_on or not each.is_certain or drafter.sender.deliveries.races(each, earlier):
-            return None
-    written = {
-        entity for each in deliveries for call in each.invocations for entity, _ in call.result.changed
-    }
-    return evolve(history, backlog=evolve(earlier, rewritten=backlog.rewritten.union(written)))
-
-
-def _reading(drafter: Drafter, history: History, call: Call) -> list[steps.Step]:
-    reader, view = drafter.reader, drafter.sender.program.view(call.name)
-    answer = query(view, call, history.rows, drafter.sender.reading(history))
-    if not isinstance(answer, NoAnswer):
-        return reader.steps(history, call, [reader.whole(history, reader.read(history, call))])
-    if answer is not NoAnswer.DENIED:
-        raise Untestable(
-            f"a suite cannot expect `{call.name}` to reject its params", "read it with valid ones"
-        )
-    params, caller = sent_terms(call.input or {}, history.names), sent_terms(call.caller, history.names)
-    return [
-        steps.QueryView(call.name, params=params, reader=call.actor, caller=caller or None),
-        steps.ExpectDenied(),
-    ]
-
-
-def _set_off(drafter: Drafter, history: History) -> Iterator[steps.Step]:
-    for delivery in history.last.deliveries:
-        binding, calls = delivery.binding, delivery.invocations
-        if (
-            calls
-            and delivery.is_certain
-            and not drafter.sender.deliveries.races(delivery, history.last.before.backlog)
-        ):
-            count = invocation_count(drafter, history, binding)
-            given = known(calls[0].call.input or {}, history.names)
-            yield steps.ExpectInvocation(binding.name, calls[0].call.name, given)
-            # A retry without a bound may be made any number of times.
-            if count is not None and all(each.result.is_accepted or _is_bounded(binding) for each in calls):
-                yield steps.ExpectInvocation(binding.name, calls[0].call.name, count=count)
-            yield from awaiting(drafter, history, delivery)
-
-
-def _is_bounded(binding: Binding) -> bool:
-    failures = (binding.failure, *binding.refusal_policies.values())
-    return all(each and (each.policy is not Policy.RETRY or each.attempts) for each in failures)

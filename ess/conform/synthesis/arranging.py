@@ -12,53 +12,43 @@ from functools import cache, cached_property, partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from attrs import evolve, frozen
+from attrs import define, evolve
 
 from ess.conform.suite import Obstacle
-from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.history import History, Subject, Untestable
+from ess.conform.synthesis.keys import ROW, Keys, Need
 from ess.conform.synthesis.outside import check_may_be_chosen
-from ess.conform.synthesis.sending import Key, Sendable, Sender
+from ess.conform.synthesis.sending import Sendable, Sender
 from ess.conform.synthesis.steering import AimedCall, Steering, start_of
-from ess.conform.synthesis.values import Style, is_stand_in
+from ess.conform.synthesis.values import Style
 from ess.errors import LimitError
 from ess.logic import Impossible, NoValueError
 from ess.logic.setups import MAX_CALLS, MAX_DETOURS, Effort, Goal, reach
 from ess.logic.symbolic import Symbolic, any_call
 from ess.model.commands import (
     Act,
-    Condition,
     EveryRow,
     Marker,
-    Origin,
     Outcome,
-    Read,
-    RowByIdentity,
     RowCount,
 )
-from ess.model.data import OPEN, Value, is_number, with_value
-from ess.model.members import STATE, Entity, ReferencedField
+from ess.model.data import OPEN, Value, with_value
+from ess.model.members import STATE, Entity
 from ess.model.predicates import Op
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import fields_scope, find, unwrap
-from ess.model.types import ListOf
-from ess.semantics import Expr, Path, Row, Rule, value_at
+from ess.semantics import Expr, Rule, value_at
 from ess.semantics.consequences import addressed
-from ess.semantics.evaluation import EVALUATOR, Names
+from ess.semantics.evaluation import Names
 from ess.semantics.expressions import (
     LEFT_OPEN,
     TRUE,
-    Apply,
     Constant,
-    Operation,
     Part,
     Some,
     Stored,
     Variable,
     all_of,
     apply,
-    entities_read,
-    negate,
-    variables_read,
 )
 from ess.semantics.predicates import field_of
 from ess.semantics.step import Fields
@@ -66,12 +56,11 @@ from ess.semantics.step import Fields
 _DETOURS_BESIDE_A_BYSTANDER = 40
 """A search that fails with a bystander is made again without one, so the first is kept short."""
 _PROPOSALS = 3
-ROW = Variable(Origin.ROW)
 
 _Option = TypeVar("_Option")
 
 
-@frozen(eq=False)
+@define(eq=False)
 class Case:
     """One outcome of one command."""
 
@@ -89,26 +78,6 @@ class Case:
         return self.command.rule(self.outcome, self.outcome)
 
 
-@frozen(eq=False)
-class Subject:
-    """A history, and the row that it is about."""
-
-    history: History
-    entity: str = ""
-    identity: Value = None
-
-    @property
-    def row(self) -> Row | None:
-        return self.history.row(self.entity, self.identity)
-
-
-@frozen
-class _Need:
-    entity: str
-    states: Sequence[str] = ()
-    """In one of which the row is to be. With none, any will do."""
-
-
 def first(attempt: Callable[[_Option], History | None], options: Iterable[_Option]) -> History | None:
     """The first history that works. If none does, the first obstacle that was met is raised."""
     obstacle = None
@@ -121,12 +90,6 @@ def first(attempt: Callable[[_Option], History | None], options: Iterable[_Optio
     if obstacle is not None:
         raise obstacle
     return None
-
-
-def clauses(test: Expr) -> list[Expr]:
-    if isinstance(test, Apply) and test.operation is Operation.ALL:
-        return [clause for part in test.of for clause in clauses(part)]
-    return [test]
 
 
 def in_state(entity: Entity, row: Expr, state: str) -> Expr:
@@ -146,6 +109,7 @@ class Planner:
 
     def __init__(self, sender: Sender) -> None:
         self.sender, self.model, self.steering = sender, sender.model, Steering(sender)
+        self.keys = Keys(sender)
         self._found: dict[tuple[str, str, bool], History | Untestable] = {}
         self.is_impossible = cache(self._is_impossible)
         self.cases_on = cache(self._cases_on)
@@ -177,25 +141,6 @@ class Planner:
 
     def creations(self, entity: str) -> list[Case]:
         return [each for each in self.cases_on(entity) if not addressed(each.outcome)]
-
-    @cached_property
-    def links(self) -> dict[str, dict[str, str]]:
-        """By entity: the stored fields that name an owner or a row that is read, with that row's entity."""
-        links: dict[str, dict[str, str]] = {}
-        for command in map(self.sender.command, self.model.commands):
-            for via, entity in command.vias.items():
-                if via.origin is Origin.SUBJECT and command.rules.subject:
-                    links.setdefault(command.rules.subject.entity, {})[via.path[0]] = entity
-        for view in self.model.views.values():
-            shown = {
-                each.via: each.entity for each in view.computed.values() if isinstance(each, ReferencedField)
-            }
-            links.setdefault(view.source, {}).update({**shown, **view.references})
-        for owner in self.model.entities.values():
-            for relation in owner.relations:
-                if relation.kind == "owns":
-                    links.setdefault(relation.target, {})[relation.via] = owner.name
-        return links
 
     def history(self, case: Case, *, alone: bool = False) -> History:
         """Unless `alone`, other rows stand by, to show a system that reads or writes the wrong one."""
@@ -276,19 +221,6 @@ class Planner:
             return False
         return isinstance(reading.solve([truth]), Impossible)
 
-    def states_allowing(self, entity: Entity, tests: Sequence[Expr]) -> list[str]:
-        """Those in which no test of `ROW` is false whatever the other values are."""
-        names = dict.fromkeys((each.name for each in variables_read(*tests)), OPEN)
-        row, test = dict.fromkeys((each.name for each in entity.readable), OPEN), all_of(tests)
-        if entities_read(test):
-            test = all_of(each for each in clauses(test) if not entities_read(each))
-        states = self.model.states(entity)
-        return [
-            each
-            for each in states
-            if EVALUATOR.value(test, {**names, ROW.name: {**row, STATE: each}}) is not False
-        ]
-
     def searched(self, history: History, goal: Goal, detours: int, aim: Rule | None = None) -> History | None:
         """With further calls, after which the goal can be met. With an `aim`, the goal's call is sent too."""
         effort, start = Effort(detours), start_of(history)
@@ -330,6 +262,7 @@ class Routes:
     def __init__(self, planner: Planner, opening: History, plain: Routes | None = None) -> None:
         self.planner, self.sender, self.model, self.opening = planner, planner.sender, planner.model, opening
         self._plain, self._detours = plain, _DETOURS_BESIDE_A_BYSTANDER if plain else MAX_DETOURS
+        self.keys = planner.keys
         self._making: list[str] = []
         self._on_the_way: dict[tuple[Subject, int], History] = {}
         """The calls of routes, which are scenarios too."""
@@ -337,7 +270,6 @@ class Routes:
         """A row in each state that one can be driven to, by the shortest route. The nearest come first."""
         self.start = cache(self._start)
         self._made: dict[object, Subject | None] = {}
-        self._needs_by_rule: dict[int, dict[Path, _Need]] = {}
 
     def _start(self, entity: str) -> Subject:
         """The bystander has another creator than the subject, where actors have attributes."""
@@ -541,7 +473,7 @@ class Routes:
             return None
         if (
             self._plain
-            and self._needs(command, rule)
+            and self.keys.needs(command, rule)
             and (found := self.attempt(subject, command, rule, is_apart=True))
         ):
             return found
@@ -560,7 +492,7 @@ class Routes:
         history, guards = subject.history, rule.branch.condition.related if rule.branch else ()
         for guard in (each for each in guards if isinstance(each, RowCount | EveryRow)):
             entity = self.model.entities[guard.entity]
-            states = self.planner.states_allowing(
+            states = self.keys.states_allowing(
                 entity, [command.rules.sources().on_row(guard.where, entity, ROW)]
             )
             count = max(guard.count + (guard.op is Op.GT), 1) if isinstance(guard, RowCount) else 1
@@ -590,53 +522,22 @@ class Routes:
         elif (
             len(inputs) == 1
             and not command.vias
-            and self._subject_path(subject, command, rule) == (inputs[0].name,)
+            and self.keys.subject_path(subject, command, rule) == (inputs[0].name,)
         ):
             given = {inputs[0].name: subject.identity}
         else:
-            history = self._with_related_rows(subject, command, self._needs(command, rule).values(), is_apart)
+            history = self._with_related_rows(
+                subject, command, self.keys.needs(command, rule).values(), is_apart
+            )
             given = command.starting(Style(history.length if serial is None else serial))
-            given = self._wired(Subject(history, subject.entity, subject.identity), command, rule, given)
+            given = self.keys.wired(Subject(history, subject.entity, subject.identity), command, rule, given)
         call = self.sender.call(command.command.name, given, rule.branch)
         if caller:
             call = evolve(call, caller=self.sender.caller(call.actor, caller))
         return self.planner.steering.extended(history, call, rule)
 
-    def _needs(self, command: Sendable, rule: Rule) -> dict[Path, _Need]:
-        if id(rule) not in self._needs_by_rule:
-            self._needs_by_rule[id(rule)] = self._needed(command, rule)
-        return self._needs_by_rule[id(rule)]
-
-    def _needed(self, command: Sendable, rule: Rule) -> dict[Path, _Need]:
-        """The inputs that are to name some stored row other than the subject."""
-        guards = rule.branch.condition.related if rule.branch else ()
-        missing = [each.via for each in guards if isinstance(each, RowByIdentity) and each.predicate is None]
-        vias = (via for via in command.vias if via.origin is Origin.INPUT and via not in missing)
-        needs = {via.path: _Need(command.vias[via], self._states_for(command, rule, via)) for via in vias}
-        needs |= {path: _Need(key.entity) for path, key in command.keys.items() if key.member}
-        outcome = rule.answer if isinstance(rule.answer, Outcome) and rule.answer.effect else rule.branch
-        if outcome and outcome.effect and outcome.sets:
-            for field, entity in self.planner.links.get(outcome.effect.entity, {}).items():
-                source = outcome.sets.get(field)
-                if isinstance(source, Read) and source.origin is Origin.INPUT and source not in missing:
-                    needs.setdefault(source.path, _Need(entity))
-        return needs
-
-    def _states_for(self, command: Sendable, rule: Rule, via: Read) -> list[str]:
-        """In which the row that `via` names may meet the rule's own guard, and none that comes before."""
-        entity, tests = self.model.entities[command.vias[via]], []
-        for outcome in command.rules.branches:
-            is_own, stated = outcome is rule.branch, outcome.condition
-            for guard in stated.related if is_own or stated == Condition(related=stated.related[:1]) else ():
-                if isinstance(guard, RowByIdentity) and guard.via == via and guard.predicate is not None:
-                    test = command.rules.sources(outcome).on_row(guard.predicate, entity, ROW)
-                    tests.append(test if is_own else negate(test))
-            if is_own:
-                break
-        return self.planner.states_allowing(entity, tests) if tests else []
-
     def _with_related_rows(
-        self, subject: Subject, command: Sendable, needs: Collection[_Need], is_apart: bool
+        self, subject: Subject, command: Sendable, needs: Collection[Need], is_apart: bool
     ) -> History:
         history, maker = subject.history, self._plain or self
         for name in (
@@ -646,74 +547,7 @@ class Routes:
                 history = bystander.history
         for need in needs:
             is_alone = self._plain is not None and len(history.rows.get(need.entity, ())) < 2
-            if is_apart or is_alone or not self._fitting(evolve(subject, history=history), need):
+            if is_apart or is_alone or not self.keys.fitting(evolve(subject, history=history), need):
                 made = maker.another(history, need.entity, need.states)
                 history = made.history if made else history
         return history
-
-    def _fitting(self, subject: Subject, need: _Need) -> list[Value]:
-        """The identities of the rows that may serve, the newest first."""
-        history = subject.history
-        named = history.addressable(need.entity, self.model.entities[need.entity].identity.name)
-        others = (each for each in named if (need.entity, each) != (subject.entity, subject.identity))
-        return [
-            each
-            for each in others
-            if not need.states or value_at(history.row(need.entity, each), (STATE,)) in need.states
-        ]
-
-    def _wired(self, subject: Subject, command: Sendable, rule: Rule, given: Fields) -> Fields:
-        """With an identity in each input that takes one: the subject's, another row's, or one of no row."""
-        needs, own, taken = (
-            self._needs(command, rule),
-            self._subject_path(subject, command, rule),
-            list[Value](),
-        )
-        for path, key in {**{path: Key(need.entity) for path, need in needs.items()}, **command.keys}.items():
-            if path == own:
-                continue
-            start, stored = (
-                value_at(given, path),
-                self._fitting(subject, needs.get(path) or _Need(key.entity)),
-            )
-            named = [each for each in stored if each not in taken] or stored
-            of_no_row = partial(
-                self.identity_of_no_row, subject.history, self.model.entities[key.entity], path=path
-            )
-            value: Value
-            if key.member:
-                identities = [*named[:1], of_no_row(value_at(start, ("1", key.member)))]
-                value = [
-                    {**item, key.member: each} for item, each in zip(start or (), identities, strict=False)
-                ]
-            elif self._is_list(command, path):
-                value = named[:2] if path in needs else [*named[:1], of_no_row(value_at(start, ("0",)))]
-            elif path in needs and named:
-                taken.append(value := named[0])
-            else:
-                value = None if path in needs and self._is_optional(command, path) else of_no_row(start)
-            given = with_value(given, path, value)
-        return with_value(given, own, subject.identity) if own else given
-
-    def _subject_path(self, subject: Subject, command: Sendable, rule: Rule) -> Path:
-        if not subject.entity:
-            return ()
-        effect = (rule.branch and addressed(rule.branch)) or command.rules.subject
-        if effect is not None:
-            return (effect.instance,)
-        return next(path for path, key in reversed(command.keys.items()) if key.entity == subject.entity)
-
-    def identity_of_no_row(self, history: History, entity: Entity, start: Value, path: Path) -> Value:
-        held = [row[entity.identity.name] for row in history.stored(entity.name)]
-        stand_ins = self.sender.stand_ins
-        if is_number(start) and any(is_stand_in(each, history.names) for each in held):
-            start = stand_ins.never_assigned(entity, history.length) or start
-        return stand_ins.unused(entity, start, ".".join(path), held)
-
-    def _is_list(self, command: Sendable, path: Path) -> bool:
-        found = find(self.model, fields_scope(command.command.input), path)
-        return not isinstance(found, int) and isinstance(unwrap(self.model, found.type).shape, ListOf)
-
-    def _is_optional(self, command: Sendable, path: Path) -> bool:
-        found = find(self.model, fields_scope(command.command.input), path)
-        return not isinstance(found, int) and found.optional

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import define, evolve
 
 from ess.conform import steps
 from ess.conform.expectations import Contains, Excludes, Expectation, Rows
@@ -16,7 +16,7 @@ from ess.conform.synthesis.history import History, SentCall, Untestable
 from ess.conform.synthesis.sending import Sender, sent_terms
 from ess.conform.synthesis.values import LATE, NOW, Names, Style, from_now, is_stand_in, known, name_key
 from ess.conform.terms import Observed, Returned, Term, Terms
-from ess.logic import Witness
+from ess.logic import Possible
 from ess.logic.symbolic import Symbolic
 from ess.model.commands import Marker, Origin, Outcome, Read
 from ess.model.data import OPEN
@@ -155,7 +155,7 @@ class ViewFacts:
         """For each key of `order_by`."""
 
 
-@frozen(eq=False)
+@define(eq=False)
 class ViewRead:
     facts: ViewFacts
     call: Call
@@ -208,7 +208,7 @@ class Reader:
         names = view_names(evolve(start, input=params, caller=caller), history.rows, row)
         clocks = (NOW, LATE) if facts.reads_clock else (NOW,)
         if not isinstance(
-            reading.solve([reading.value(test, {**names, CLOCK: each}) for each in clocks]), Witness
+            reading.solve([reading.value(test, {**names, CLOCK: each}) for each in clocks]), Possible
         ):
             return start
         params, caller = (

@@ -358,8 +358,8 @@ class OutsideBindingScenarios(BindingScenarios):
         stand_ins = self.writer.sender.stand_ins
         reading, fields = Symbolic(self.model, stand_ins), self.model.events[self.event].fields
 
-        def variables(declared: Sequence[Field], prefix: str) -> Fields:
-            start = stand_ins.starting(declared, Style(serial), prefix)
+        def variables(declared: Sequence[Field], prefix: str, style: Style) -> Fields:
+            start = stand_ins.starting(declared, style, prefix)
             return {
                 each.name: reading.variable(prefix + each.name, each.type, start[each.name])
                 for each in declared
@@ -368,7 +368,9 @@ class OutsideBindingScenarios(BindingScenarios):
         def guessed(values: Fields) -> Fields:
             return {name: labelled(reading.guessed(each), name) for name, each in values.items()}
 
-        payload, context = variables(fields, ""), variables(self.binding.context_fields, "context.")
+        # Of another serial, so that a system which takes one for the other shows it.
+        payload = variables(fields, "", Style(serial))
+        context = variables(self.binding.context_fields, "context.", Style(serial + 3))
         reading.assume(reading.value(test, _names(history, payload, context)))
         reading.solve()
         return guessed(payload), guessed(context)

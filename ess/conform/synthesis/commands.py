@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import combinations, islice, takewhile
 
 from attrs import evolve
@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from ess.conform import steps
 from ess.conform.synthesis import probes
-from ess.conform.synthesis.arranging import ROW, Case, Routes, Subject, clauses, first
+from ess.conform.synthesis.arranging import Case, Routes, first
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
-from ess.conform.synthesis.history import History, SentCall, Untestable
+from ess.conform.synthesis.history import History, SentCall, Subject, Untestable
+from ess.conform.synthesis.keys import ROW, clauses
 from ess.conform.synthesis.sending import execute, sent_terms
 from ess.conform.synthesis.steering import AimedCall
 from ess.conform.synthesis.values import Style
@@ -25,10 +26,11 @@ from ess.model.data import fingerprint, with_value
 from ess.model.members import STATE, Actor, View
 from ess.model.predicates import ALWAYS, Op
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import is_required
+from ess.model.scopes import fields_scope, is_required, unwrap
 from ess.model.system import Model
-from ess.semantics import Call, Expr, NoAnswer, value_at
-from ess.semantics.consequences import Write
+from ess.model.types import Primitive
+from ess.semantics import Call, Expr, NoAnswer, row_key, value_at
+from ess.semantics.consequences import Write, addressed
 from ess.semantics.expressions import (
     LEFT_OPEN,
     Apply,
@@ -42,7 +44,6 @@ from ess.semantics.expressions import (
     among,
     any_of,
     apply,
-    defined,
     holds,
     members_read,
     negate,
@@ -69,6 +70,7 @@ class CommandScenarios:
         self.writer, self.model, self.planner = writer, writer.model, writer.planner
         self.name, self.command = command.name, writer.sender.command(command.name)
         self._telling: dict[str, History] = {}
+        self._drafts: dict[str, Draft] = {}
         self._refusals: dict[str, SentCall] = {}
         """By entity: the first call that a state refused, which mostly serves for its other states too."""
 
@@ -80,14 +82,17 @@ class CommandScenarios:
         for outcome in self.obliged():
             self._write_outcome(outcome)
         if not self.command.senders:
-            actor = next(
-                iter(actors_in(self.model, self.command.command.domain) or self.model.actors.values())
-            )
             purpose = f"`{self.name}` is granted to nobody, so it is denied"
-            draft = partial(asking, self.writer, self.command.command, actor, is_denied=True)
-            self.writer.write(f"{self.name}/grant/denied", purpose, self.command.ref, draft)
+            self.writer.write(f"{self.name}/grant/denied", purpose, self.command.ref, self._denied_to_all)
         if self.writer.is_extended:
             self._write_overlaps()
+
+    def _denied_to_all(self) -> Draft:
+        actor = next(iter(actors_in(self.model, self.command.command.domain) or self.model.actors.values()))
+        named, nobody = (
+            asking(self.writer, self.command.command, each, is_denied=True) for each in (actor, None)
+        )
+        return evolve(named, steps=(*named.steps, replace(nobody.steps[0], trespasses=True), nobody.steps[1]))
 
     def obliged(self) -> list[Outcome]:
         """`wrong_state` has a scenario of its own only where it answers for a missing row."""
@@ -108,7 +113,7 @@ class CommandScenarios:
         return {each.name: self._telling[each.name] for each in self.obliged() if each.name in self._telling}
 
     def _write_outcome(self, outcome: Outcome) -> None:
-        draft = cache(partial(self._answered, outcome))
+        draft = partial(self._drafted, outcome)
         construct, effect = Ref(Kind.OUTCOME, self.name, outcome.name), outcome.effect
         self.writer.write(
             f"{self.name}/outcome/{outcome.name}", f"`{self.name}` answers `{outcome.name}`", construct, draft
@@ -119,6 +124,11 @@ class CommandScenarios:
             self.writer.write(
                 name, purpose, construct, lambda: self._from_the_farthest_state(outcome) or draft()
             )
+
+    def _drafted(self, outcome: Outcome) -> Draft:
+        if outcome.name not in self._drafts:
+            self._drafts[outcome.name] = self._answered(outcome)
+        return self._drafts[outcome.name]
 
     def _from_the_farthest_state(self, outcome: Outcome) -> Draft | None:
         """The outcome's own scenario starts from the nearest."""
@@ -140,15 +150,21 @@ class CommandScenarios:
     def _answered(self, outcome: Outcome) -> Draft:
         """Once the outcome is asserted, further calls show where its guard ends, and who may send it."""
         history = self._history(outcome)
-        draft = self.writer.answered(history)
         if self.model.format == 1:
-            return draft
-        after = self._along_the_edges(history, outcome)
+            return self.writer.answered(history)
+        after = history
+        with suppress(Untestable):
+            if again := self._again_without_optionals(history):
+                # Making room for it may have changed the values of the set-up.
+                history, after = again.calls()[history.length].before, again
+        draft, after = self.writer.answered(history), self._along_the_edges(history, after, outcome)
         more = list(after.steps[len(history.steps) :])
-        if after.rows is not history.rows and after.last.result.changed and not after.backlog.unsettled:
+        if after.rows is not history.rows and not after.backlog.unsettled:
             read = self.writer.read_back(after)
             more, draft = [*more, *read.steps], evolve(draft, source=[*draft.source, *read.source])
-        if outcome in self.command.rules.branches[-1:]:
+        if lost := self._without_its_row(after, outcome):
+            more += [*lost.last.sending, *self.writer.answers.of(lost.last)]
+        if outcome is self._last_answered:
             more += self._by_other_actors()
         creations = self.planner.creations(outcome.effect.entity) if outcome.effect else []
         if creations and creations[0].outcome is outcome and outcome.effect:
@@ -159,6 +175,23 @@ class CommandScenarios:
             *(ref for step in more for ref in step.refs if ref.kind is Kind.ACTOR),
         ]
         return evolve(draft, steps=[*draft.steps, *more], source=source)
+
+    @cached_property
+    def _last_answered(self) -> Outcome | None:
+        found = self.histories()
+        return next((each for each in reversed(self.command.rules.branches) if each.name in found), None)
+
+    def _without_its_row(self, history: History, outcome: Outcome) -> History | None:
+        """Where no outcome answers for a missing row, and so no scenario shows that nothing is published."""
+        rules, call = self.command.rules, history.last.call
+        if rules.unknown_instance or not (addressed(outcome) and outcome.emits) or self.command.is_awaited:
+            return None
+        missing = (each for each in rules.rules if each.answer is NoAnswer.UNKNOWN_INSTANCE)
+        aims = (each for each in missing if each.branch in (None, outcome))
+        with suppress(Untestable):
+            found = first(partial(self.planner.plain.attempt, Subject(history), self.command), aims)
+            return found if found and found.last.before is history and not call.forced else None
+        return None
 
     def _by_other_readers(self, entity: str) -> Iterator[steps.Step]:
         """Those who must be denied its views, now that there is a row to leak."""
@@ -186,22 +219,43 @@ class CommandScenarios:
             elif actor != self.command.actor:
                 yield request
 
-    def _along_the_edges(self, history: History, outcome: Outcome) -> History:
+    def _again_without_optionals(self, history: History) -> History | None:
+        """With the same answer to a call that leaves them out, on a new row if the first is used up."""
+        last, subject = history.last, self.command.rules.subject
+        inputs = (each for each in self.command.command.input if (each.name,) not in self.command.keys)
+        optional = [each.name for each in inputs if not is_required(self.model, each.type)]
+        if not optional or not last.result.is_accepted or last.call.forced or last.call.input is None:
+            return None
+        given = {**(self._afresh(history, last).input or {}), **dict.fromkeys(optional)}
+        if subject and (was := last.before.row(subject.entity, given.get(subject.instance))):
+            now = history.row(subject.entity, given[subject.instance])
+            is_used_up = now is None or now[STATE] != was[STATE]
+            if is_used_up and (twin := self.planner.plain.another(history, subject.entity, [was[STATE]])):
+                history, given = twin.history, {**given, subject.instance: twin.identity}
+        again = self.writer.steering.extended(history, evolve(last.call, input=given), last.result.rule)
+        is_sound = (
+            again and not again.backlog.unsettled and not self.writer.steering.breaks_an_invariant(again)
+        )
+        return (
+            again if again and is_sound and None in map((again.last.call.input or {}).get, optional) else None
+        )
+
+    def _along_the_edges(self, history: History, after: History, outcome: Outcome) -> History:
         """With a call for each clause and boundary of the guard that the input alone can reach."""
         rules, last, steering = self.command.rules, history.last, self.writer.steering
         if last.call.forced or last.call.input is None or outcome.condition.marker:
-            return history
+            return after
         goals = [goal for _, goal, _ in islice(probes.of_condition(rules, outcome), _MOST_EDGES)]
-        optional = [each.name for each in rules.command.input if not is_required(self.model, each.type)]
-        if optional and outcome.error is None:
-            goals.append(all_of(negate(defined(Variable(Origin.INPUT, (each,)))) for each in optional))
         earlier = takewhile(lambda each: each.branch is not outcome, rules.rules if goals else ())
-        is_tried, sent = all_of(negate(each.guard) for each in earlier), [history]
+        is_tried, sent = all_of(negate(each.guard) for each in earlier), [history, after]
+        if outcome.error and after is history and (varied := self._varied(history, last)) != last.call:
+            with suppress(Untestable):
+                sent += filter(None, [self.writer.sender.send(history, varied, last.result.rule)])
         for goal in goals:
             if not any(steering.meets(each, goal) for each in sent):
                 with suppress(Untestable):
                     then = steering.followed_by(
-                        sent[-1], self._afresh(sent[-1], last), all_of([goal, is_tried])
+                        sent[-1], self._varied(sent[-1], last), all_of([goal, is_tried])
                     )
                     sent += (
                         [then]
@@ -210,6 +264,13 @@ class CommandScenarios:
                     )
         return sent[-1]
 
+    def _varied(self, history: History, earlier: SentCall) -> Call:
+        """With other values in the inputs that no guard reads, for a system whose guards do."""
+        call, stored = self._afresh(history, earlier), {key for rows in history.rows.values() for key in rows}
+        others, given = self.command.starting(Style(history.length)), call.input or {}
+        free = (name for name in self.command.unguarded if row_key(given.get(name)) not in stored)
+        return evolve(call, input={**given, **{name: others[name] for name in free}})
+
     def _afresh(self, history: History, earlier: SentCall) -> Call:
         """The same call, but for the identity of a row that it creates."""
         given = earlier.call.input or {}
@@ -217,7 +278,7 @@ class CommandScenarios:
             if outcome.effect and (supplied := outcome.supplied_identity):
                 entity, start = self.model.entities[outcome.effect.entity], value_at(given, supplied.path)
                 if earlier.before.row(entity.name, start) is None:
-                    unused = self.planner.plain.identity_of_no_row(history, entity, start, supplied.path)
+                    unused = self.planner.keys.identity_of_no_row(history, entity, start, supplied.path)
                     given = with_value(given, supplied.path, unused)
         return evolve(earlier.call, input=given)
 
@@ -232,7 +293,7 @@ class CommandScenarios:
             ]
             for write in writes:
                 history = self._among_many_rows(history, write) if write.identity is None else history
-            if any(map(_builds_on_the_held_value, writes)):
+            for _ in range(max(map(self._repeats_needed, writes), default=0)):
                 history = self._once_more(history)
             writes = writes or self._writes_refused(history)
             wishes = [wish for write in writes for wish in (*_telling_rows(write), *_telling_operands(write))]
@@ -244,8 +305,13 @@ class CommandScenarios:
             self._telling[outcome.name] = self.writer.steering.wished(history, wishes) if wishes else history
         return self._telling[outcome.name]
 
+    def _repeats_needed(self, write: Write) -> int:
+        """A first increment of 0 cannot be told from a plain write, and twice a half has no fraction."""
+        types = fields_scope(write.entity.fields)
+        shapes = [unwrap(self.model, types[name]).shape for name in _built_on(write) if name in types]
+        return 2 if Primitive.DECIMAL in shapes else min(len(shapes), 1)
+
     def _once_more(self, history: History) -> History:
-        """A first increment of 0, or append to nothing, cannot be told from a plain write."""
         effect, result = self.command.rules.subject, history.last.result
         subject = Subject(history, effect.entity if effect else "", result.identity)
         with suppress(Untestable):
@@ -270,7 +336,10 @@ class CommandScenarios:
     def _among_many_rows(self, history: History, write: Write) -> History:
         """With two rows that can be chosen, one more for each clause, and one in each kind of other state."""
         entity, last, routes = write.entity, history.last, self.planner.plain
-        reached, allowed = routes.states(entity.name), self.planner.states_allowing(entity, [write.where])
+        reached, allowed = (
+            routes.states(entity.name),
+            self.planner.keys.states_allowing(entity, [write.where]),
+        )
         usual, *others = [each for each in reached if each in allowed] or [""]
         count = 2 + len(clauses(write.where)[:_MOST_CLAUSES]) - len(last.before.stored(entity.name))
         barred = [each for each in reached if each not in allowed]
@@ -281,7 +350,9 @@ class CommandScenarios:
         with suppress(Untestable):
             subject = last.result.rule.consequence.subject and self.command.rules.subject
             about = Subject(before, subject.entity, last.result.identity) if subject else Subject(before)
-            return routes.attempt(about, self.command, last.result.rule) or history
+            found = routes.attempt(about, self.command, last.result.rule)
+            # The newest row may lack what the set-up gave to the one that the call names.
+            return found or self.writer.steering.extended(before, last.call, last.result.rule) or history
         return history
 
     def _values_apart(self, history: History) -> Iterator[Expr]:
@@ -383,14 +454,11 @@ def _may_answer_for_a_state(outcome: Outcome) -> bool:
     return not comes_early and not (outcome.effect and outcome.effect.transition)
 
 
-def _builds_on_the_held_value(write: Write) -> bool:
+def _built_on(write: Write) -> list[str]:
+    """The fields of one row whose new values are worked out from those that it holds."""
     is_own = write.identity is not None and write.each is None and write.if_missing is None
     sets = (write.sets or {}).items() if is_own else ()
-    return any(
-        Ref(Kind.FIELD, write.entity.name, name) in members_read(value)
-        for name, value in sets
-        if name != STATE
-    )
+    return [name for name, value in sets if Ref(Kind.FIELD, write.entity.name, name) in members_read(value)]
 
 
 def _telling_operands(write: Write) -> Iterator[Expr]:

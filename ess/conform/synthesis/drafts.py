@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
-from attrs import frozen
+from attrs import define
 
 from ess.conform.steps import Step
 from ess.conform.suite import MAX_SCENARIOS, MAX_STEPS, Obstacle, Refusal, Scenario
@@ -29,7 +29,7 @@ _OTHER_ROWS = 2
 """Of one entity, that are read one by one where no view lists them together."""
 
 
-@frozen
+@define
 class Draft:
     steps: Sequence[Step]
     source: Sequence[Ref]
@@ -83,16 +83,24 @@ class Drafter:
                     steps += read
                     source.append(Ref(Kind.VIEW, view.name))
         if not changed and (self.model.format > 1 if even_if_unchanged is None else even_if_unchanged):
-            for entity in self.sender.command(last.call.name).writes:
-                rows = self._rows_concerned(history, entity)
-                # Every command that one state refuses is followed by the same reads.
-                key = last.before if not last.deliveries else history, entity, id(rows[0] if rows else None)
-                if key not in self._unchanged:
-                    self._unchanged[key] = list(self._fewest_views(history, entity))
-                for view, read in self._unchanged[key]:
-                    steps += read
-                    source.append(Ref(Kind.VIEW, view.name))
+            return self.read_fewest(history, self.sender.command(last.call.name).writes)
         return Draft(steps, source, unread=unread)
+
+    def read_fewest(self, history: History, entities: Iterable[str]) -> Draft:
+        """Of entities that the last call left as they were."""
+        steps: list[Step] = []
+        source: list[Ref] = []
+        for entity in entities:
+            rows, last = self._rows_concerned(history, entity), history.last
+            # Every command that one state refuses is followed by the same reads.
+            is_idle = history.rows is last.before.rows and not last.deliveries
+            key = last.before if is_idle else history, entity, id(rows[0] if rows else None)
+            if key not in self._unchanged:
+                self._unchanged[key] = list(self._fewest_views(history, entity))
+            for view, read in self._unchanged[key]:
+                steps += read
+                source.append(Ref(Kind.VIEW, view.name))
+        return Draft(steps, source)
 
     def _rows_concerned(self, history: History, entity: str) -> list[Row]:
         """The one that the last call names or changed comes first, even if it is gone; then the newest."""

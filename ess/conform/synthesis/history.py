@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from attrs import field, frozen
+from attrs import define, field, frozen
 
 from ess.conform.steps import Step
 from ess.conform.suite import Obstacle
@@ -64,7 +64,7 @@ class Backlog:
                 )
 
 
-@frozen(eq=False)
+@define(eq=False)
 class SentCall:
     """A scenario that tests the call asserts between `sending` and `closing`."""
 
@@ -79,7 +79,7 @@ class SentCall:
     deliveries: tuple[Delivery, ...]
 
 
-@frozen(eq=False)
+@define(eq=False)
 class History:
     steps: tuple[Step, ...] = ()
     source: tuple[Ref, ...] = ()
@@ -125,3 +125,16 @@ class History:
         """The identities, in the field `key`, that a step can name. The newest come first."""
         identities = (row[key] for row in reversed(self.stored(entity)))
         return (each for each in identities if self.names.get(name_key(each), True) is not None)
+
+
+@define(eq=False)
+class Subject:
+    """A history, and the row that it is about."""
+
+    history: History
+    entity: str = ""
+    identity: Value = None
+
+    @property
+    def row(self) -> Row | None:
+        return self.history.row(self.entity, self.identity)

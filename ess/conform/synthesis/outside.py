@@ -14,14 +14,13 @@ from ess.conform.suite import Obstacle
 from ess.conform.synthesis.history import History, Untestable
 from ess.conform.synthesis.values import Names, StandIns, name_key
 from ess.conform.terms import Fixture, Given, Terms
-from ess.model.commands import DEFAULT, Command, Marker, Origin, Outcome
+from ess.model.commands import DEFAULT, Command, Marker, Outcome
 from ess.model.data import OPEN, Value
 from ess.model.members import STATE, Entity
 from ess.model.predicates import ALWAYS
 from ess.model.scopes import fields_scope
 from ess.model.types import Field, TypeRef
 from ess.semantics import Answer, Call, CommandRules, NoAnswer, Reading, Result, Rows, row_key
-from ess.semantics.expressions import variables_read
 from ess.semantics.rules import is_issued
 from ess.semantics.step import command_names
 
@@ -79,13 +78,6 @@ def with_fixtures_first(made: Sequence[Step], setup: int) -> tuple[tuple[Step, .
     rest = [(index, step) for index, step in enumerate(made) if not isinstance(step, steps.TakeFixtures)]
     first = steps.TakeFixtures(tuple(wanted.values()), shape, types)
     return (first, *(step for _, step in rest)), 1 + sum(index < setup for index, _ in rest)
-
-
-def chosen_by_the_system(rules: CommandRules, keys: Iterable[str]) -> list[str]:
-    """The inputs of a command of its own that name no row, and that no guard reads. Nothing fixes those."""
-    read = variables_read(*(rule.guard for rule in rules.rules))
-    stated = {*keys, *(each.path[0] for each in read if each.name == Origin.INPUT and each.path)}
-    return [each.name for each in rules.command.input if each.name not in stated]
 
 
 def waiting_for(

@@ -8,7 +8,7 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from ess.logic import Path, Witness, find, is_modelled, own_invariants, rebase
+from ess.logic import Path, Possible, find, is_modelled, own_invariants, rebase
 from ess.model import scopes
 from ess.model.commands import EveryRow, Outcome, Related, RowByIdentity, RowCount
 from ess.model.data import Literal, Value, is_number, shortest
@@ -73,16 +73,31 @@ def of_guard(
     model: Model, scope: Scope, guard: Predicate, context: tuple[Predicate, ...] = ()
 ) -> Iterator[Probe]:
     """Each clause true and false, and each boundary from both sides."""
+    for clause, rest in _clauses(guard, context):
+        tests = (*_edges(model, scope, clause), clause, negate(clause), *_members(model, scope, clause))
+        yield from (Probe(test, rest) for test in tests)
+
+
+def of_bounds(guard: Predicate) -> Iterator[Probe]:
+    """The value at which each `<` differs from `<=`."""
+    for clause, rest in _clauses(guard, ()):
+        if isinstance(clause, Compare) and clause.op in (Op.LT, Op.LE, Op.GT, Op.GE):
+            yield Probe(evolve(clause, op=Op.EQ), rest)
+
+
+def _clauses(
+    guard: Predicate, context: tuple[Predicate, ...]
+) -> Iterator[tuple[Predicate, tuple[Predicate, ...]]]:
+    """Each with what makes the guard turn on it alone."""
     if isinstance(guard, Not):
-        yield from of_guard(model, scope, guard.of, context)
+        yield from _clauses(guard.of, context)
     elif isinstance(guard, AllOf | AnyOf):
         for number, part in enumerate(guard.of):
             others = (*guard.of[:number], *guard.of[number + 1 :])
             rest = others if isinstance(guard, AllOf) else tuple(map(negate, others))
-            yield from of_guard(model, scope, part, (*context, *rest))
+            yield from _clauses(part, (*context, *rest))
     elif is_modelled(guard):
-        tests = (*_edges(model, scope, guard), guard, negate(guard), *_members(model, scope, guard))
-        yield from (Probe(test, context) for test in tests)
+        yield guard, context
 
 
 def of_condition(rules: CommandRules, outcome: Outcome) -> Iterator[tuple[Probe, Expr, str]]:
@@ -227,6 +242,7 @@ def _edges(model: Model, scope: Scope, atom: Predicate) -> Iterator[Predicate]:
         yield from (
             Compare(atom.left, Op.EQ, Literal(shortest(EXACT.add(middle, each * step))))
             for each in (0, -1, 1)
+            if atom.left.reads is Reading.VALUE or middle + each >= 0
         )
     elif shape is Primitive.TIMESTAMP and (instant := parse_instant(right.value)) and 0 < instant < 10**11:
         yield from (Compare(atom.left, Op.EQ, Literal(format_instant(instant + each))) for each in (0, -1, 1))
@@ -301,7 +317,7 @@ def _against_invariants(
         nearest = [edge for atom in atoms(clause) for edge in _edges(model, {"value": bare}, atom)]
         for edge in (*nearest, negate(clause)):
             answer = find(model, {"value": bare}, [edge, negate(clause), *others], start={"value": held})
-            if isinstance(answer, Witness):
+            if isinstance(answer, Possible):
                 broken = _placed(negate(clause), "value", path)
                 yield Probe(broken).label, path, answer.values["value"]
                 break

@@ -15,7 +15,7 @@ from ess.conform.steps import OutcomeName, Step
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.deliveries import Deliveries, WatchedSystem
 from ess.conform.synthesis.history import Backlog, Events, History, SentCall, Untestable
-from ess.conform.synthesis.outside import Fixtures, chosen_by_the_system, waiting_for
+from ess.conform.synthesis.outside import Fixtures, waiting_for
 from ess.conform.synthesis.values import (
     BEFORE_ANY_RUN,
     LATE,
@@ -64,7 +64,8 @@ from ess.semantics import (
     senders,
 )
 from ess.semantics.evaluation import Names as Variables
-from ess.semantics.expressions import Lookup, Operation, entities_read
+from ess.semantics.expressions import Lookup, Operation, entities_read, variables_read
+from ess.semantics.operations import MEANINGS
 from ess.semantics.step import Fields
 from ess.semantics.values import is_malformed
 
@@ -94,11 +95,11 @@ class Cautious(Reading):
 
     def apply(self, operation: Operation | Op, values: list[Value]) -> Value:
         if operation in _BLIND:
-            return super().apply(operation, values)
+            return MEANINGS[operation](*values)
         if self._turns_on_a_stand_in(operation, values) or self._turns_on_the_date(operation, values):
             self._has_doubted = True
             return None if isinstance(operation, Op) else OPEN
-        result = super().apply(operation, values)
+        result = MEANINGS[operation](*values)
         self._sees_clock |= operation is Operation.INSTANT and is_near_now(result)
         return result
 
@@ -170,7 +171,12 @@ class Sendable:
             id(each): (self.ref, Ref(Kind.OUTCOME, command.name, each.name)) for each in command.outcomes
         }
         self.is_awaited = model.is_system_issued(command.name)
-        self.starting = cache(lambda style: stand_ins.starting(command.input, style))
+        self._stand_ins, self._starting = stand_ins, dict[Style, Fields]()
+
+    def starting(self, style: Style) -> Fields:
+        if style not in self._starting:
+            self._starting[style] = self._stand_ins.starting(self.command.input, style)
+        return self._starting[style]
 
     def refs_of(self, answer: Answer) -> tuple[Ref, ...]:
         return self._refs.get(id(answer)) or (self.ref,)
@@ -211,6 +217,14 @@ class Sendable:
             for rows in outcome.affects:
                 found |= {rows.each.over.path: Key(rows.entity, rows.each.instance)} if rows.each else {}
         return found
+
+    @cached_property
+    def unguarded(self) -> list[str]:
+        """The inputs that name no row, and that no guard reads."""
+        read = variables_read(*(rule.guard for rule in self.rules.rules))
+        paths = (*self.keys, *(each.path for each in read if each.name == Origin.INPUT and each.path))
+        named = {path[0] for path in paths}
+        return [each.name for each in self.command.input if each.name not in named]
 
     @cached_property
     def keys_fit(self) -> bool:
@@ -263,9 +277,7 @@ class Sender:
         """The inputs whose values are not the scenario's to choose, with what stands for each."""
         command = self.command(name)
         if command.is_awaited:
-            return dict.fromkeys(
-                chosen_by_the_system(command.rules, (path[0] for path in command.keys)), OPEN
-            )
+            return dict.fromkeys(command.unguarded, OPEN)
         return {key: self._fixtures.values[each] for key, each in command.command.fixture_inputs.items()}
 
     def _caller(self, actor: str | None, serial: int = 0) -> Fields:

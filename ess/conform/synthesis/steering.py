@@ -12,12 +12,12 @@ from attrs import evolve, frozen
 
 from ess.conform.synthesis.history import History, Untestable
 from ess.conform.synthesis.sending import Sender
-from ess.conform.synthesis.values import LATE, NOW, beside_the_clock
-from ess.logic import Undecided, Witness, is_modelled
+from ess.conform.synthesis.values import LATE, NOW, Style, beside_the_clock
+from ess.logic import Possible, Undecided, is_modelled
 from ess.logic.rehearsal import Rehearsal
 from ess.logic.symbolic import Symbolic, holds_terms
 from ess.model.commands import Origin
-from ess.model.data import Value, is_determined
+from ess.model.data import Value, is_determined, with_value
 from ess.model.plain import labelled
 from ess.model.predicates import facts_read
 from ess.model.scopes import unwrap
@@ -102,6 +102,23 @@ class Steering:
     def solved(self, start: History, calls: Sequence[AimedCall]) -> History | None:
         """The calls, sent after `start` with values as near to theirs as their aims allow."""
         return self._answer(self._question(start, tuple(calls)), TRUE)
+
+    def restyled(self, history: History, style: Style) -> History | None:
+        """The same calls on the same rows with the same answers, starting from values of another style."""
+        stored = {key for each in history.calls() for rows in each.result.rows.values() for key in rows}
+        calls = []
+        for serial, each in enumerate(aimed_calls(history)):
+            command, was = self.sender.command(each.call.name), each.call.input
+            kept = {name: value for name, value in (was or {}).items() if row_key(value) in stored}
+            given = {**command.starting(evolve(style, serial=serial)), **kept}
+            for path in command.keys:
+                given = with_value(given, path, value_at(was, path))
+            actor, caller = each.call.actor, each.call.caller
+            if actor and caller == self.sender.caller(actor):
+                caller = self.sender.stand_ins.starting(self.model.actors[actor].attributes, style, "caller.")
+            call = evolve(each.call, input=given, caller=caller)
+            calls.append(each if was is None else AimedCall(call, each.aim))
+        return self.solved(start_of(history), calls)
 
     def refined(self, history: History, goal: Expr) -> History | None:
         """The same calls with the same answers, and with values that meet the goal too."""
@@ -275,7 +292,7 @@ class Steering:
     def _is_solved(self, reading: Symbolic, wanted: Sequence[Value] = ()) -> bool:
         answer = reading.solve(wanted)
         self.doubt = answer.why if isinstance(answer, Undecided) else self.doubt
-        return isinstance(answer, Witness)
+        return isinstance(answer, Possible)
 
     def _sent(self, question: _Question, reading: Symbolic, calls: Sequence[Call]) -> History | None:
         history: History | None = question.start

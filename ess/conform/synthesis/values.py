@@ -18,12 +18,13 @@ from attrs import frozen
 
 from ess.conform.terms import Given, Items, Now, Record, Term
 from ess.errors import LimitError
-from ess.logic import NoValueError, Witness, find
+from ess.logic import NoValueError, Possible, find, own_invariants
 from ess.logic.choices import Choices
-from ess.model.data import OPEN, Value, fingerprint, is_determined, is_number, shortest
+from ess.model.data import OPEN, Literal, Value, fingerprint, is_determined, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
 from ess.model.members import Entity
 from ess.model.plain import numbered
+from ess.model.predicates import Compare, atoms
 from ess.model.scopes import Unwrapped, unwrap
 from ess.model.system import Model
 from ess.model.types import (
@@ -64,6 +65,9 @@ _MOST_MEMBERS = 100
 """In all the collections of one call. Those after that are left as small as they can be."""
 _TRUTHS = ((True, False), (False, True), (True, True), (False, False))
 """No two booleans of a command agree in both of two calls, as far as four can differ."""
+_FARTHEST_NUMBER, _LONGEST_TEXT, _LONGEST_LIST = 1000, 40, 3
+"""Far from the usual values, yet a product of several such numbers overflows nothing."""
+_FARTHEST_INSTANTS = ("1975-03-04T05:06:07Z", "2085-10-11T12:13:14Z")
 
 
 @frozen
@@ -73,6 +77,22 @@ class Style:
     serial: int = 0
     members: int = 2
     """Of each list and map."""
+    highs: tuple[bool, ...] = ()
+    """With any, each value lies at an end of its range, and these say in turn whether at the upper one."""
+    omits: bool = False
+    """Whether optional values are left out."""
+
+
+EXTREMES = {
+    "low-values": Style(highs=(False,)),
+    "high-values": Style(highs=(True,)),
+    "low-and-high-values": Style(highs=(False, True)),
+    "high-and-low-values": Style(highs=(True, False)),
+    "low-and-high-pairs": Style(highs=(False, False, True, True)),
+    "high-and-low-pairs": Style(highs=(True, True, False, False)),
+    "no-optional-values": Style(omits=True),
+}
+"""Any two of four neighbouring values are at each pair of ends in one of these."""
 
 
 class StandIns(Choices):
@@ -164,16 +184,28 @@ class _Varying:
         if plain is None:
             return None
         place = unwrap(self.model, type_ref)
+        if place.optional and self.style.omits:
+            return None
         is_ruled = any(each.invariants or each.alphabet is not None for each in place.newtypes) or (
             isinstance(place.shape, Struct) and place.shape.invariants
         )
-        for candidate in self._candidates(place, plain, label, depth):
+        for candidate in self._styled(place, plain, label, depth):
             if not is_ruled or not misfit(self.model, type_ref, candidate):
                 return candidate
             if isinstance(candidate, dict | list):
                 mended = find(self.model, {"value": type_ref}, [], start={"value": candidate})
-                return mended.values["value"] if isinstance(mended, Witness) else plain
+                return mended.values["value"] if isinstance(mended, Possible) else plain
         return plain
+
+    def _styled(self, place: Unwrapped, plain: Value, label: str, depth: int) -> Iterator[Value]:
+        if (highs := self.style.highs) and not isinstance(place.shape, Struct | MapOf | TaggedUnion):
+            is_high = highs[(self._ordinal("end") + self.style.serial) % len(highs)]
+            if isinstance(place.shape, ListOf):
+                labels = [f"{label}.{index}" for index in range(_LONGEST_LIST * is_high)]
+                yield self._new(place.shape.of, labels, depth + 1)
+            else:
+                yield from _from_end_to_end(place, plain)[:: -1 if is_high else 1]
+        yield from self._candidates(place, plain, label, depth)
 
     def _candidates(self, place: Unwrapped, plain: Value, label: str, depth: int) -> Iterable[Value]:
         match shape := place.shape:
@@ -229,6 +261,26 @@ class _Varying:
         return self._ordinal(kind) + 4 * (self.style.serial % 6)
 
 
+def _from_end_to_end(place: Unwrapped, plain: Value) -> list[Value]:
+    """Far-off values and those beside each bound of the type, in rising order. Some break its rules."""
+    tests = (atom for each in own_invariants(place, "it") for atom in atoms(each))
+    bounds = (each.right for each in tests if isinstance(each, Compare))
+    limits = (int(each.value) for each in bounds if isinstance(each, Literal) and is_number(each.value))
+    near = {each + step for each in limits if abs(each) < _FARTHEST_NUMBER for step in (-1, 0, 1)}
+    match place.shape:
+        case Enumeration():
+            return list(place.shape.names)
+        case Primitive.BOOLEAN:
+            return [False, True]
+        case Primitive.TIMESTAMP:
+            return list(_FARTHEST_INSTANTS)
+        case Primitive.STRING if plain:
+            least = 1 + max((len(each.prefix or "") for each in place.newtypes), default=0)
+            lengths = sorted(each for each in {least, _LONGEST_TEXT, *near} if each >= least)
+            return [plain.ljust(each, plain[-1])[:each] for each in lengths]
+    return sorted({-_FARTHEST_NUMBER, _FARTHEST_NUMBER, *near}) if place.shape in tuple(NUMBERS) else []
+
+
 def _scalars(shape: Primitive, plain: Value, turn: int) -> list[Value]:
     """The best first. Numbers begin at 2, since 0 and 1 hide a wrong sum or product."""
     if shape in NUMBERS:
@@ -239,7 +291,8 @@ def _scalars(shape: Primitive, plain: Value, turn: int) -> list[Value]:
         # Quarters and 64ths are exact as binary floats too.
         return [*(EXACT.add(each, Decimal("0.25")) for each in whole), Decimal(turn + 1) / 64, *whole]
     if shape is Primitive.TIMESTAMP and (instant := parse_instant(plain)) is not None:
-        shifted = (instant + sign * (turn + 1) * (86_400 + 3_661) for sign in (1, -1))
+        # Spread over six years, all of them past.
+        shifted = (instant + sign * (turn + 1) * (80 * 86_400 + 3_661) for sign in (1, -1))
         return [format_instant(each) for each in shifted if abs(each) < 10**11 // 2]
     if shape is Primitive.DURATION:
         return [f"PT{turn + 2}S"]

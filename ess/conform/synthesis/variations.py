@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 
 from attrs import evolve
 
 from ess import exact_json
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis import probes
-from ess.conform.synthesis.arranging import Case, Routes, Subject, first
+from ess.conform.synthesis.arranging import Case, Routes, first
 from ess.conform.synthesis.commands import CommandScenarios, actors_in, asking, stuck_states
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
-from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.history import History, Subject, Untestable
 from ess.conform.synthesis.probes import Probe
 from ess.conform.synthesis.steering import AimedCall, aimed_calls, start_of
-from ess.conform.synthesis.values import Style
+from ess.conform.synthesis.values import EXTREMES, Style
 from ess.conform.synthesis.views import ViewScenarios
 from ess.errors import LimitError
 from ess.logic import NoValueError
@@ -29,8 +30,9 @@ from ess.model.predicates import Predicate
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import is_required, row_scope, view_scope
 from ess.model.spelling import spell
+from ess.model.system import Model
 from ess.model.types import ListOf, MapOf, TaggedUnion
-from ess.semantics import Expr, NoAnswer, Path, Rule, value_at
+from ess.semantics import Call, Expr, NoAnswer, Path, Rule, readers, senders, value_at
 from ess.semantics import expressions as terms
 from ess.semantics.consequences import addressed
 from ess.semantics.views import filter_of
@@ -39,12 +41,23 @@ _DETOURS = 25
 _SEVERAL = 5
 _MOST_STATES = 8
 """In which a second row is tried, for a guard that reads many."""
+_FEW_ACTORS = 25
+"""Of more, each is tried only in the domains in which it is declared or holds something."""
+_MOST_NEIGHBOURS = 6
+"""Other entities that are read back after one outcome."""
 _UNPLANNED = (Untestable, NoValueError, LimitError)
 
 
-def write_grants(writer: SuiteWriter, granted: Command | View) -> None:
+def entities_in(model: Model, domain: str) -> list[str]:
+    return [name for name, each in model.entities.items() if each.domain == domain]
+
+
+def write_grants(writer: SuiteWriter, granted: Command | View, *, is_untried: bool = False) -> None:
+    """One that `is_untried` has no other scenario, which would show that it is open to all."""
     holders = {each.name for each in writer.model.grantees.get(granted.name, ())}
-    actors = actors_in(writer.model, granted.domain) if holders else []
+    is_small = len(writer.model.actors) <= _FEW_ACTORS
+    known = list(writer.model.actors.values()) if is_small else actors_in(writer.model, granted.domain)
+    actors = known if holders else []
     if isinstance(granted, Command) and writer.model.is_system_issued(granted.name):
         actors = [each for each in actors if each.name not in holders]
     for actor in actors:
@@ -59,15 +72,13 @@ def write_grants(writer: SuiteWriter, granted: Command | View) -> None:
             Ref(Kind.ACTOR, actor.name),
             partial(asking, writer, granted, actor, is_denied=verdict == "denied"),
         )
-    if holders:
-        construct = Ref(Kind.VIEW if isinstance(granted, View) else Kind.COMMAND, granted.name)
-        draft = partial(asking, writer, granted, None, is_denied=True)
-        writer.write(
-            f"{granted.name}/grant/anonymous",
-            f"a caller with no actor is denied `{granted.name}`",
-            construct,
-            draft,
-        )
+    is_command = isinstance(granted, Command)
+    is_denied = None not in (senders if is_command else readers)(writer.model, granted.name)
+    if is_denied or is_untried:
+        purpose = f"a caller with no actor is {'denied' if is_denied else 'allowed'} `{granted.name}`"
+        construct = Ref(Kind.COMMAND if is_command else Kind.VIEW, granted.name)
+        draft = partial(asking, writer, granted, None, is_denied=is_denied)
+        writer.write(f"{granted.name}/grant/anonymous", purpose, construct, draft)
 
 
 class CommandVariations:
@@ -91,10 +102,21 @@ class CommandVariations:
             goal = self.rules.sources().on_input(probe.whole)
             for name, history in self.histories.items():
                 self._add_probed(name, probe, partial(self.steering.refined, history, goal))
+        for (name, history), (label, style) in product(self.histories.items(), EXTREMES.items()):
+            find = partial(self.steering.restyled, history, style)
+            self._add(f"{name}/with/{label}", f"`{name}` with {label.replace('-', ' ')}", find)
+        for name, history in self.histories.items():
+            self._write_precedence(name, history)
         for name, history in self.accepted.items():
             self._write_collections(name, history)
             self._write_many_rows(name, history)
             self._write_later_changes(name, history)
+            purpose = f"`{self.name}` leaves the other entities as they were after `{name}`"
+            self.writer.vary(
+                f"{self.name}/outcome/{name}/leaves-the-rest",
+                purpose,
+                partial(self._leaving_the_rest, history),
+            )
             self._add(
                 f"{name}/twice",
                 f"again after `{name}`",
@@ -111,7 +133,7 @@ class CommandVariations:
         self._write_forbidden()
         if self.model.format == 1:
             self._write_unchanged()
-        write_grants(self.writer, self.command.command)
+        write_grants(self.writer, self.command.command, is_untried=not self.histories)
 
     def _note_unvaried_places(self) -> None:
         if sum(1 for _ in probes.places(self.model, self.command.command.input)) > probes.MAX_PLACES:
@@ -231,6 +253,40 @@ class CommandVariations:
             for probe in probes.of_guard(self.model, scope, effect.where):
                 self._add_probed(name, probe, partial(self.steering.refined, history, some(probe.whole)))
 
+    def _write_precedence(self, name: str, history: History) -> None:
+        """No outcome that is tried later has a say. The default suite shows that of guards on the input."""
+        last, tried = history.last, self.rules.rules
+        later = {
+            each.branch.name: each.branch for each in tried[tried.index(last.result.rule) :] if each.branch
+        }
+        for other in (each for each in later.values() if each is not last.result.rule.branch):
+            label, when = f"{name}/over/{other.name}", other.condition.when
+            if f"{self.name}/outcome/{label}" in self.writer.scenarios:
+                continue
+            if other.condition.external and not (other.replays or last.call.forced):
+                forced = evolve(last.call, forced=other.name)
+                find = partial(self.writer.sender.send, last.before, forced, last.result.rule)
+                self._add(label, f"`{name}` though the cause of `{other.name}` holds", find)
+            elif when is not None and not other.condition.external:
+                find = partial(self.steering.refined, history, self.rules.sources(other).on_input(when))
+                self._add(label, f"`{name}` where the guard of `{other.name}` holds too", find)
+
+    def _leaving_the_rest(self, history: History) -> Draft | None:
+        """With a row of each other entity of the domain, for a system that does more than it should."""
+        last, routes, before = history.last, self.planner.plain, history.last.before
+        own = self.command.writes
+        others = [each for each in entities_in(self.model, self.command.command.domain) if each not in own]
+        for entity in (others := others[:_MOST_NEIGHBOURS]):
+            made = None if before.rows.get(entity) else routes.another(before, entity)
+            before = made.history if made and not made.history.backlog.unsettled else before
+        then = self.writer.sender.send(before, last.call, last.result.rule) if others else None
+        if then is None or not (read := self.writer.read_fewest(then, others)).steps:
+            return None
+        draft = self.writer.answered(then)
+        return evolve(
+            draft, steps=[*draft.steps, *read.steps], source=[*draft.source, *read.source], unread=()
+        )
+
     def _write_later_changes(self, name: str, history: History) -> None:
         """A value that was copied from another row stays, and one that a view refers to follows that row."""
         outcome = history.last.result.answer
@@ -331,17 +387,19 @@ class CommandVariations:
     def _write_missing_row(self) -> None:
         """For an identity that no row has: what stands in for `unknown_instance`, or an earlier refusal."""
         missing = self.rules.unknown_instance or NoAnswer.UNKNOWN_INSTANCE
-        for outcome in self.rules.branches if self.rules.subject and self.histories else ():
+        for outcome in self.rules.branches if self.rules.subject and self.command.senders else ():
             answer = missing if addressed(outcome) else outcome
             aims = [
                 each for each in self.rules.rules if each.answer is answer and each.branch in (None, outcome)
             ][:1]
-            routes = self.planner.with_bystanders
-            start = routes.start(self.rules.subject.entity if self.rules.subject else "")
-            find = partial(first, partial(routes.attempt, start, self.command), aims)
+            find = partial(self.planner.by_some_route, self.command, partial(self._on_no_row, aims))
             self._add(
                 f"{outcome.name}/without-a-row", f"for a missing row where `{outcome.name}` is aimed at", find
             )
+
+    def _on_no_row(self, aims: list[Rule], routes: Routes) -> History | None:
+        start = routes.start(self.rules.subject.entity if self.rules.subject else "")
+        return first(partial(routes.attempt, start, self.command), aims)
 
     def _write_forbidden(self) -> None:
         history = next(iter({**self.accepted, **self.histories}.values()), None)
@@ -401,6 +459,9 @@ class ViewVariations:
                 self.writer.vary(
                     f"{view.name}/view/with/{probe.label}", purpose, partial(self._probed, probe)
                 )
+        for label, style in EXTREMES.items() if view.filter else ():
+            purpose = f"`{view.name}` lists a row with {label.replace('-', ' ')}"
+            self.writer.vary(f"{view.name}/view/with/{label}", purpose, partial(self._restyled, style))
         paging = (view.paging.page, view.paging.size) if view.paging else ()
         for each in view.params:
             if not is_required(model, each.type) and each.name not in paging:
@@ -411,7 +472,16 @@ class ViewVariations:
         write_grants(self.writer, view)
 
     def _probed(self, probe: Probe) -> Draft | None:
-        found = self.scenarios.meeting(filter_of(self.writer.model, self.view, probe.whole))
+        return self._about(self.scenarios.meeting(filter_of(self.writer.model, self.view, probe.whole)))
+
+    def _restyled(self, style: Style) -> Draft | None:
+        subject, _ = self.scenarios.shown
+        history = self.writer.steering.restyled(subject.history, style) if subject.history.latest else None
+        if history is None or (restyled := evolve(subject, history=history)).row is None:
+            return None
+        return self._about(self.scenarios.steered(restyled, self.scenarios.projection.filter))
+
+    def _about(self, found: tuple[Subject, Call] | None) -> Draft | None:
         if found is None or (row := found[0].row) is None:
             return None
         history = found[0].history

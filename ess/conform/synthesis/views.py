@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 
 from attrs import evolve
 
 from ess.conform.expectations import Counts, Expectation, PageOf, Ranked
 from ess.conform.steps import Step
 from ess.conform.suite import Obstacle
-from ess.conform.synthesis.arranging import Subject
+from ess.conform.synthesis import probes
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
-from ess.conform.synthesis.history import History, Untestable
+from ess.conform.synthesis.history import History, Subject, Untestable
 from ess.conform.synthesis.steering import afterwards
 from ess.conform.synthesis.values import is_stand_in
 from ess.logic.setups import Goal
@@ -40,9 +40,11 @@ from ess.semantics.expressions import (
     holds,
     negate,
 )
-from ess.semantics.views import PARAM
+from ess.semantics.views import PARAM, filter_of
 
 _DETOURS = 60
+_MOST_BOUNDS = 4
+"""Of a filter, that get a row in its default scenario."""
 
 
 def of_row(view: View, call: Call, place: int, test: Expr) -> Expr:
@@ -89,13 +91,8 @@ class ViewScenarios:
         planner = self.writer.planner
         subjects = planner.plain.states(self.entity.name).values()
         for subject in subjects:
-            call = self._asking(subject, test)
-            history = self.steering.refined(
-                subject.history, of_row(self.view, call, self.place(subject), test)
-            )
-            if history is not None:
-                identity = history.stored(self.entity.name)[self.place(subject)][self.entity.identity.name]
-                return Subject(history, self.entity.name, identity), call
+            if found := self.steered(subject, test):
+                return found
         goal = Goal(Some(Stored(self.entity.name), Origin.ROW, test), self.view.name)
         history = planner.searched(planner.plain.opening, goal, _DETOURS) if subjects else None
         for identity in history.addressable(self.entity.name, self.entity.identity.name) if history else ():
@@ -104,6 +101,17 @@ class ViewScenarios:
             if self.reader.truth(history, call := self._asking(subject, test), _row(subject), test):
                 return subject, call
         return None
+
+    def steered(self, subject: Subject, test: Expr) -> tuple[Subject, Call] | None:
+        call, place = self._asking(subject, test), self.place(subject)
+        if subject.history.latest is None:
+            # No call made a row that the deployment provides, so there is none to steer.
+            return (subject, call) if self.reader.truth(subject.history, call, _row(subject), test) else None
+        if (history := self.steering.refined(subject.history, of_row(self.view, call, place, test))) is None:
+            return None
+        return Subject(
+            history, subject.entity, history.stored(subject.entity)[place][self.entity.identity.name]
+        ), call
 
     def _asking(self, subject: Subject, test: Expr) -> Call:
         return self.reader.asking(subject.history, self.view.name, _row(subject), test)
@@ -119,13 +127,30 @@ class ViewScenarios:
         return found
 
     def with_hidden_row(self, history: History, call: Call, kept: Sequence[Expr] = ()) -> History:
-        """If there can be one."""
-        place, hidden = len(history.stored(self.entity.name)), negate(holds(self.projection.filter))
+        return self._with_a_row(history, call, negate(holds(self.projection.filter)), kept)
+
+    def _with_telling_rows(self, subject: Subject, call: Call) -> History:
+        """One that the filter hides and, above `ess/1`, one at each of its bounds."""
+        history, kept = subject.history, self._showing(call, [self.place(subject)])
+        bounds = probes.of_bounds(self.view.filter) if self.view.filter and self.model.format > 1 else ()
+        tests = (filter_of(self.model, self.view, each.whole) for each in islice(bounds, _MOST_BOUNDS))
+        for test in (negate(holds(self.projection.filter)), *tests):
+            if not any(
+                self.reader.truth(history, call, row, test) for row in history.stored(self.entity.name)
+            ):
+                place, earlier = len(history.stored(self.entity.name)), history
+                history = self._with_a_row(history, call, test, kept)
+                kept += [of_row(self.view, call, place, test)] * (history is not earlier)
+        return history
+
+    def _with_a_row(self, history: History, call: Call, test: Expr, kept: Sequence[Expr]) -> History:
+        """One more, of which the test is true, if there can be one."""
+        place = len(history.stored(self.entity.name))
         rows = (
             self.writer.planner.plain.explore(Subject(history), self.entity.name) if self.view.filter else ()
         )
         for _, subject in rows:
-            goal = all_of([*kept, of_row(self.view, call, place, hidden)])
+            goal = all_of([*kept, of_row(self.view, call, place, test)])
             if (found := self.steering.refined(subject.history, goal)) and self.reader.read(
                 found, call
             ).page.is_certain:
@@ -137,14 +162,14 @@ class ViewScenarios:
 
     def _admitted(self) -> Draft:
         subject, call = self.shown
-        history = self.with_hidden_row(subject.history, call, self._showing(call, [self.place(subject)]))
+        history = self._with_telling_rows(subject, call)
         return self.draft(
             history, self.reader.about(history, call, history.stored(self.entity.name)[self.place(subject)])
         )
 
     def _left_out(self) -> Draft:
         subject, call = self.shown
-        history = self.with_hidden_row(subject.history, call, self._showing(call, [self.place(subject)]))
+        history = self._with_telling_rows(subject, call)
         row = history.stored(self.entity.name)[self.place(subject)]
         other = self.reader.asking(history, self.view.name, row, negate(holds(self.projection.filter)))
         if self.reader.truth(history, other, row) is not False:
@@ -169,7 +194,9 @@ class ViewScenarios:
         routes, call = self.writer.planner.with_bystanders, self.reader.view(self.view.name).call
         history = routes.start(self.entity.name).history
         name, start = next(iter((call.input or {}).items()))
-        unknown = evolve(call, input={name: routes.identity_of_no_row(history, self.entity, start, (name,))})
+        unknown = evolve(
+            call, input={name: routes.keys.identity_of_no_row(history, self.entity, start, (name,))}
+        )
         return self.draft(
             history,
             self.reader.steps(
@@ -178,13 +205,15 @@ class ViewScenarios:
         )
 
     def crowd(
-        self, count: int, *, out_of_order: bool = False, is_apart: bool = False
+        self, count: int, *, is_bare: bool = False, out_of_order: bool = False, is_apart: bool = False
     ) -> Iterator[tuple[History, Call, list[int]]]:
         """So many rows that one read shows, with their places: in the first one's state, then in others."""
         first, asked = self.shown
         routes, state = self.writer.planner.plain, _row(first)[STATE]
         bare = self._without_optionals(asked)
-        for call in [asked] if bare == asked else [asked, bare]:
+        # Without its optional params a read leaves the rows' values free, to be ranked in telling ways.
+        is_wide = is_bare and self.reader.truth(first.history, bare, _row(first))
+        for call in [asked] if bare == asked else [bare, asked] if is_wide else [asked, bare]:
             for other in dict.fromkeys([state, *routes.states(self.entity.name)]):
                 history, places = first.history, [self.place(first)]
                 for number in range(1, count):
@@ -232,13 +261,15 @@ class ViewScenarios:
     def _alone(self) -> tuple[History, Call, list[int]]:
         return self.shown[0].history, self.shown[1], [self.place(self.shown[0])]
 
-    def _ranked(self, depth: int) -> tuple[History, Call, list[int]]:
+    def _ranked(self, depth: int, *, is_bare: bool = False) -> tuple[History, Call, list[int]]:
         """Rows that tie on the earlier keys, and whose order by this one follows no order of age."""
         field, is_ranked = self.view.order_by[depth].field, self.reader.view(self.view.name).is_ranked[depth]
         # Rows that share a parent may not be allowed to tie.
         for is_apart, count in product((False, True)[: 1 + bool(depth)], (3, 2) if is_ranked else ()):
             is_identity = field == self.entity.identity.name
-            for history, call, places in self.crowd(count, out_of_order=is_identity, is_apart=is_apart):
+            for history, call, places in self.crowd(
+                count, is_bare=is_bare, out_of_order=is_identity, is_apart=is_apart
+            ):
                 if found := self._told_apart(history, call, places, depth):
                     return found, call, places
         mend = "fill it from an input with `sets`; an enum or a boolean has no known order"
@@ -296,7 +327,7 @@ class ViewScenarios:
         return [whole] if whole.ordered else [whole, Ranked(tuple(keys))]
 
     def _ordered(self, depth: int) -> Draft:
-        history, call, _ = self._ranked(depth)
+        history, call, _ = self._ranked(depth, is_bare=True)
         expected = self._in_order(history, call)
         if isinstance(expected[-1], Ranked) and len(expected[-1].by) <= depth:
             raise Untestable(

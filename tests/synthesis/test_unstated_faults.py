@@ -1,0 +1,125 @@
+"""Faults that no clause of the specification points at: a rule too many, or a write too many."""
+
+from functools import cache
+
+import pytest
+
+import ess
+from ess.compiler import load_texts
+from ess.target import Interpreter
+from tests.support import replaced
+
+INN = """
+format: ess/37
+system: i
+domain: i.n
+entities:
+  - name: i.n.Room
+    identity: {name: room, type: Uuid}
+    fields: [{name: beds, type: Integer}, {name: host, type: String}, {name: rate, type: Decimal}]
+    lifecycle: {initial: Free, states: [Free], terminal: [Free]}
+  - name: i.n.Bill
+    identity: {name: bill, type: Uuid}
+    fields: []
+    lifecycle: {initial: Due, states: [Due], terminal: [Due]}
+errors: [{name: i.n.No}]
+events:
+  - {name: i.n.Added, fields: [{name: room, type: Uuid}]}
+  - {name: i.n.Billed, fields: [{name: bill, type: Uuid}]}
+  - {name: i.n.Aired}
+commands:
+  - name: i.n.Add
+    input: [{name: beds, type: Integer}, {name: floor, type: Integer}]
+    outcomes:
+      - {name: none, when: beds < 1, error: i.n.No}
+      - name: added
+        creates: i.n.Room
+        instance: room
+        sets: {beds: input.beds, host: {caller: name}, rate: 1}
+        emits: [i.n.Added]
+        payload: {i.n.Added: {room: {generated: true}}}
+  - name: i.n.Air
+    input: [{name: room, type: Uuid}]
+    outcomes: [{name: aired, updates: i.n.Room, instance: room, sets: {rate: 1}, emits: [i.n.Aired]}]
+  - name: i.n.Charge
+    input: [{name: cash, type: Boolean}]
+    outcomes:
+      - {name: in-cash, when: cash, emits: [i.n.Aired]}
+      - {name: declined, external: the bank declines, error: i.n.No}
+      - name: billed
+        creates: i.n.Bill
+        instance: bill
+        emits: [i.n.Billed]
+        payload: {i.n.Billed: {bill: {generated: true}}}
+  - {name: i.n.Close, outcomes: [{name: closed, emits: [i.n.Aired]}]}
+views:
+  - {name: i.n.Rooms, source: i.n.Room, fields: [{name: room, type: Uuid}]}
+  - {name: i.n.Large, source: i.n.Room, filter: [beds > 40, beds < 60], fields: [{name: beds, type: Integer}]}
+  - {name: i.n.Bills, source: i.n.Bill, fields: [{name: bill, type: Uuid}]}
+actors:
+  - {name: i.n.Host, attributes: [{name: name, type: String}], may: [i.n.Add, i.n.Air, i.n.Charge]}
+components:
+  - {component: desk, owns: {domains: [i.n]}, accepts: {commands: [i.n.Close]}, reached_by: network}
+"""
+CASH = "      - {name: in-cash, when: cash, emits: [i.n.Aired]}\n"
+DECLINED = "      - {name: declined, external: the bank declines, error: i.n.No}\n"
+BILLING = """bindings:
+  - {id: bill, when: {event: i.n.Added}, invoke: {command: i.n.Charge}, mapping: {cash: false},
+     delivery: at_most_once, on_failure: drop}
+components:"""
+
+
+@cache
+def inn(*swaps):
+    return load_texts({"inn.yaml": replaced(INN, *swaps)})
+
+
+@cache
+def suite(thorough):
+    return ess.synthesize(inn(), thorough=thorough)
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_sound_system_passes(thorough):
+    assert ess.run(suite(thorough), Interpreter(inn())).passed
+
+
+@pytest.mark.parametrize(
+    ("thorough", "scenario", "fault"),
+    [
+        (False, "i.n.Large/view/filter", ("beds < 60", "beds <= 60")),
+        (False, "i.n.Add/outcome/none", ("when: beds < 1", "when: [beds < 1, floor < 6]")),
+        (False, "i.n.Air/outcome/aired", ("updates: i.n.Room, instance: room, sets: {rate: 1}, ", "")),
+        (False, "i.n.Close/grant/denied", ("reached_by: network", "reached_by: in_process")),
+        (True, "i.n.Charge/outcome/in-cash/over/declined", (CASH + DECLINED, DECLINED + CASH)),
+        (True, "i.n.Add/outcome/added/leaves-the-rest", ("components:", BILLING)),
+        (True, "i.n.Add/outcome/added/with/high-values", ("beds < 1,", "{any: [beds < 1, floor > 900]},")),
+        (
+            True,
+            "i.n.Add/outcome/added/with/low-values",
+            ("Rooms, source: i.n.Room,", "Rooms, source: i.n.Room, filter: host.count > 2,"),
+        ),
+    ],
+)
+def test_the_scenario_that_is_there_for_it_fails(thorough, scenario, fault):
+    result = ess.run(suite(thorough), Interpreter(inn(*fault)), only=[scenario]).results[scenario]
+    assert result.status == "failed"
+
+
+def test_a_view_of_another_entity_owes_the_scenario_that_reads_it():
+    after = inn("Bills, source: i.n.Bill,", "Bills, source: i.n.Bill, consistency: read_your_writes,")
+    found = ess.impact(inn(), after, thorough=True, prove=False)
+    assert found.new_suite == ess.synthesize(after, thorough=True)
+    assert "i.n.Add/outcome/added/leaves-the-rest" in found.exercised
+
+
+def test_a_filter_on_rows_that_only_the_deployment_provides_is_refused_and_no_crash():
+    site = """  - name: i.n.Site
+    provided: true
+    identity: {name: site, type: Uuid}
+    fields: [{name: stars, type: Integer}]
+    lifecycle: {initial: Up, states: [Up], terminal: [Up]}
+errors:"""
+    view = "  - {name: i.n.Good, source: i.n.Site, filter: stars > 3, fields: [{name: site, type: Uuid}]}"
+    refusals = ess.synthesize(inn("errors:", site, "views:", f"views:\n{view}")).refusals
+    assert "i.n.Good/view/filter" in [each.scenario for each in refusals]
