@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ess.conform.interpreter import Interpreter
 from ess.conform.runner import Problem, Status, run
-from ess.conform.steps import ConfigureExternalOutcome, DeliverEvent, ExecuteCommand
+from ess.conform.steps import ConfigureExternalOutcome, DeliverEvent, ExecuteCommand, QueryView
 from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite
 from ess.conform.synthesis import NOW, StandIns, Untestable, scenario_of, synthesize
 from ess.conform.synthesis.values import LATE
@@ -38,7 +38,7 @@ MAX_VARIANTS = 50
 """Of one type, that are searched for a witness. A search costs as much as the type has variants."""
 _EXAMPLES = 4
 _HOLDERS = {Kind.OUTCOME: Kind.COMMAND, Kind.TRANSITION: Kind.ENTITY}
-_SENDING = (ConfigureExternalOutcome, DeliverEvent, ExecuteCommand)
+_SENDING = (ConfigureExternalOutcome, DeliverEvent, ExecuteCommand, QueryView)
 
 
 class Untold(StrEnum):
@@ -245,8 +245,10 @@ class _Finder:
             found = self._confirmed(scenario) if is_its_own(scenario.source) else None
             if found and is_its_own(self._interpreters[2]):
                 bound, problem = found
-                sent = tuple(str(each) for each in bound.steps if isinstance(each, _SENDING))
-                return Witness(PREFIX + change.id, bound, sent, problem.seen, problem.expected)
+                taken = bound.steps[: problem.number]
+                sent = tuple(str(each) for each in taken if isinstance(each, _SENDING))
+                # What was seen may hold the time of day.
+                return Witness(PREFIX + change.id, bound, sent, "something else", problem.step)
         return None
 
     @cached_property

@@ -11,6 +11,7 @@ from ess.delta.wording import quoted
 from ess.logic.contrast import Seen
 from ess.logic.lockstep import Example
 from ess.model.data import OPEN, Value, fingerprint
+from ess.model.instants import parse_instant
 from ess.model.refs import Kind, local_name
 from ess.semantics import Call
 
@@ -18,6 +19,7 @@ _LONGEST_TEXT, _MOST_ITEMS, _MOST_INPUTS = 40, 4, 6
 _MOST_FACTS = 3
 _LONGEST_VALUE = 70
 _LONGEST_RUN = 3
+_NEAR_NOW = 5 * 365 * 86_400
 
 
 class Telling:
@@ -112,6 +114,8 @@ class Telling:
         if isinstance(value, list):
             items = ", ".join(map(self._spelled, value[:_MOST_ITEMS]))
             return f"[{_clipped(items)}]" if len(value) <= _MOST_ITEMS else f"a list of {len(value)}"
+        if (seconds := self._from_now(value)) is not None:
+            return f"<now{seconds:+.10g}s>"
         if (
             isinstance(value, str)
             and len(value) > _LONGEST_TEXT
@@ -119,6 +123,12 @@ class Telling:
         ):
             return f"a text of {len(value)} characters"
         return self._stand_ins.get(fingerprint(value)) or exact_json.one_line(value)
+
+    def _from_now(self, value: Value) -> float | None:
+        now, instant = (
+            parse_instant(each) if isinstance(each, str) else None for each in (self.example.now, value)
+        )
+        return float(instant - now) if now and instant and abs(instant - now) < _NEAR_NOW else None
 
 
 def _clipped(text: str) -> str:

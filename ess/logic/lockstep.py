@@ -79,6 +79,8 @@ class Example:
     """What the difference turns on."""
     identities: Mapping[str, Mapping[str, Value]]
     given: Rows = field(factory=dict)
+    now: Value = None
+    """Where the clock stands, if a call reads it."""
 
 
 @frozen
@@ -416,7 +418,17 @@ class Search:
         is_at_the_gate = self.way.matter in (Matter.GRANT, Matter.INPUT)
         if found and (self.party or seen.undeclared in (None, last if is_at_the_gate else None)):
             members = self.way.members | (way.members if way else frozenset())
-            yield Example(seen.calls, found[0], members, seen.identities)
+            now = start.now if any(self._reads_clock(each.name) for each in calls) else None
+            yield Example(seen.calls, found[0], members, seen.identities, now=now)
+
+    def _reads_clock(self, name: str) -> bool:
+        read: list[Expr] = []
+        for program in self.differences.programs.values():
+            read += (
+                (each.guard for each in program.command(name).rules) if name in program.model.commands else ()
+            )
+            read += program.view(name).expressions if name in program.model.views else ()
+        return any(each.name == NOW for each in variables_read(*read))
 
     def _is_wanted(self, seen: Discrepancy, way: Way | None) -> bool:
         if not (self.party in seen.harms if self.party else seen.is_telling):

@@ -155,6 +155,9 @@ class Unknown:
             self._stay(being(constant, bool(self.base)))
             return constant
         constant = self.world.script.constant("Int" if self.shape is Primitive.INTEGER else "Real")
+        if self.sort == "instant" and self.base_number.denominator == 1:
+            # Before any is moved as little as it can be, which may leave another only half a second.
+            self.world.shapes_kept.append(f"(is_int {constant})")
         self._stay(equal(constant, number(self.base_number)))
         self.world.near.append(Near(constant, self.base_number))
         return constant

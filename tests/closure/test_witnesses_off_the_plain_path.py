@@ -175,3 +175,9 @@ def test_a_scenario_of_the_suite_is_no_witness_where_another_change_could_fail_i
     )
     found = witnesses(ess.diff(claims(*FROM_OUTSIDE), claims(*FROM_OUTSIDE, *swaps), prove=False))
     assert "binding/ring/mapping-value-changed/minutes" in found.unwitnessed
+
+
+def test_a_binding_whose_command_emits_nothing_is_refused_for_that_reason():
+    silent = claims(*bound("one"), "instance: claim, emits: [c.d.Paid]", "instance: claim, returns: false")
+    causes = [each.cause for each in ess.synthesize(silent).refusals]
+    assert "`c.d.Pay` answers `paid` with no event, so nothing shows that it ran" in causes

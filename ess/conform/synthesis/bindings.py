@@ -164,6 +164,13 @@ class BindingScenarios:
     def _accepted(self, history: History) -> Outcome:
         delivery = self._sure_delivery(history)
         result = delivery.invocations[-1].result if delivery.is_certain and delivery.invocations else None
+        if result and result.is_accepted and not result.events:
+            cause = (
+                f"`{self.command}` answers `{result.answer.name}` with no event, so nothing shows that it ran"
+            )
+            raise Untestable(
+                cause, "let that outcome emit one, or write an authored scenario that waits in a view"
+            )
         if result is None or not isinstance(result.answer, Outcome) or not result.events:
             cause = f"the mapped values do not select an outcome of `{self.command}` that emits an event"
             raise Untestable(cause, f"determine the mapped fields of `{self.event}` with `payload`")

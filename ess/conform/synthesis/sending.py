@@ -25,6 +25,7 @@ from ess.conform.synthesis.values import (
     Names,
     StandIns,
     Style,
+    from_now,
     is_near_now,
     is_stand_in,
     name_key,
@@ -493,6 +494,9 @@ def sent_terms(values: Fields, names: Names) -> Terms:
     for name, value in values.items():
         if value is not None:
             if (found := term(value, names)) is None:
+                if any((from_now(each) or 0) % 1 for each in leaves(value)):
+                    cause = f"`{name}` would have to lie between two whole seconds from `now`"
+                    raise Untestable(cause, "leave a second between the instants", Obstacle.UNSUPPORTED)
                 cause = f"`{name}` needs an identity that no event or response reveals"
                 raise Untestable(cause, "emit the new identity in an event, or return it")
             terms[name] = found

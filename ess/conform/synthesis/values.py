@@ -11,6 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
@@ -308,8 +309,9 @@ def term(value: Value, names: Names) -> Term | None:
     if not isinstance(value, dict | list):
         if value in names:
             return names[value]
-        seconds = from_now(value)
-        return None if value is OPEN else Given(value) if seconds is None else Now(seconds)
+        if (seconds := from_now(value)) is None:
+            return None if value is OPEN else Given(value)
+        return Now(int(seconds)) if seconds.denominator == 1 else None
     keyed = value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
     parts = {key: found for key, item in keyed.items() if (found := term(item, names)) is not None}
     if len(parts) < len(keyed):
@@ -339,11 +341,11 @@ def is_near_now(seconds: Value) -> bool:
     return is_number(seconds) and bool(abs(seconds - NOW_SECONDS) <= _NEAR)
 
 
-def from_now(value: Value) -> int | None:
+def from_now(value: Value) -> Fraction | None:
     """Of a timestamp that is sent as an offset from the real clock."""
     if not (isinstance(value, str) and value.startswith("2")) or (instant := parse_instant(value)) is None:
         return None
-    return int(instant - NOW_SECONDS) if abs(instant - NOW_SECONDS) <= _NEAR else None
+    return instant - NOW_SECONDS if abs(instant - NOW_SECONDS) <= _NEAR else None
 
 
 def beside_the_clock(value: Value) -> Value:
