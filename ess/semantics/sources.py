@@ -222,7 +222,7 @@ class Sources:
                 assert_never(source)
 
     def _held(self, target: Path) -> Expr:
-        return self.place((Origin.ROW if self.row else Origin.SUBJECT, *target))
+        return self.place((Origin.SUBJECT, *target))
 
     def _checked(self, value: Expr, type_ref: TypeRef) -> Expr:
         """A sum or a longer list can leave its type only where that has a rule."""

@@ -81,6 +81,7 @@ REFUSALS = {
     "no-call": "when_related: {via: calls, exists: false}",
     "shut": "when_related: {via: input.pier, predicate: shut == true}",
     "any-shut": "when_related: {entity: d.k.Pier, where: shut == true, exists: true}",
+    "open-home": "when_related: {via: home, predicate: shut == false}",
     "stuck": "wrong_state: true",
     "unknown": "unknown_instance: true",
     "taken": "existing_instance: true",
@@ -90,6 +91,9 @@ OTHERS = {
     "small": "when: n < 3, emits: [d.k.Done]",
     "by-open": "when_related: {via: input.pier, predicate: shut == false}, emits: [d.k.Done]",
     "lost": "external: not found, error: d.k.Lost",
+    "unsure": "when: n > 5, error: d.k.Lost",
+    "late": "external: tide, emits: [d.k.Done]",
+    "moored-at": "when: n < 3, updates: d.k.Pier, instance: pier, emits: [d.k.Done]",
     "mislaid": "external: mislaid, error: d.k.Lost",
     "sailed": "moves: d.k.Boat.sail, instance: boat, emits: [d.k.Done]",
     "touched": "updates: d.k.Boat, instance: boat, emits: [d.k.Done]",
@@ -123,6 +127,11 @@ def dock(number, names, more=""):
         # A missing row, without its marker.
         (37, "lost fog stuck sailed", {"boat": "?"}, "lost"),
         (37, "lost mislaid stuck sailed", {"boat": "?"}, "stuck"),
+        (37, "unsure stuck sailed", {"boat": "?"}, "stuck"),
+        (37, "late sailed", {"boat": "?"}, NoAnswer.UNKNOWN_INSTANCE),
+        (37, "no-home touched", {"boat": "?"}, NoAnswer.UNKNOWN_INSTANCE),
+        (37, "no-home touched moored-at", {"pier": 9, "n": 1}, NoAnswer.UNKNOWN_INSTANCE),
+        (22, "no-home small open-home touched", {"n": 1}, "open-home"),
         (37, "fog sailed", {"boat": "?"}, NoAnswer.UNKNOWN_INSTANCE),
         # It is answered at once only beside a query or a stored reference.
         (37, "unknown no-pier small sailed", {"boat": "?", "n": 1}, "small"),
@@ -161,6 +170,12 @@ def test_the_finer_points(number, outcomes, call, expected):
     assert expected in (rule.answer, rule.answer.name)
     names = command_names(rules, sent, DOCK_ROWS)
     assert [each for each in rules.rules if Reading().value(rules.reaches(each), names)] == [rule]
+
+
+def test_a_command_is_open_to_all_where_no_actor_is_declared():
+    more = """components: [{component: port, owns: {domains: [d.k]}, accepts: {commands: [d.k.Try]},
+  reached_by: network}]"""
+    assert senders(dock(2, "sailed", more), "d.k.Try") == [None]
 
 
 @pytest.mark.parametrize(

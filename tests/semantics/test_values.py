@@ -1,10 +1,13 @@
 """Which values are a type's, and what is said of the others."""
 
+from decimal import Decimal
+
 import pytest
 
 from ess.model.data import OPEN
-from ess.model.types import ListOf, Named, Primitive
+from ess.model.types import ListOf, MapOf, Named, OptionalOf, Primitive
 from ess.semantics import misfit
+from ess.semantics.values import is_malformed
 from tests.support import kiln
 
 
@@ -36,3 +39,48 @@ def test_misfit(name, value, problem):
 
 def test_a_problem_names_its_whole_path():
     assert misfit(kiln(), ListOf(Primitive.STRING), ["a", None], "notes") == "`notes.1` is absent"
+
+
+@pytest.mark.parametrize(
+    ("type_ref", "fitting", "others"),
+    [
+        (Primitive.INTEGER, [2, Decimal("2.0")], [Decimal("2.5"), "2", True]),
+        (Primitive.TIMESTAMP, ["2030-01-01T00:00:00Z"], ["noon", 12]),
+        (Primitive.DECIMAL, [2, Decimal("2.5")], ["2.5", False]),
+        (Primitive.BOOLEAN, [False], [0, "true"]),
+        (Primitive.JSON, [None, 1, {"a": []}], []),
+        (ListOf(Primitive.STRING), [[], ["a"]], ["a", {}]),
+        (MapOf(Primitive.STRING, Primitive.INTEGER), [{}, {"a": 1}], [[], {"a": "b"}]),
+        (MapOf(Primitive.INTEGER, Primitive.INTEGER), [{"1": 1}], [[1]]),
+        (Named("k.s.Size"), [{"height": 1}], [[1], 1]),
+        (
+            Named("k.s.Clay"),
+            [{"sort": "Dug"}],
+            ["Dug", {}, {"sort": []}],
+        ),
+    ],
+)
+def test_each_kind_admits_its_own_values_alone(type_ref, fitting, others):
+    assert [each for each in (*fitting, *others) if misfit(kiln(), type_ref, each) is None] == fitting
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (None, False),
+        ({"height": 1}, False),
+        ({"height": 0}, False),
+        ({"height": 1, "depth": "deep"}, True),
+        ({}, True),
+        (3, True),
+    ],
+)
+def test_breaking_a_rule_is_not_being_malformed(value, expected):
+    assert is_malformed(kiln(), OptionalOf(Named("k.s.Size")), value) is expected
+
+
+def test_a_rule_that_reads_an_absent_value_is_not_met_unless_something_is_open():
+    strict = kiln("height >= 1", "depth >= 1")
+    size = Named("k.s.Size")
+    assert misfit(strict, size, {"height": 1}) == "the value breaks `depth >= 1`"
+    assert misfit(strict, size, {"height": 1, "depth": OPEN}) is None
