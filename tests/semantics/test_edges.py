@@ -4,14 +4,16 @@ from types import MappingProxyType
 
 import pytest
 
+from ess.compiler import load_texts
 from ess.model.data import OPEN
 from ess.model.types import Primitive
-from ess.semantics import Call, NoAnswer, Program, Reading, value_at
+from ess.semantics import Call, NoAnswer, Program, Reading, step, value_at
 from ess.semantics.expressions import ROWS, Constant, First, Variable, members_read
 from ess.semantics.rules import is_issued
 from ess.semantics.sources import lookup, sort_key
 from ess.semantics.step import ranked
-from tests.semantics.cellar import NOON, Cellar, model
+from tests.semantics.cellar import NOON, TEXT, Cellar, model
+from tests.support import replaced
 
 CONVERTING = ("actors:", "conversions: [{from: Integer, to: c.w.Level, because: x}]\nactors:")
 
@@ -170,9 +172,9 @@ def test_an_event_from_outside_goes_to_the_bindings_of_its_authority():
         "when: {event: c.w.Listed}",
         "when: {event: c.w.Listed, context_fields: [{name: by, type: String}], context_authority: post}",
     )
-    for authority in ("phone", "post"):
+    for authority, sent in [("phone", []), ("post", [("pick", "Pick")])]:
         cellar.system.deliver("c.w.Listed", authority, {"lines": []}, {"by": "Bo"}, NOON)
-    assert sent_by_the_system(cellar) == [("pick", "Pick")]
+        assert sent_by_the_system(cellar) == sent
 
 
 def test_a_binding_whose_command_has_no_answer_fails_as_by_a_refusal():
@@ -242,3 +244,53 @@ def test_the_least_duration_is_a_duration_and_a_sum_that_skips_the_absent_may_be
     )
     cellar.place("a", 1)
     assert cellar.read("Waits") == [("PT60S", None)]
+
+
+def test_a_retry_is_known_before_the_identity_is_found_to_be_held():
+    cellar = Cellar(
+        "  - name: c.w.Note\n",
+        "      - {name: again, external: a retry, replays: filled}\n  - name: c.w.Note\n",
+        "        creates: c.w.Cask\n",
+        "        creates: c.w.Cask\n        returns: true\n",
+        "  - name: c.w.Fill\n",
+        "  - name: c.w.Fill\n    response: [{name: slip, type: Uuid}]\n",
+        a=1,
+    )
+    assert [cellar.fill("a", litres).answer.name for litres in (1, 2)] == ["again", "taken"]
+
+
+def test_a_test_that_is_decided_early_touches_no_more():
+    cellar = Cellar()
+    cellar.send("Reckon", a=1, b=1, at=NOON, word="abc")
+    assert "input c.w.Reckon/word" not in map(str, cellar.touched)
+
+
+def test_the_greatest_of_values_of_which_one_is_open_is_open():
+    cellar = Cellar("sets: {litres: line.litres}", "sets: {litres: 1, rack: top}", a=1)
+    cellar.send("Blend", cask="a", lines=[{"cask": "n", "litres": 1}])
+    assert cellar.read("Racks")[1][-1] is OPEN
+
+
+def test_a_wrong_state_that_is_no_error_is_still_not_issued():
+    cellar = Cellar(
+        "{name: late, wrong_state: true, error: c.w.No}", "{name: late, wrong_state: true, refuses: false}"
+    )
+    assert not is_issued(cellar.system.model.commands["c.w.Taste"].outcomes[1], None)
+
+
+def test_a_command_is_understood_unless_a_condition_is_only_carried():
+    carried = load_texts(
+        {"cellar.yaml": replaced(TEXT, "{name: rude, ", "{name: rude, when_moon: full, ")}, lenient=True
+    )
+    assert [Program(each).command("c.w.Note").is_understood for each in (model(), carried)] == [True, False]
+
+
+def test_the_rule_that_is_aimed_at_is_the_one_wished_for():
+    class Wishing(Reading):
+        def settled(self, value, wish=None):
+            return value if wish is None else wish
+
+    rules = Program(model()).command("c.w.Pick")
+    call = Call("c.w.Pick", is_trusted=True)
+    assert [step(rules, call, {}, Wishing(), aim).rule for aim in rules.rules] == list(rules.rules)
+    assert step(rules, call, {}, Wishing()).answer.name == "picked"

@@ -30,7 +30,7 @@ X, Y = Variable("x"), Variable("y")
 LEVEL = Named("c.w.Level")
 
 
-@pytest.mark.parametrize(("x", "y"), product([True, False, None], repeat=2))
+@pytest.mark.parametrize(("x", "y"), [*product([True, False, None], repeat=2)])
 def test_a_short_cut_gives_what_the_long_way_does(x, y):
     def value(expr):
         return Reading().value(expr, {"x": x, "y": y})
