@@ -17,7 +17,7 @@ from ess.logic import Possible, Undecided, is_modelled
 from ess.logic.rehearsal import Rehearsal
 from ess.logic.symbolic import Symbolic, holds_terms
 from ess.model.commands import Origin
-from ess.model.data import Value, is_determined, with_value
+from ess.model.data import Value, is_determined, leaves, with_value
 from ess.model.plain import labelled
 from ess.model.predicates import facts_read
 from ess.model.scopes import unwrap
@@ -122,6 +122,9 @@ class Steering:
 
     def refined(self, history: History, goal: Expr) -> History | None:
         """The same calls with the same answers, and with values that meet the goal too."""
+        if history.latest is None:
+            # The deployment provided its rows, so there is no call to steer.
+            return history if goal is TRUE else None
         if self.meets(history, goal):
             return history
         found = self._answer(self._about(history, False), goal)
@@ -296,13 +299,19 @@ class Steering:
 
     def _sent(self, question: _Question, reading: Symbolic, calls: Sequence[Call]) -> History | None:
         history: History | None = question.start
+        literals: set[Value] = set()
         for each, call in zip(question.calls, calls, strict=True):
+            if history is None:
+                return None
             chosen = _guessed(reading, call, each.call)
+            sent = leaves([*(chosen.input or {}).values(), *chosen.caller.values()])
+            literals.update(value for value in sent if value not in history.names)
             try:
-                history = history and self.sender.send(history, chosen, each.aim)
+                history = self.sender.send(history, chosen, each.aim)
             except Untestable:
                 return None
-        return history
+        # The solver knows the identities to come, and a caller does not.
+        return history if history and literals.isdisjoint(history.names) else None
 
 
 def _guessed(reading: Symbolic, call: Call, original: Call) -> Call:
