@@ -298,20 +298,20 @@ class Steering:
         return isinstance(answer, Possible)
 
     def _sent(self, question: _Question, reading: Symbolic, calls: Sequence[Call]) -> History | None:
-        history: History | None = question.start
-        literals: set[Value] = set()
+        history, literals = question.start, set[Value]()
         for each, call in zip(question.calls, calls, strict=True):
-            if history is None:
-                return None
             chosen = _guessed(reading, call, each.call)
             sent = leaves([*(chosen.input or {}).values(), *chosen.caller.values()])
             literals.update(value for value in sent if value not in history.names)
             try:
-                history = self.sender.send(history, chosen, each.aim)
+                then = self.sender.send(history, chosen, each.aim)
             except Untestable:
                 return None
+            if then is None:
+                return None
+            history = then
         # The solver knows the identities to come, and a caller does not.
-        return history if history and literals.isdisjoint(history.names) else None
+        return history if literals.isdisjoint(history.names) else None
 
 
 def _guessed(reading: Symbolic, call: Call, original: Call) -> Call:

@@ -129,8 +129,10 @@ class ViewScenarios:
     def with_hidden_row(self, history: History, call: Call, kept: Sequence[Expr] = ()) -> History:
         return self._with_a_row(history, call, negate(holds(self.projection.filter)), kept)
 
-    def _with_telling_rows(self, subject: Subject, call: Call) -> History:
-        """One that the filter hides and, above `ess/1`, one at each of its bounds."""
+    @cached_property
+    def _with_telling_rows(self) -> History:
+        """Beside the shown row, one that the filter hides and, above `ess/1`, one at each of its bounds."""
+        subject, call = self.shown
         history, kept = subject.history, self._showing(call, [self.place(subject)])
         bounds = probes.of_bounds(self.view.filter) if self.view.filter and self.model.format > 1 else ()
         tests = (filter_of(self.model, self.view, each.whole) for each in islice(bounds, _MOST_BOUNDS))
@@ -162,14 +164,14 @@ class ViewScenarios:
 
     def _admitted(self) -> Draft:
         subject, call = self.shown
-        history = self._with_telling_rows(subject, call)
+        history = self._with_telling_rows
         return self.draft(
             history, self.reader.about(history, call, history.stored(self.entity.name)[self.place(subject)])
         )
 
     def _left_out(self) -> Draft:
         subject, call = self.shown
-        history = self._with_telling_rows(subject, call)
+        history = self._with_telling_rows
         row = history.stored(self.entity.name)[self.place(subject)]
         other = self.reader.asking(history, self.view.name, row, negate(holds(self.projection.filter)))
         if self.reader.truth(history, other, row) is not False:
