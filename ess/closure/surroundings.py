@@ -13,7 +13,8 @@ from ess.closure.edges import Verb
 from ess.closure.graph import Dependents, dependents_in
 from ess.conform.suite import Suite
 from ess.conform.synthesis import owner, synthesize
-from ess.conform.synthesis.commands import actors_in
+from ess.conform.synthesis.grants import actors_tried_in
+from ess.conform.synthesis.sweeps import texts_in
 from ess.delta import Delta
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
@@ -63,6 +64,7 @@ def _bearing(delta: Delta, dependents: Dependents, *, thorough: bool) -> set[Ref
     revisions = delta.before, delta.after
     pending = [change.subject for change in delta if change.part != "grant"]
     pending += _regranted({change.member for change in delta if change.part == "grant"}, revisions)
+    pending += _with_other_texts(revisions) if thorough else ()
     found = set(pending)
     for ref in pending:
         if ref.kind in _BEARING_ON_ALL:
@@ -83,15 +85,21 @@ def _neighbours(ref: Ref, dependents: Dependents, revisions: tuple[Model, Model]
         yield from (each for each in dependents[Ref(Kind.DOMAIN, entity.domain)] if each.kind is Kind.COMMAND)
 
 
+def _with_other_texts(revisions: tuple[Model, Model]) -> Iterator[Ref]:
+    """A thorough suite sends each command the texts that its domain mentions."""
+    was, now = map(texts_in, revisions)
+    yield from (Ref(Kind.DOMAIN, each) for each in sorted({*was, *now}) if was.get(each) != now.get(each))
+
+
 def _regranted(names: set[str], revisions: tuple[Model, Model]) -> Iterator[Ref]:
-    """An actor is also tried on all of a domain in which it holds any grant."""
+    """One of many actors is also tried on all of a domain in which it holds any grant."""
     domains = set()
     for model, kind in product(revisions, (Kind.COMMAND, Kind.VIEW)):
         for name in names & model.family(kind).keys():
             domains.add(model.family(kind)[name].domain)
             yield Ref(kind, name)
     for domain in domains:
-        was, now = ([actor.name for actor in actors_in(model, domain)] for model in revisions)
+        was, now = ([actor.name for actor in actors_tried_in(model, domain)] for model in revisions)
         if was != now:
             yield Ref(Kind.DOMAIN, domain)
 

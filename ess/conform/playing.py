@@ -144,6 +144,11 @@ class Play:
                 self._query(step, may_be_denied)
             else:
                 self._poll(lambda: self._judge(step.expectation, self._read(step)))
+        except Unsupported:
+            if isinstance(step, steps.EventuallyView) or not (step.trespasses and may_be_denied):
+                raise
+            self.unchecked.add("whether it denies other actors")
+            self._denied = True
         except NotGranted as refusal:
             if not may_be_denied:
                 raise Unmet("it to be granted", str(refusal)) from None
@@ -187,8 +192,7 @@ class Play:
 
     def _spare_trespass(self, step: steps.ExecuteCommand | steps.QueryView) -> None:
         if step.trespasses and not self._target.checks_grants():
-            self.unchecked.add("whether it denies other actors")
-            raise NotGranted
+            raise Unsupported("this target does not check grants")
 
     def _query(self, step: steps.QueryView, may_be_denied: bool) -> None:
         self._spare_trespass(step)

@@ -13,7 +13,7 @@ from ess.conform.synthesis import StandIns, owner, scenario_of
 from ess.errors import LimitError
 from ess.semantics import Call, Program
 from ess.target import Interpreter
-from tests.support import kiln
+from tests.support import kiln, replaced
 
 FIRED = "- {name: cracked,"
 SIZE = {"height": 5, "depth": 6}
@@ -114,3 +114,68 @@ def test_a_scenario_of_given_calls_asserts_each_answer():
     suite = ess.Suite(ess.synthesize(model, only=()).provenance, {"given": scenario})
     assert ess.run(suite, Interpreter(model)).passed
     assert not ess.run(suite, Interpreter(kiln("firings: 0}", "firings: 1}"))).passed
+
+
+KILN = """
+format: ess/37
+system: k
+domain: k.p
+types: [{name: k.p.PotId, kind: newtype, of: Uuid}]
+entities:
+  - name: k.p.Pot
+    identity: {name: pot, type: k.p.PotId}
+    fields: []
+    lifecycle:
+      initial: Wet
+      states: [Wet, Dry, Fired]
+      terminal: [Fired]
+      transitions: [{name: dry, from: [Wet], to: Dry}, {name: fire, from: [Dry], to: Fired}]
+errors: [{name: k.p.No}]
+events:
+  - {name: k.p.Rushed, fields: [{name: pot, type: k.p.PotId}]}
+  - {name: k.p.Thrown, fields: [{name: pot, type: k.p.PotId}]}
+  - {name: k.p.Changed}
+commands:
+  - name: k.p.Throw
+    input: [{name: rush, type: Boolean}]
+    outcomes:
+      - {name: rushed, when: rush, creates: k.p.Pot, instance: pot, emits: [k.p.Rushed],
+         payload: {k.p.Rushed: {pot: {generated: true}}}}
+      - {name: thrown, creates: k.p.Pot, instance: pot, emits: [k.p.Thrown],
+         payload: {k.p.Thrown: {pot: {generated: true}}}}
+  - name: k.p.Dry
+    input: [{name: pot, type: k.p.PotId}]
+    outcomes: [{name: dried, moves: k.p.Pot.dry, instance: pot, emits: [k.p.Changed]}]
+  - name: k.p.Fire
+    input: [{name: pot, type: k.p.PotId}]
+    outcomes:
+      - {name: fired, moves: k.p.Pot.fire, instance: pot, emits: [k.p.Changed]}
+      - {name: wet, wrong_state: true, error: k.p.No}
+  - name: k.p.Quote
+    input: [{name: pot, type: k.p.PotId}, {name: copies, type: Integer}]
+    outcomes:
+      - {name: few, when: copies < 1, error: k.p.No}
+      - {name: lost, when_related: {via: input.pot, exists: false}, error: k.p.No}
+      - {name: quoted, emits: [k.p.Changed]}
+bindings:
+  - {id: fire-at-once, when: {event: k.p.Rushed}, invoke: {command: k.p.Fire}, mapping: {pot: event.pot},
+     delivery: at_most_once, on_failure: drop}
+"""
+
+
+def test_a_set_up_avoids_the_creation_after_which_a_binding_may_still_run():
+    suite = ess.synthesize(load_texts({"kiln.yaml": KILN}))
+    assert "expect outcome k.p.Throw/thrown" in map(str, suite.scenarios["k.p.Dry/outcome/dried"].steps)
+
+
+def test_a_refusal_of_the_input_does_without_rows_that_would_block_it():
+    always_rushed = replaced(
+        KILN,
+        "when: {event: k.p.Rushed}",
+        "when: {event: k.p.Thrown}",
+        "when: rush,",
+        "when: [rush, not rush],",
+    )
+    suite = ess.synthesize(load_texts({"kiln.yaml": always_rushed}))
+    assert "k.p.Quote/outcome/few" in suite.scenarios
+    assert "k.p.Quote/outcome/quoted" in [each.scenario for each in suite.refusals]

@@ -6,17 +6,19 @@ import pytest
 
 import ess
 from ess.compiler import load_texts
-from ess.target import Interpreter
+from ess.target import Interpreter, Unsupported
 from tests.support import replaced
 
 INN = """
 format: ess/37
 system: i
 domain: i.n
+types: [{name: i.n.Sign, kind: newtype, of: String, invariants: [value.count <= 30]}]
 entities:
   - name: i.n.Room
     identity: {name: room, type: Uuid}
-    fields: [{name: beds, type: Integer}, {name: host, type: String}, {name: rate, type: Decimal}]
+    fields: [{name: beds, type: Integer}, {name: host, type: String}, {name: rate, type: Decimal},
+             {name: sign, type: i.n.Sign}]
     lifecycle: {initial: Free, states: [Free], terminal: [Free]}
   - name: i.n.Bill
     identity: {name: bill, type: Uuid}
@@ -29,18 +31,24 @@ events:
   - {name: i.n.Aired}
 commands:
   - name: i.n.Add
-    input: [{name: beds, type: Integer}, {name: floor, type: Integer}]
+    input: [{name: beds, type: Integer}, {name: floor, type: Integer}, {name: sign, type: i.n.Sign}]
     outcomes:
       - {name: none, when: beds < 1, error: i.n.No}
       - name: added
         creates: i.n.Room
         instance: room
-        sets: {beds: input.beds, host: {caller: name}, rate: 1}
+        sets: {beds: input.beds, host: {caller: name}, rate: 1, sign: input.sign}
         emits: [i.n.Added]
         payload: {i.n.Added: {room: {generated: true}}}
   - name: i.n.Air
     input: [{name: room, type: Uuid}]
     outcomes: [{name: aired, updates: i.n.Room, instance: room, sets: {rate: 1}, emits: [i.n.Aired]}]
+  - name: i.n.Let
+    input: [{name: room, type: Uuid}, {name: guest, type: String}, {name: tip, type: Decimal}]
+    outcomes:
+      - {name: barred, when: guest == Mallory, error: i.n.No}
+      - {name: dormitory, when_subject: {predicate: beds > 20}, error: i.n.No}
+      - {name: let, updates: i.n.Room, instance: room, sets: {rate: input.tip}, emits: [i.n.Aired]}
   - name: i.n.Charge
     input: [{name: cash, type: Boolean}]
     outcomes:
@@ -91,6 +99,19 @@ def test_a_sound_system_passes(thorough):
         (False, "i.n.Add/outcome/none", ("when: beds < 1", "when: [beds < 1, floor < 6]")),
         (False, "i.n.Air/outcome/aired", ("updates: i.n.Room, instance: room, sets: {rate: 1}, ", "")),
         (False, "i.n.Close/grant/denied", ("reached_by: network", "reached_by: in_process")),
+        (False, "i.n.Add/outcome/added", ("value.count <= 30", "value.count <= 29")),
+        (False, "i.n.Let/outcome/let", ("beds > 20", "beds > 19")),
+        (True, "i.n.Add/outcome/added/with/small-numbers", ("beds < 1,", "{any: [beds < 1, floor == 11]},")),
+        (
+            True,
+            "i.n.Let/outcome/let/with/small-numbers",
+            ("guest == Mallory", "{any: [guest == Mallory, tip == 8.5]}"),
+        ),
+        (
+            True,
+            "i.n.Add/outcome/added/with/texts-of-the-domain",
+            ("beds < 1,", "{any: [beds < 1, sign == Mallory]},"),
+        ),
         (True, "i.n.Charge/outcome/in-cash/over/declined", (CASH + DECLINED, DECLINED + CASH)),
         (True, "i.n.Add/outcome/added/leaves-the-rest", ("components:", BILLING)),
         (True, "i.n.Add/outcome/added/with/high-values", ("beds < 1,", "{any: [beds < 1, floor > 900]},")),
@@ -111,6 +132,39 @@ def test_a_view_of_another_entity_owes_the_scenario_that_reads_it():
     found = ess.impact(inn(), after, thorough=True, prove=False)
     assert found.new_suite == ess.synthesize(after, thorough=True)
     assert "i.n.Add/outcome/added/leaves-the-rest" in found.exercised
+
+
+def test_a_new_text_rewrites_the_sweeps_of_the_other_commands_of_its_domain():
+    after = inn(
+        "input: [{name: cash, type: Boolean}]",
+        "input: [{name: cash, type: String}]",
+        "when: cash,",
+        "when: cash == Euro,",
+    )
+    found = ess.impact(inn(), after, thorough=True, prove=False)
+    assert found.new_suite == ess.synthesize(after, thorough=True)
+    assert "Euro" in str(found.new_suite.scenarios["i.n.Add/outcome/added/with/texts-of-the-domain"].steps)
+
+
+def test_an_actor_of_another_domain_is_kept_out():
+    def two_domains(may):
+        street = f"domain: i.s\nactors: [{{name: i.s.Stranger, may: [{may}]}}]"
+        return load_texts({"system.yaml": INN, "street.yaml": street})
+
+    failed = ess.run(ess.synthesize(two_domains("")), Interpreter(two_domains("i.n.Air"))).not_passed
+    assert list(failed) == ["i.n.Air/outcome/aired"]
+
+
+def test_a_target_that_cannot_ask_as_a_trespasser_leaves_that_unchecked():
+    class KnowsOnlyHosts(Interpreter):
+        def execute_command(self, request):
+            if request.actor is None:
+                raise Unsupported("no credentials")
+            return super().execute_command(request)
+
+    name = "i.n.Air/outcome/aired"
+    result = ess.run(suite(False), KnowsOnlyHosts(inn()), only=[name]).results[name]
+    assert (result.status, list(result.unchecked)) == ("passed", ["whether it denies other actors"])
 
 
 def test_a_filter_on_rows_that_only_the_deployment_provides_is_refused_and_no_crash():

@@ -7,7 +7,7 @@ and steer the values. Only a guard that this leaves unmet starts a search for ot
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from attrs import define, evolve
 
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis.history import History, Subject, Untestable
-from ess.conform.synthesis.keys import ROW, Keys, Need
+from ess.conform.synthesis.keys import ROW, Keys
 from ess.conform.synthesis.outside import check_may_be_chosen
 from ess.conform.synthesis.sending import Sendable, Sender
 from ess.conform.synthesis.steering import AimedCall, Steering, start_of
@@ -256,6 +256,17 @@ def _raised(found: History | Untestable) -> History:
     return found
 
 
+def _dead_ends_last(histories: Iterable[History], entity: str) -> Iterator[History]:
+    """After one of those, a binding that is still to run keeps any call from touching the entity."""
+    dead_ends = []
+    for history in histories:
+        if entity in history.backlog.contested:
+            dead_ends.append(history)
+        else:
+            yield history
+    yield from dead_ends
+
+
 class Routes:
     """With `plain`, which makes them, each row that a command names has an older one beside it."""
 
@@ -301,10 +312,11 @@ class Routes:
         queue = deque([(start, "", creations)])
         while queue:
             subject, state, ways = queue.popleft()
-            for target, case in ways:
-                history = None if target in found else self._if_possible(subject, case, state, starting)
+            open_ways = (case for target, case in ways if target not in found)
+            taken = (self._if_possible(subject, case, state, starting) for case in open_ways)
+            for history in _dead_ends_last(filter(None, taken), name):
                 # A binding may have taken the row further.
-                if history and (there := self._left_by(history, entity)) and there[0] not in found:
+                if (there := self._left_by(history, entity)) and there[0] not in found:
                     found.add(there[0])
                     queue.append((there[1], there[0], onward.get(there[0], [])))
                     yield there
@@ -526,9 +538,7 @@ class Routes:
         ):
             given = {inputs[0].name: subject.identity}
         else:
-            history = self._with_related_rows(
-                subject, command, self.keys.needs(command, rule).values(), is_apart
-            )
+            history = self._with_related_rows(subject, command, rule, is_apart)
             given = command.starting(Style(history.length if serial is None else serial))
             given = self.keys.wired(Subject(history, subject.entity, subject.identity), command, rule, given)
         call = self.sender.call(command.command.name, given, rule.branch)
@@ -536,10 +546,10 @@ class Routes:
             call = evolve(call, caller=self.sender.caller(call.actor, caller))
         return self.planner.steering.extended(history, call, rule)
 
-    def _with_related_rows(
-        self, subject: Subject, command: Sendable, needs: Collection[Need], is_apart: bool
-    ) -> History:
-        history, maker = subject.history, self._plain or self
+    def _with_related_rows(self, subject: Subject, command: Sendable, rule: Rule, is_apart: bool) -> History:
+        history, maker, needs = subject.history, self._plain or self, self.keys.needs(command, rule).values()
+        if not (needs or command.vias):
+            return history
         for name in (
             dict.fromkeys([*command.vias.values(), *(each.entity for each in needs)]) if self._plain else ()
         ):
@@ -550,4 +560,6 @@ class Routes:
             if is_apart or is_alone or not self.keys.fitting(evolve(subject, history=history), need):
                 made = maker.another(history, need.entity, need.states)
                 history = made.history if made else history
-        return history
+        # A refusal of the input can do without them.
+        is_in_vain = history.backlog.blocks(command.touches) and not (rule.branch and rule.branch.effect)
+        return subject.history if is_in_vain else history

@@ -5,31 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial
-from itertools import combinations, islice, takewhile
+from itertools import combinations, islice
 
 from attrs import evolve
-from msgspec.structs import replace
 
-from ess.conform import steps
-from ess.conform.synthesis import probes
+from ess.conform.steps import Step
+from ess.conform.synthesis import probes, sweeps
 from ess.conform.synthesis.arranging import Case, Routes, first
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
+from ess.conform.synthesis.grants import by_other_actors, by_other_readers, denied_to_all
 from ess.conform.synthesis.history import History, SentCall, Subject, Untestable
 from ess.conform.synthesis.keys import ROW, clauses
-from ess.conform.synthesis.sending import execute, sent_terms
+from ess.conform.synthesis.sequels import Sequels
 from ess.conform.synthesis.steering import AimedCall
-from ess.conform.synthesis.values import Style
 from ess.errors import LimitError
 from ess.logic import NoValueError
 from ess.model.commands import Command, Marker, Origin, Outcome
-from ess.model.data import fingerprint, with_value
-from ess.model.members import STATE, Actor, View
+from ess.model.data import fingerprint
+from ess.model.members import STATE
 from ess.model.predicates import ALWAYS, Op
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import fields_scope, is_required, unwrap
+from ess.model.scopes import fields_scope, unwrap
 from ess.model.system import Model
 from ess.model.types import Primitive
-from ess.semantics import Call, Expr, NoAnswer, row_key, value_at
+from ess.semantics import Expr, NoAnswer, value_at
 from ess.semantics.consequences import Write, addressed
 from ess.semantics.expressions import (
     LEFT_OPEN,
@@ -57,9 +56,8 @@ _MISSING_ROWS_ARE_ANSWERED = 15
 """The format from which `wrong_state` is specified to answer for an identity that no row has."""
 _MOST_CLAUSES = 4
 """Of a `where`, that each get a row which fails it alone."""
-_MOST_EDGES = 24
-"""Probes of one guard in its default scenario. A thorough suite has a scenario for every one."""
-_AFTER_ANY_SET_UP = 500
+_MOST_STORED_BOUNDS = 3
+"""In the guards of a command, beside which the rows of a default scenario are put."""
 _ARITHMETIC = (Operation.ADD, Operation.SUBTRACT, Operation.MULTIPLY, Operation.DIVIDE)
 _MOST_TWINS = 3
 """Pairs of inputs that steering made equal, and that are steered apart again."""
@@ -83,16 +81,10 @@ class CommandScenarios:
             self._write_outcome(outcome)
         if not self.command.senders:
             purpose = f"`{self.name}` is granted to nobody, so it is denied"
-            self.writer.write(f"{self.name}/grant/denied", purpose, self.command.ref, self._denied_to_all)
+            draft = partial(denied_to_all, self.writer, self.command.command)
+            self.writer.write(f"{self.name}/grant/denied", purpose, self.command.ref, draft)
         if self.writer.is_extended:
             self._write_overlaps()
-
-    def _denied_to_all(self) -> Draft:
-        actor = next(iter(actors_in(self.model, self.command.command.domain) or self.model.actors.values()))
-        named, nobody = (
-            asking(self.writer, self.command.command, each, is_denied=True) for each in (actor, None)
-        )
-        return evolve(named, steps=(*named.steps, replace(nobody.steps[0], trespasses=True), nobody.steps[1]))
 
     def obliged(self) -> list[Outcome]:
         """`wrong_state` has a scenario of its own only where it answers for a missing row."""
@@ -151,24 +143,26 @@ class CommandScenarios:
         """Once the outcome is asserted, further calls show where its guard ends, and who may send it."""
         history = self._history(outcome)
         if self.model.format == 1:
-            return self.writer.answered(history)
-        after = history
-        with suppress(Untestable):
-            if again := self._again_without_optionals(history):
-                # Making room for it may have changed the values of the set-up.
-                history, after = again.calls()[history.length].before, again
-        draft, after = self.writer.answered(history), self._along_the_edges(history, after, outcome)
+            draft = self.writer.answered(history)
+            lost = self._on_a_missing_row(history, outcome)
+            return evolve(draft, steps=[*draft.steps, *lost]) if lost else draft
+        after = Sequels(self.planner, history).without_optionals() or history
+        history = history if after is history else after.calls()[history.length].before
+        sequels, draft = Sequels(self.planner, history), self.writer.answered(history)
+        for ends in sweeps.ends(self.command, history) if outcome.sets else ():
+            then = sequels.with_values(after, ends)
+            after = then if then and not then.backlog.blocks(self.command.touches) else after
+        after = sequels.along_the_edges(after, outcome)
         more = list(after.steps[len(history.steps) :])
         if after.rows is not history.rows and not after.backlog.unsettled:
             read = self.writer.read_back(after)
             more, draft = [*more, *read.steps], evolve(draft, source=[*draft.source, *read.source])
-        if lost := self._without_its_row(after, outcome):
-            more += [*lost.last.sending, *self.writer.answers.of(lost.last)]
+        more += self._on_a_missing_row(after, outcome)
         if outcome is self._last_answered:
-            more += self._by_other_actors()
+            more += by_other_actors(self.writer, self.command)
         creations = self.planner.creations(outcome.effect.entity) if outcome.effect else []
         if creations and creations[0].outcome is outcome and outcome.effect:
-            more += self._by_other_readers(outcome.effect.entity)
+            more += by_other_readers(self.writer, outcome.effect.entity)
         source = [
             *draft.source,
             *after.source,
@@ -181,106 +175,18 @@ class CommandScenarios:
         found = self.histories()
         return next((each for each in reversed(self.command.rules.branches) if each.name in found), None)
 
-    def _without_its_row(self, history: History, outcome: Outcome) -> History | None:
-        """Where no outcome answers for a missing row, and so no scenario shows that nothing is published."""
-        rules, call = self.command.rules, history.last.call
+    def _on_a_missing_row(self, history: History, outcome: Outcome) -> list[Step]:
+        """Where no outcome answers for one, and so no scenario shows that nothing is published."""
+        rules = self.command.rules
         if rules.unknown_instance or not (addressed(outcome) and outcome.emits) or self.command.is_awaited:
-            return None
+            return []
         missing = (each for each in rules.rules if each.answer is NoAnswer.UNKNOWN_INSTANCE)
         aims = (each for each in missing if each.branch in (None, outcome))
         with suppress(Untestable):
             found = first(partial(self.planner.plain.attempt, Subject(history), self.command), aims)
-            return found if found and found.last.before is history and not call.forced else None
-        return None
-
-    def _by_other_readers(self, entity: str) -> Iterator[steps.Step]:
-        """Those who must be denied its views, now that there is a row to leak."""
-        for view in self.model.projections.get(entity, ()):
-            holders = self.model.grantees.get(view.name, [])
-            for actor in (*actors_in(self.model, view.domain), None) if holders else ():
-                if actor not in holders and not (actor and actor.system):
-                    read, denial = asking(self.writer, view, actor, is_denied=True).steps
-                    yield from (replace(read, trespasses=True), denial)
-
-    def _by_other_actors(self) -> Iterator[steps.Step]:
-        """The grant is checked first, so any other answer allows."""
-        holders, given = self.command.senders, self.command.starting(Style(_AFTER_ANY_SET_UP))
-        if (
-            self.name not in self.model.grantees
-            or self.model.is_system_issued(self.name)
-            or self.command.command.fixture_inputs
-        ):
-            return
-        actors = [each.name for each in actors_in(self.model, self.command.command.domain) if not each.system]
-        for actor in (*actors, None):
-            request = execute(Call(self.name, given, actor, self.writer.sender.caller(actor)), {})
-            if actor not in holders:
-                yield from (replace(request, trespasses=True), steps.ExpectDenied())
-            elif actor != self.command.actor:
-                yield request
-
-    def _again_without_optionals(self, history: History) -> History | None:
-        """With the same answer to a call that leaves them out, on a new row if the first is used up."""
-        last, subject = history.last, self.command.rules.subject
-        inputs = (each for each in self.command.command.input if (each.name,) not in self.command.keys)
-        optional = [each.name for each in inputs if not is_required(self.model, each.type)]
-        if not optional or not last.result.is_accepted or last.call.forced or last.call.input is None:
-            return None
-        given = {**(self._afresh(history, last).input or {}), **dict.fromkeys(optional)}
-        if subject and (was := last.before.row(subject.entity, given.get(subject.instance))):
-            now = history.row(subject.entity, given[subject.instance])
-            is_used_up = now is None or now[STATE] != was[STATE]
-            if is_used_up and (twin := self.planner.plain.another(history, subject.entity, [was[STATE]])):
-                history, given = twin.history, {**given, subject.instance: twin.identity}
-        again = self.writer.steering.extended(history, evolve(last.call, input=given), last.result.rule)
-        is_sound = (
-            again and not again.backlog.unsettled and not self.writer.steering.breaks_an_invariant(again)
-        )
-        return (
-            again if again and is_sound and None in map((again.last.call.input or {}).get, optional) else None
-        )
-
-    def _along_the_edges(self, history: History, after: History, outcome: Outcome) -> History:
-        """With a call for each clause and boundary of the guard that the input alone can reach."""
-        rules, last, steering = self.command.rules, history.last, self.writer.steering
-        if last.call.forced or last.call.input is None or outcome.condition.marker:
-            return after
-        goals = [goal for _, goal, _ in islice(probes.of_condition(rules, outcome), _MOST_EDGES)]
-        earlier = takewhile(lambda each: each.branch is not outcome, rules.rules if goals else ())
-        is_tried, sent = all_of(negate(each.guard) for each in earlier), [history, after]
-        if outcome.error and after is history and (varied := self._varied(history, last)) != last.call:
-            with suppress(Untestable):
-                sent += filter(None, [self.writer.sender.send(history, varied, last.result.rule)])
-        for goal in goals:
-            if not any(steering.meets(each, goal) for each in sent):
-                with suppress(Untestable):
-                    then = steering.followed_by(
-                        sent[-1], self._varied(sent[-1], last), all_of([goal, is_tried])
-                    )
-                    sent += (
-                        [then]
-                        if then and then.is_specified and not steering.breaks_an_invariant(then)
-                        else []
-                    )
-        return sent[-1]
-
-    def _varied(self, history: History, earlier: SentCall) -> Call:
-        """With other values in the inputs that no guard reads, for a system whose guards do."""
-        call, stored = self._afresh(history, earlier), {key for rows in history.rows.values() for key in rows}
-        others, given = self.command.starting(Style(history.length)), call.input or {}
-        free = (name for name in self.command.unguarded if row_key(given.get(name)) not in stored)
-        return evolve(call, input={**given, **{name: others[name] for name in free}})
-
-    def _afresh(self, history: History, earlier: SentCall) -> Call:
-        """The same call, but for the identity of a row that it creates."""
-        given = earlier.call.input or {}
-        for outcome in self.command.command.outcomes:
-            if outcome.effect and (supplied := outcome.supplied_identity):
-                entity, start = self.model.entities[outcome.effect.entity], value_at(given, supplied.path)
-                if earlier.before.row(entity.name, start) is None:
-                    unused = self.planner.keys.identity_of_no_row(history, entity, start, supplied.path)
-                    given = with_value(given, supplied.path, unused)
-        return evolve(earlier.call, input=given)
+            if found and found.last.before is history and not outcome.condition.external:
+                return [*found.last.sending, *self.writer.answers.of(found.last)]
+        return []
 
     def _history(self, outcome: Outcome) -> History:
         """With such rows and values that a wrong write shows."""
@@ -302,6 +208,10 @@ class CommandScenarios:
                 if outcome.error is None and len(self.command.command.input) > 1
                 else ()
             )
+            if self.model.format > 1 and self.command.reads_stored_values:
+                wishes += islice(
+                    probes.beside_stored_bounds(self.command.rules, outcome), _MOST_STORED_BOUNDS
+                )
             self._telling[outcome.name] = self.writer.steering.wished(history, wishes) if wishes else history
         return self._telling[outcome.name]
 
@@ -505,30 +415,3 @@ def stuck_states(model: Model, command: Command) -> Iterator[tuple[str, str, lis
         moves = (entity.transitions[each.effect.transition or ""] for each in outcomes if each.effect)
         starts = {state for each in moves for state in each.sources}
         yield from ((name, state, outcomes) for state in model.states(entity) if state not in starts)
-
-
-def actors_in(model: Model, domain: str) -> list[Actor]:
-    """Those that it declares, and those that hold something of it."""
-    return [
-        actor
-        for actor in model.actors.values()
-        if actor.domain == domain
-        or any((model.commands.get(name) or model.views[name]).domain == domain for name in actor.may)
-    ]
-
-
-def asking(writer: SuiteWriter, granted: Command | View, actor: Actor | None, *, is_denied: bool) -> Draft:
-    """The grant is checked before anything else, so no set-up is needed, and any other answer allows."""
-    name = actor.name if actor else None
-    caller = writer.sender.caller(name)
-    step: steps.Step
-    if isinstance(granted, View):
-        params = sent_terms(writer.reader.view(granted.name).call.input or {}, {})
-        step = steps.QueryView(
-            granted.name, params=params, reader=name, caller=sent_terms(caller, {}) or None
-        )
-    else:
-        step = execute(
-            Call(granted.name, writer.sender.command(granted.name).starting(Style()), name, caller), {}
-        )
-    return Draft((step, steps.ExpectDenied()) if is_denied else (step,), step.refs)

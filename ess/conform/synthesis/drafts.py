@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 
 from attrs import define
 
@@ -15,6 +15,7 @@ from ess.conform.synthesis.assertions import Answers, Reader
 from ess.conform.synthesis.history import History, Untestable
 from ess.conform.synthesis.outside import with_fixtures_first
 from ess.conform.synthesis.sending import Sender
+from ess.conform.synthesis.sweeps import texts_in
 from ess.conform.terms import Observed, Terms
 from ess.errors import LimitError
 from ess.logic import NoValueError
@@ -216,6 +217,10 @@ class SuiteWriter(Drafter):
         self.scenarios: dict[str, Scenario] = {}
         self.refusals: list[Refusal] = []
         self._steps = 0
+
+    @cached_property
+    def texts(self) -> dict[str, list[str]]:
+        return texts_in(self.model)
 
     def write(self, name: str, purpose: str, construct: Ref, draft: Callable[[], Draft]) -> None:
         """A scenario that is obliged, or else its refusal."""

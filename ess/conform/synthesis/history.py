@@ -55,6 +55,10 @@ class Backlog:
     """Entities that a binding wrote, so that no consistency token covers them."""
     unawaited: tuple[Delivery, ...] = ()
 
+    def blocks(self, entities: tuple[str, ...]) -> bool:
+        """Whether no further call can touch one of them."""
+        return any(each in self.unsettled or each in self.contested for each in entities)
+
     def check(self, entities: tuple[str, ...], *, to_write: bool) -> None:
         for entity in entities:
             if binding := self.unsettled.get(entity) or (self.contested.get(entity) if to_write else None):

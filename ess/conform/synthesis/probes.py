@@ -49,6 +49,7 @@ MAX_PLACES = 1000
 """Fields of one command's input, at any depth, that are varied one by one."""
 _FINE_STEP = Decimal("0.001")
 _LONGEST_EDGE = 100_000
+_ORDERINGS = (Op.LT, Op.LE, Op.GT, Op.GE)
 _DAY = 24 * 60
 _NOT_OF_ITS_KIND = "no-such-value"
 
@@ -81,8 +82,33 @@ def of_guard(
 def of_bounds(guard: Predicate) -> Iterator[Probe]:
     """The value at which each `<` differs from `<=`."""
     for clause, rest in _clauses(guard, ()):
-        if isinstance(clause, Compare) and clause.op in (Op.LT, Op.LE, Op.GT, Op.GE):
+        if isinstance(clause, Compare) and clause.op in _ORDERINGS:
             yield Probe(evolve(clause, op=Op.EQ), rest)
+
+
+def beside_stored_bounds(rules: CommandRules, outcome: Outcome) -> Iterator[Expr]:
+    """That a stored number or size is just on one side of its bound, in this guard and those before it."""
+    model, tried = rules.model, rules.branches
+    for each in reversed(tried[: tried.index(outcome) + 1] if outcome in tried else ()):
+        stated, sources = each.condition, rules.sources(each)
+        subject = sources.subject and sources.subject[0]
+        if stated.subject is not None and sources.subject and subject:
+            for test in _beside_bounds(model, row_scope(model, rules.command, subject), stated.subject):
+                yield sources.on_row(test, *sources.subject)
+        for guard in stated.related:
+            if isinstance(guard, RowByIdentity) and guard.predicate is not None:
+                scope = row_scope(model, rules.command, model.entities[guard.entity], subject)
+                for test in _beside_bounds(model, scope, guard.predicate):
+                    yield sources.related(evolve(guard, predicate=test))
+
+
+def _beside_bounds(model: Model, scope: Scope, guard: Predicate) -> Iterator[Predicate]:
+    for clause, rest in _clauses(guard, ()):
+        if isinstance(clause, Compare) and clause.op in _ORDERINGS:
+            edges = [it for it in _edges(model, scope, clause) if isinstance(it, Compare) and it.op is Op.EQ]
+            if len(edges) == 3:
+                at, below, above = edges
+                yield all_of([AnyOf((at, above if clause.op in (Op.LE, Op.GT) else below)), *rest])
 
 
 def _clauses(
@@ -274,6 +300,15 @@ def _edges_of_calculation(atom: CompareCalculated) -> Iterator[Predicate]:
 
 def _placed(predicate: Predicate, root: str, path: Path) -> Predicate:
     return rebase(predicate, lambda way: (*path, *way[1:]) if way[0] == root else way)
+
+
+def replaced(whole: Value, path: Path, value: Value) -> Value:
+    """With the value at one of `places`."""
+    if not path:
+        return value
+    if isinstance(whole, list):
+        return [replaced(whole[0], path[1:], value), *whole[1:]]
+    return {**whole, path[0]: replaced(whole[path[0]], path[1:], value)}
 
 
 def forbidden(model: Model, inputs: tuple[Field, ...], given: Value) -> Iterator[tuple[str, Path, Value]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from itertools import count
 
@@ -61,6 +61,7 @@ from ess.semantics import (
     Rows,
     Rule,
     answering,
+    misfit,
     row_key,
     senders,
 )
@@ -178,6 +179,12 @@ class Sendable:
         if style not in self._starting:
             self._starting[style] = self._stand_ins.starting(self.command.input, style)
         return self._starting[style]
+
+    def can_take(self, given: Value, paths: Iterable[Path]) -> bool:
+        """Whether the inputs that these paths lead into are of their types."""
+        roots = {path[0] for path in paths}
+        inputs = (each for each in self.command.input if each.name in roots)
+        return not any(misfit(self.model, each.type, given[each.name]) for each in inputs)
 
     def refs_of(self, answer: Answer) -> tuple[Ref, ...]:
         return self._refs.get(id(answer)) or (self.ref,)

@@ -118,15 +118,15 @@ class Steering:
                 caller = self.sender.stand_ins.starting(self.model.actors[actor].attributes, style, "caller.")
             call = evolve(each.call, input=given, caller=caller)
             calls.append(each if was is None else AimedCall(call, each.aim))
-        return self.solved(start_of(history), calls)
+        return self.solved(start_of(history), calls) if calls else None
 
     def refined(self, history: History, goal: Expr) -> History | None:
         """The same calls with the same answers, and with values that meet the goal too."""
-        if history.latest is None:
-            # The deployment provided its rows, so there is no call to steer.
-            return history if goal is TRUE else None
         if self.meets(history, goal):
             return history
+        if history.latest is None:
+            # The deployment provided its rows, so there is no call to steer.
+            return None
         found = self._answer(self._about(history, False), goal)
         is_about_rows = self.sender.command(history.last.call.name).reads_stored_values or entities_read(goal)
         if found is None and history.length > 1 and is_about_rows:
@@ -159,9 +159,10 @@ class Steering:
     def meets(self, history: History, goal: Expr) -> bool:
         if goal is TRUE:
             return True
-        last = history.last
-        names = command_names(self.program.command(last.call.name), last.call, last.before.rows)
-        names |= _outcome_names(last.result, history.rows)
+        names: dict[str, Value] = {_ROWS_AFTER: history.rows}
+        if last := history.latest:
+            names = command_names(self.program.command(last.call.name), last.call, last.before.rows)
+            names |= _outcome_names(last.result, history.rows)
         reading = self.sender.reading(history)
         return all(reading.value(goal, {**names, CLOCK: clock}) is True for clock in _clocks([goal]))
 

@@ -205,7 +205,7 @@ class _Varying:
                 labels = [f"{label}.{index}" for index in range(_LONGEST_LIST * is_high)]
                 yield self._new(place.shape.of, labels, depth + 1)
             else:
-                yield from _from_end_to_end(place, plain)[:: -1 if is_high else 1]
+                yield from from_end_to_end(place, plain)[:: -1 if is_high else 1]
         yield from self._candidates(place, plain, label, depth)
 
     def _candidates(self, place: Unwrapped, plain: Value, label: str, depth: int) -> Iterable[Value]:
@@ -262,7 +262,7 @@ class _Varying:
         return self._ordinal(kind) + 4 * (self.style.serial % 6)
 
 
-def _from_end_to_end(place: Unwrapped, plain: Value) -> list[Value]:
+def from_end_to_end(place: Unwrapped, plain: Value) -> list[Value]:
     """Far-off values and those beside each bound of the type, in rising order. Some break its rules."""
     tests = (atom for each in own_invariants(place, "it") for atom in atoms(each))
     bounds = (each.right for each in tests if isinstance(each, Compare))

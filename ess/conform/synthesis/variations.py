@@ -11,28 +11,30 @@ from attrs import evolve
 
 from ess import exact_json
 from ess.conform.suite import Obstacle
-from ess.conform.synthesis import probes
+from ess.conform.synthesis import probes, sweeps
 from ess.conform.synthesis.arranging import Case, Routes, first
-from ess.conform.synthesis.commands import CommandScenarios, actors_in, asking, stuck_states
-from ess.conform.synthesis.drafts import Draft, SuiteWriter
+from ess.conform.synthesis.commands import CommandScenarios, stuck_states
+from ess.conform.synthesis.drafts import Draft
+from ess.conform.synthesis.grants import write_grants
 from ess.conform.synthesis.history import History, Subject, Untestable
 from ess.conform.synthesis.probes import Probe
+from ess.conform.synthesis.sequels import Sequels
 from ess.conform.synthesis.steering import AimedCall, aimed_calls, start_of
 from ess.conform.synthesis.values import EXTREMES, Style
 from ess.conform.synthesis.views import ViewScenarios
 from ess.errors import LimitError
 from ess.logic import NoValueError
 from ess.logic.setups import Goal
-from ess.model.commands import Act, Command, Origin, Outcome, RelatedField, RowByIdentity
+from ess.model.commands import Act, Origin, Outcome, RelatedField, RowByIdentity
 from ess.model.data import Value, with_value
-from ess.model.members import STATE, ReferencedField, View
+from ess.model.members import STATE, ReferencedField
 from ess.model.predicates import Predicate
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import is_required, row_scope, view_scope
 from ess.model.spelling import spell
 from ess.model.system import Model
 from ess.model.types import ListOf, MapOf, TaggedUnion
-from ess.semantics import Call, Expr, NoAnswer, Path, Rule, readers, senders, value_at
+from ess.semantics import Call, Expr, NoAnswer, Rule, value_at
 from ess.semantics import expressions as terms
 from ess.semantics.consequences import addressed
 from ess.semantics.views import filter_of
@@ -41,8 +43,6 @@ _DETOURS = 25
 _SEVERAL = 5
 _MOST_STATES = 8
 """In which a second row is tried, for a guard that reads many."""
-_FEW_ACTORS = 25
-"""Of more, each is tried only in the domains in which it is declared or holds something."""
 _MOST_NEIGHBOURS = 6
 """Other entities that are read back after one outcome."""
 _UNPLANNED = (Untestable, NoValueError, LimitError)
@@ -50,35 +50,6 @@ _UNPLANNED = (Untestable, NoValueError, LimitError)
 
 def entities_in(model: Model, domain: str) -> list[str]:
     return [name for name, each in model.entities.items() if each.domain == domain]
-
-
-def write_grants(writer: SuiteWriter, granted: Command | View, *, is_untried: bool = False) -> None:
-    """One that `is_untried` has no other scenario, which would show that it is open to all."""
-    holders = {each.name for each in writer.model.grantees.get(granted.name, ())}
-    is_small = len(writer.model.actors) <= _FEW_ACTORS
-    known = list(writer.model.actors.values()) if is_small else actors_in(writer.model, granted.domain)
-    actors = known if holders else []
-    if isinstance(granted, Command) and writer.model.is_system_issued(granted.name):
-        actors = [each for each in actors if each.name not in holders]
-    for actor in actors:
-        verdict = "allowed" if actor.name in holders else "denied"
-        name, purpose = (
-            f"{granted.name}/grant/{verdict}/{actor.name}",
-            f"`{actor.name}` is {verdict} `{granted.name}`",
-        )
-        writer.write(
-            name,
-            purpose,
-            Ref(Kind.ACTOR, actor.name),
-            partial(asking, writer, granted, actor, is_denied=verdict == "denied"),
-        )
-    is_command = isinstance(granted, Command)
-    is_denied = None not in (senders if is_command else readers)(writer.model, granted.name)
-    if is_denied or is_untried:
-        purpose = f"a caller with no actor is {'denied' if is_denied else 'allowed'} `{granted.name}`"
-        construct = Ref(Kind.COMMAND if is_command else Kind.VIEW, granted.name)
-        draft = partial(asking, writer, granted, None, is_denied=is_denied)
-        writer.write(f"{granted.name}/grant/anonymous", purpose, construct, draft)
 
 
 class CommandVariations:
@@ -107,6 +78,7 @@ class CommandVariations:
             self._add(f"{name}/with/{label}", f"`{name}` with {label.replace('-', ' ')}", find)
         for name, history in self.histories.items():
             self._write_precedence(name, history)
+            self._write_sweeps(name, history)
         for name, history in self.accepted.items():
             self._write_collections(name, history)
             self._write_many_rows(name, history)
@@ -209,6 +181,21 @@ class CommandVariations:
         return self.planner.searched(
             history.last.before, evolve(aimed, test=terms.all_of([goal, aimed.test])), _DETOURS, rule
         )
+
+    def _write_sweeps(self, name: str, history: History) -> None:
+        """For a system that treats one value in a way of its own."""
+        kinds = {
+            "small-numbers": sweeps.small_numbers(self.command, history),
+            "texts-of-the-domain": sweeps.texts(
+                self.command, history, self.writer.texts.get(self.command.command.domain, ())
+            ),
+        }
+        for label, rounds in kinds.items():
+            with suppress(*_UNPLANNED):
+                for swept in Sequels(self.planner, history).sweeping(rounds):
+                    purpose = f"`{self.name}` answers `{name}` with {label.replace('-', ' ')}"
+                    draft = partial(self.writer.answered, swept, reads_back=True)
+                    self.writer.vary(f"{self.name}/outcome/{name}/with/{label}", purpose, draft)
 
     def _write_collections(self, name: str, history: History) -> None:
         """The whole history again, with other numbers of members in its collections, and other variants."""
@@ -408,7 +395,7 @@ class CommandVariations:
         last = history.last
         for label, path, value in probes.forbidden(self.model, self.command.command.input, last.call.input):
             call = evolve(
-                last.call, input=_replaced(last.call.input, path, value), forced=None, is_trusted=False
+                last.call, input=probes.replaced(last.call.input, path, value), forced=None, is_trusted=False
             )
             self.writer.vary(
                 f"{self.name}/rejects/{label}",
@@ -434,14 +421,6 @@ class CommandVariations:
                 self.writer.vary(
                     f"{self.name}/{name}/unchanged", f"`{self.name}` changes nothing when it refuses", draft
                 )
-
-
-def _replaced(whole: Value, path: Path, value: Value) -> Value:
-    if not path:
-        return value
-    if isinstance(whole, list):
-        return [_replaced(whole[0], path[1:], value), *whole[1:]]
-    return {**whole, path[0]: _replaced(whole[path[0]], path[1:], value)}
 
 
 class ViewVariations:
@@ -476,7 +455,7 @@ class ViewVariations:
 
     def _restyled(self, style: Style) -> Draft | None:
         subject, _ = self.scenarios.shown
-        history = self.writer.steering.restyled(subject.history, style) if subject.history.latest else None
+        history = self.writer.steering.restyled(subject.history, style)
         if history is None or (restyled := evolve(subject, history=history)).row is None:
             return None
         return self._about(self.scenarios.steered(restyled, self.scenarios.projection.filter))

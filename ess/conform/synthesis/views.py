@@ -104,9 +104,6 @@ class ViewScenarios:
 
     def steered(self, subject: Subject, test: Expr) -> tuple[Subject, Call] | None:
         call, place = self._asking(subject, test), self.place(subject)
-        if subject.history.latest is None:
-            # No call made a row that the deployment provides, so there is none to steer.
-            return (subject, call) if self.reader.truth(subject.history, call, _row(subject), test) else None
         if (history := self.steering.refined(subject.history, of_row(self.view, call, place, test))) is None:
             return None
         return Subject(

@@ -1,0 +1,91 @@
+"""Values that no guard of a command points at, and that a system may still treat in a way of its own.
+
+A sweep is a series of rounds. Each gives a value to every input that can take one, and becomes one call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from typing import TypeAlias
+
+from ess.conform.synthesis import probes
+from ess.conform.synthesis.history import History
+from ess.conform.synthesis.sending import Sendable
+from ess.conform.synthesis.values import from_end_to_end
+from ess.logic import own_invariants
+from ess.model.commands import sources_in
+from ess.model.data import OPEN, Literal, Value
+from ess.model.predicates import Compare, OneOf, atoms
+from ess.model.scopes import Unwrapped
+from ess.model.system import Model
+from ess.model.types import NUMBERS, Enumeration, Primitive
+from ess.semantics import Path, row_key, value_at
+
+Changes: TypeAlias = Mapping[Path, Value]
+
+_LARGEST_SMALL_NUMBER = 12
+_HALF = Decimal("0.5")
+_MOST_TEXTS = 12
+
+
+def ends(command: Sendable, history: History) -> Iterator[Changes]:
+    """The least value of each type that states a bound, and then the greatest."""
+    least, greatest, given = dict[Path, Value](), dict[Path, Value](), history.last.call.input
+    for path, place, held in _free_places(command, history):
+        if own_invariants(place, "it") and place.newtypes and place.shape in (*NUMBERS, Primitive.STRING):
+            row = from_end_to_end(place, held)
+            valid = [each for each in row if command.can_take(probes.replaced(given, path, each), [path])]
+            least |= {path: valid[0]} if valid and valid[0] != row[0] else {}
+            greatest |= {path: valid[-1]} if valid and valid[-1] != row[-1] else {}
+    yield from filter(None, (least, greatest))
+
+
+def small_numbers(command: Sendable, history: History) -> Iterator[Changes]:
+    """Those that people write into code, and the halves between them."""
+    shapes = {path: place.shape for path, place, _ in _free_places(command, history)}
+    numbers = [path for path, shape in shapes.items() if shape in tuple(NUMBERS)]
+    for number in range(_LARGEST_SMALL_NUMBER + 1):
+        yield dict.fromkeys(numbers, number)
+        yield {path: number + _HALF for path in numbers if shapes[path] is not Primitive.INTEGER}
+
+
+def texts(command: Sendable, history: History, mentioned: Iterable[str]) -> Iterator[Changes]:
+    """For a test that is made of the wrong field, or copied from another command."""
+    paths = [path for path, place, _ in _free_places(command, history) if place.shape is Primitive.STRING]
+    return (dict.fromkeys(paths, each) for each in mentioned)
+
+
+def texts_in(model: Model) -> dict[str, list[str]]:
+    """By domain: the first few that its guards and filters compare with, or that its commands write."""
+    bodies = (each.body for each in model.types.values())
+    variants = {name for each in bodies if isinstance(each, Enumeration) for name in each.names}
+    found: dict[str, set[str]] = {}
+    for domain, written in _literals(model):
+        if isinstance(written.value, str) and written.value not in variants:
+            found.setdefault(domain, set()).add(written.value)
+    return {domain: sorted(each)[:_MOST_TEXTS] for domain, each in found.items()}
+
+
+def _literals(model: Model) -> Iterator[tuple[str, Literal]]:
+    tests = [(each.domain, each.filter) for each in model.views.values() if each.filter]
+    for command in model.commands.values():
+        for outcome in command.outcomes:
+            tests += [(command.domain, each) for each in outcome.condition.predicates]
+            yield from ((command.domain, each) for each in sources_in(outcome) if isinstance(each, Literal))
+    for domain, test in tests:
+        for atom in atoms(test):
+            if isinstance(atom, OneOf):
+                yield from ((domain, each) for each in atom.values)
+            elif isinstance(atom, Compare) and isinstance(atom.right, Literal):
+                yield domain, atom.right
+
+
+def _free_places(command: Sendable, history: History) -> Iterator[tuple[Path, Unwrapped, Value]]:
+    """Those of the last call's input that hold a value which names no row."""
+    given, stored = history.last.call.input, {key for rows in history.rows.values() for key in rows}
+    named = {path[0] for path in command.keys}
+    for path, place in probes.places(command.model, command.command.input):
+        held = value_at(given, path)
+        if held is not None and held is not OPEN and path[0] not in named and row_key(held) not in stored:
+            yield path, place, held
