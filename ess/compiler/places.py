@@ -65,7 +65,8 @@ class Place:
         place = Place(self.log, self.root + self.steps + steps, holder.node, {})
         if holder.oddities:
             place.absorb(holder.oddities)
-        place.check_format(holder)
+        if self.log.format < holder.newest_key:
+            place.check_format(holder)
         return place
 
     def report(

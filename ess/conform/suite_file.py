@@ -291,7 +291,7 @@ class Packer:
     def __init__(self) -> None:
         self._ref = cache(lambda ref: exact_json.encode(ref_document(ref)))
         self._by_id: dict[int, bytes] = {}
-        self._kept: list[Step] = []
+        self._kept: list[tuple[Step, ...]] = []
 
     def packed(self, scenario: Scenario) -> Scenario:
         """Bytes are far quicker to hand to another process. One that may share a set-up is left as it is."""
@@ -304,13 +304,11 @@ class Packer:
     def rest(self, after: _Setup | None, steps: tuple[Step, ...], source: tuple[Ref, ...]) -> bytes:
         refs = b",".join(map(self._ref, source[len(after.source) :] if after else source))
         link = b'"after":"%b",' % after.name.encode() if after and after.name else b""
-        lines = [self._by_id.get(id(each)) or self._first(each) for each in steps]
+        known, encode = self._by_id, exact_json.encode
+        lines = [known.get(id(each)) or known.setdefault(id(each), encode(each)) for each in steps]
+        # So that no `id` is used again.
+        self._kept.append(steps)
         return b'%b"steps":%b,"source":[%b]' % (link, _listed(lines), refs)
-
-    def _first(self, step: Step) -> bytes:
-        # So that its `id` is not used again.
-        self._kept.append(step)
-        return self._by_id.setdefault(id(step), exact_json.encode(step))
 
 
 class _Writer:

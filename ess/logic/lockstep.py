@@ -422,13 +422,11 @@ class Search:
             yield Example(seen.calls, found[0], members, seen.identities, now=now)
 
     def _reads_clock(self, name: str) -> bool:
-        read: list[Expr] = []
-        for program in self.differences.programs.values():
-            read += (
-                (each.guard for each in program.command(name).rules) if name in program.model.commands else ()
-            )
-            read += program.view(name).expressions if name in program.model.views else ()
-        return any(each.name == NOW for each in variables_read(*read))
+        return any(
+            (name in each.model.commands and each.command(name).reads_clock)
+            or (name in each.model.views and each.view(name).reads(NOW))
+            for each in self.differences.programs.values()
+        )
 
     def _is_wanted(self, seen: Discrepancy, way: Way | None) -> bool:
         if not (self.party in seen.harms if self.party else seen.is_telling):

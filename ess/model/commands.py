@@ -189,6 +189,10 @@ class Condition:
     """The default, written as `when: always`. Only the digest reads this."""
 
     @property
+    def is_default(self) -> bool:
+        return self is DEFAULT or (self.when is None and self.marker is None and self == DEFAULT)
+
+    @property
     def reads_subject(self) -> bool:
         return bool(self.subject_states) or self.subject is not None
 

@@ -16,11 +16,18 @@ Value: TypeAlias = Any
 
 
 class Open(Enum):
+    # An enum's own is written in Python.
+    __hash__ = object.__hash__
+
     OPEN = "open"
 
 
 OPEN = Open.OPEN
 """A value that the specification leaves to the implementation. Whatever reads it is unknown."""
+
+
+COMPOSITES = (dict, list)
+"""For `isinstance`, which takes several times as long with a union that is built at each call."""
 
 
 def is_number(value: Value) -> bool:
@@ -62,7 +69,7 @@ def leaves(value: Value) -> Iterator[Value]:
 
 
 def is_determined(value: Value) -> bool:
-    if not isinstance(value, dict | list):
+    if not isinstance(value, COMPOSITES):
         return value is not OPEN
     return all(leaf is not OPEN for leaf in leaves(value))
 

@@ -37,6 +37,10 @@ class Unwrapped(NamedTuple):
     """Outermost first."""
 
 
+_WRAPPERS = (OptionalOf, Named)
+_BARE = {each: Unwrapped(each, False, ()) for each in Primitive}
+
+
 class Found(NamedTuple):
     """The end of a path. `optional` says whether anything on the way there may be absent."""
 
@@ -47,9 +51,11 @@ class Found(NamedTuple):
 
 def unwrap(model: Model, type_ref: TypeRef | Struct) -> Unwrapped:
     """What a value of the type looks like, through every `Optional` and newtype."""
+    if type(type_ref) is Primitive:
+        return _BARE[type_ref]
     optional = False
     newtypes: dict[str, Newtype] = {}
-    while isinstance(type_ref, OptionalOf | Named):
+    while isinstance(type_ref, _WRAPPERS):
         if isinstance(type_ref, OptionalOf):
             optional, type_ref = True, type_ref.of
         elif type_ref.name in newtypes or type_ref.name not in model.types:

@@ -61,23 +61,36 @@ class Evaluator:
             self.touched.add(Ref(kind, name, member))
 
     def value(self, expr: Expr, names: Names) -> Value:
-        # Nine nodes in ten are of these kinds, and `match` takes several times as long to tell them apart.
+        # Nearly all nodes are of these kinds, and `match` takes several times as long to tell them apart.
         if type(expr) is Apply:
-            return self.apply(expr.operation, self._arguments(expr, names))
+            # The arguments after one that decides an `all` or an `any` are not read.
+            decisive, values = _DECISIVE.get(expr.operation, _NONE_DECIDES), []
+            for each in expr.of:
+                if (value := self.value(each, names)) is decisive:
+                    return self.apply(expr.operation, [value])
+                values.append(value)
+            return self.apply(expr.operation, values)
         if type(expr) is Constant:
             return expr.value
         if type(expr) is Variable or type(expr) is Part:
             if self.touched is not None and expr.reads is not None:
                 self.touched.add(expr.reads)
             whole = names.get(expr.name) if type(expr) is Variable else self.value(expr.of, names)
-            return self.part(whole, expr.path) if expr.path else whole
+            if len(path := expr.path) == 1 and type(whole) is dict:
+                return whole.get(path[0])
+            return self.part(whole, path) if path else whole
+        if type(expr) is Lookup:
+            if self.touched is not None:
+                self.touched.add(Ref(Kind.ENTITY, expr.entity))
+            return self.lookup(names.get(ROWS, {}), expr, self.value(expr.identity, names))
+        if type(expr) is Noting:
+            if self.touched is not None:
+                self.touched.add(expr.member)
+            return self.value(expr.of, names)
+        return self._rarer_value(expr, names)
+
+    def _rarer_value(self, expr: Choice | Record | Fits | Some | First | Stored | Let, names: Names) -> Value:
         match expr:
-            case Lookup():
-                self.touch(Kind.ENTITY, expr.entity)
-                return self.lookup(names.get(ROWS, {}), expr, self.value(expr.identity, names))
-            case Noting():
-                self.touch(*expr.member)
-                return self.value(expr.of, names)
             case Choice():
                 then, otherwise = expr.then, expr.otherwise
                 return self.choice(
@@ -98,15 +111,6 @@ class Evaluator:
                 return self.value(expr.within, {**names, expr.name: self.value(expr.value, names)})
             case _:
                 assert_never(expr)
-
-    def _arguments(self, expr: Apply, names: Names) -> list[Value]:
-        """Those after one that decides an `all` or an `any` are not read."""
-        decisive, values = _DECISIVE.get(expr.operation, _NONE_DECIDES), []
-        for each in expr.of:
-            if (value := self.value(each, names)) is decisive:
-                return [value]
-            values.append(value)
-        return values
 
     def apply(self, operation: Operation | Op, values: list[Value]) -> Value:
         return MEANINGS[operation](*values)
@@ -141,6 +145,8 @@ class Evaluator:
     def lookup(self, rows: Rows, expr: Lookup, identity: Value) -> Value:
         if identity is None or not (stored := rows.get(expr.entity)):
             return None
+        if type(identity) is str:
+            return stored.get(identity)
         return stored.get(row_key(identity)) if is_determined(identity) else OPEN
 
     def fits(self, expr: Fits, value: Value) -> Value:

@@ -156,6 +156,7 @@ class Stored:
     entity: str
 
 
+@final
 @frozen(cache_hash=True)
 class Lookup:
     """The row whose field `key` is `identity`. Absent if there is none."""
@@ -191,6 +192,7 @@ def is_declared_alike(type_ref: TypeRef | Struct, one: Model, other: Model) -> b
     )
 
 
+@final
 @frozen(cache_hash=True)
 class Noting:
     """Evaluating `of` touches `member`."""
@@ -240,7 +242,7 @@ def negate(test: Expr) -> Expr:
         return FALSE if test is TRUE else TRUE
     if isinstance(test, Apply) and test.operation is Operation.NOT:
         return test.of[0]
-    return apply(Operation.NOT, test)
+    return Apply(Operation.NOT, (test,))
 
 
 def holds(test: Expr) -> Expr:
@@ -248,11 +250,11 @@ def holds(test: Expr) -> Expr:
 
 
 def defined(of: Expr) -> Expr:
-    return apply(Operation.DEFINED, of)
+    return Apply(Operation.DEFINED, (of,))
 
 
 def among(of: Expr, values: Iterable[Value]) -> Expr:
-    return any_of(apply(Op.EQ, of, Constant(value)) for value in values)
+    return any_of([Apply(Op.EQ, (of, Constant(value))) for value in values])
 
 
 def same(one: Expr, other: Expr) -> Expr:

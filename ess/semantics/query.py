@@ -11,7 +11,7 @@ from ess.model.data import OPEN, Value, fingerprint, is_determined
 from ess.model.members import Paging
 from ess.model.refs import Kind
 from ess.semantics.evaluation import NO_ROWS, Names, Row, Rows
-from ess.semantics.expressions import Operation
+from ess.semantics.expressions import TRUE, Operation
 from ess.semantics.rules import NoAnswer
 from ess.semantics.step import Call, Fields, Reading, call_names, first_rule, ranked
 from ess.semantics.views import MEASURED, PARAM, Measure, Projection
@@ -44,10 +44,13 @@ def query(view: Projection, call: Call, rows: Rows, reading: Reading) -> Page | 
             return refusal.answer
     reading.touch(Kind.ENTITY, view.source.name)
     stored: list[Names] = [{**names, Origin.ROW: row} for row in rows.get(view.source.name, NO_ROWS).values()]
-    truths = [reading.settled(reading.selects(view.filter, each)) for each in stored]
-    admitted = [each for each, truth in zip(stored, truths, strict=True) if truth is True]
-    admitted, is_ranked = _in_order(view, admitted, reading)
-    is_certain = None not in truths
+    admitted, is_certain, is_ranked = stored, True, False
+    if view.filter is not TRUE:
+        truths = [reading.settled(reading.selects(view.filter, each)) for each in stored]
+        admitted = [each for each, truth in zip(stored, truths, strict=True) if truth is True]
+        is_certain = None not in truths
+    if view.ranks:
+        admitted, is_ranked = _in_order(view, admitted, reading)
     if view.view.is_aggregate:
         keys = [[reading.settled(reading.value(key, each)) for key in view.groups] for each in admitted]
         groups: dict[str, list[Names]] = {} if view.groups else {fingerprint([]): []}
@@ -72,14 +75,15 @@ def _in_order(view: Projection, admitted: list[Names], reading: Reading) -> tupl
     for index, rank in reversed(list(enumerate(view.ranks))):
         keyed.sort(key=lambda pair: ranked(pair[0][index]), reverse=rank.descending)
     are_known = all(ranked(key)[0] for keys, _ in keyed for key in keys)
-    is_ranked = bool(view.ranks) and are_known and len({fingerprint(keys) for keys, _ in keyed}) == len(keyed)
+    is_ranked = are_known and len({fingerprint(keys) for keys, _ in keyed}) == len(keyed)
     return [each for _, each in keyed], is_ranked
 
 
 def _row(view: Projection, group: list[Names], reading: Reading) -> Row:
     row: dict[str, Value] = {}
     for each in view.view.fields:
-        reading.touch(Kind.FIELD, view.view.name, each.name)
+        if reading.touched is not None:
+            reading.touch(Kind.FIELD, view.view.name, each.name)
         if each.name in view.measures:
             row[each.name] = _measured(view.measures[each.name], group, reading)
         else:

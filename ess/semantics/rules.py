@@ -24,7 +24,7 @@ from ess.model.commands import (
     RowByIdentity,
 )
 from ess.model.members import STATE
-from ess.model.predicates import ALWAYS, Op
+from ess.model.predicates import ALWAYS, Op, facts_read
 from ess.model.refs import Kind, Ref
 from ess.model.system import Model
 from ess.model.types import Struct
@@ -51,7 +51,7 @@ from ess.semantics.expressions import (
     negate,
 )
 from ess.semantics.predicates import field_of
-from ess.semantics.sources import ACTOR, FORCED, Sources, fits, lookup
+from ess.semantics.sources import ACTOR, FORCED, NOW, Sources, fits, lookup
 
 _ORDERED_STEPS = 27
 """The format from which every related guard has the place that it has today."""
@@ -167,6 +167,13 @@ class CommandRules:
         return tuple(rules)
 
     @property
+    def reads_clock(self) -> bool:
+        """In a guard."""
+        guarded = [each.condition for each in self._outcomes if each.condition is not DEFAULT]
+        tests = [test for each in guarded if not each.marker for test in each.predicates]
+        return bool(tests) and any(fact.path == (NOW,) for test in tests for fact in facts_read(test))
+
+    @property
     def takes_absent_input(self) -> bool:
         return Marker.INPUT_ABSENT in self._marked
 
@@ -243,27 +250,27 @@ class CommandRules:
         yield from map(sources.related, stated.related)
 
     def _in_order(self) -> Iterator[Rule]:
-        yield from self._tried(_Step.INPUT_ABSENT, _Step.EXISTING)
-        related = self._between(_Step.MISSING_RELATED, _Step.RELATED)
+        yield from self._tried(self._between(_Step.INPUT_ABSENT, _Step.EXISTING))
+        related = self._between(_Step.MISSING_RELATED, _Step.RELATED) if self._guards else []
         if (row := self.subject_row()) is not None and self._needs_subject():
             missing, unknown = negate(defined(row)), self.unknown_instance
             is_late_upsert = self._has_query() and unknown is not None and unknown.effect is not None
             for outcome in related if is_late_upsert else ():
                 yield from self._rules_of(outcome, all_of([missing, self.condition(outcome)]))
             yield self._rule(missing, unknown or NoAnswer.UNKNOWN_INSTANCE, None)
-        yield from self._tried(_Step.ALWAYS_REFUSES, _Step.SUBJECT)
+        yield from self._tried(self._between(_Step.ALWAYS_REFUSES, _Step.SUBJECT))
         branches = self._between(_Step.BRANCH, _Step.DEFAULT)
         # A missing subject and a wrong state outrank the related refusals, so look ahead for them.
         for index, outcome in enumerate(branches if related else ()):
             passed = [negate(self.condition(earlier)) for earlier in branches[:index]]
             yield from self._obstacles(outcome, all_of([*passed, self.condition(outcome)]))
-        yield from self._tried(_Step.MISSING_RELATED, _Step.RELATED)
+        yield from self._tried(related)
         for outcome in branches:
             yield from self._rules_of(outcome, self.condition(outcome), is_clear=bool(related))
         yield Rule(TRUE, NoAnswer.NO_BRANCH)
 
-    def _tried(self, first: _Step, last: _Step) -> Iterator[Rule]:
-        for outcome in self._between(first, last):
+    def _tried(self, outcomes: list[Outcome]) -> Iterator[Rule]:
+        for outcome in outcomes:
             yield from self._rules_of(outcome, self.condition(outcome))
 
     def _rules_of(self, outcome: Outcome, guard: Expr, *, is_clear: bool = False) -> Iterator[Rule]:
@@ -296,8 +303,8 @@ class CommandRules:
         return [outcome for step, outcome in self._placed if first <= step <= last]
 
     def _steps_of_outcomes(self) -> dict[str, _Step]:
-        vias = {guard.via for guard in self._guards if isinstance(guard, RowByIdentity)}
         is_older = self.model.format < _ORDERED_STEPS and bool(self._guards)
+        vias = {each.via for each in self._guards if isinstance(each, RowByIdentity)} if is_older else ()
         refusals_wait = is_older and not (
             self.model.format >= _EARLY_RELATED_REFUSALS
             and (Marker.WRONG_STATE in self._marked or len(vias) > 1 or self._has_stored_via())

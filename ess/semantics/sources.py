@@ -179,7 +179,12 @@ class Sources:
 
     def record(self, fields: tuple[Field, ...], sources: Mapping[str, Source]) -> dict[str, Expr]:
         """The same, with the other fields left open."""
-        return dict.fromkeys((each.name for each in fields), LEFT_OPEN) | self.filled(fields, sources)
+        return {
+            each.name: self.value(sources[each.name], each.type, (each.name,))
+            if each.name in sources
+            else LEFT_OPEN
+            for each in fields
+        }
 
     def value(self, source: Source, type_ref: TypeRef, target: Path) -> Expr:
         """What the source gives the field at `target`."""

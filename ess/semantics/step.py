@@ -10,11 +10,11 @@ from attrs import define, field
 from ess.model.commands import Origin, Outcome
 from ess.model.data import OPEN, Value, is_determined
 from ess.model.members import Entity
-from ess.model.refs import Kind, Ref
+from ess.model.refs import Kind
 from ess.model.types import Field
 from ess.semantics.consequences import Consequence, Emit, Write
 from ess.semantics.evaluation import NO_ROWS, Evaluator, Names, Row, Rows, row_key
-from ess.semantics.expressions import ROWS, TRUE, Expr, Operation, Part, Variable, walk
+from ess.semantics.expressions import LEFT_OPEN, ROWS, TRUE, Expr, Operation, Part, Variable, walk
 from ess.semantics.rules import Answer, CommandRules, NoAnswer, Rule
 from ess.semantics.sources import ACTOR, FORCED, NEW_IDENTITY, NOW, ROWS_CHANGED
 
@@ -56,9 +56,11 @@ class Result:
     is_certain: bool = True
     """False when an open value leaves it unknown which of many rows change."""
 
-    @property
-    def answer(self) -> Answer:
-        return self.rule.answer
+    answer: Answer = field(init=False, eq=False, repr=False)
+    """The rule's."""
+
+    def __attrs_post_init__(self) -> None:
+        self.answer = self.rule.answer
 
     @property
     def is_accepted(self) -> bool:
@@ -68,9 +70,7 @@ class Result:
 class Reading(Evaluator):
     """An evaluator, and what becomes of the values that the specification leaves open. Here they stay so."""
 
-    def __init__(self, touched: set[Ref] | None = None) -> None:
-        super().__init__(touched)
-        self._serial = 0
+    _serial = 0
 
     def settled(self, value: Value, wish: bool | None = None) -> Value:
         """A value that the step must know to go on. A symbolic reading assumes `wish` of it, or a guess."""
@@ -143,13 +143,12 @@ def answering(rules: CommandRules, call: Call, rows: Rows, reading: Reading) -> 
 
 
 def _answering(rules: CommandRules, call: Call, names: Names, reading: Reading, aim: Rule | None) -> Rule:
-    reading.touch(Kind.COMMAND, call.name)
-    if not call.is_trusted:
-        reading.touch(Kind.GRANT, call.actor or "", call.name)
-    return (
-        first_rule(rules.rules if call.is_trusted else (*rules.gate, *rules.rules), names, reading, aim)
-        or UNDECIDED
-    )
+    if reading.touched is not None:
+        reading.touch(Kind.COMMAND, call.name)
+    if call.is_trusted:
+        return first_rule(rules.rules, names, reading, aim) or UNDECIDED
+    reading.touch(Kind.GRANT, call.actor or "", call.name)
+    return first_rule((*rules.gate, *rules.rules), names, reading, aim) or UNDECIDED
 
 
 def step(rules: CommandRules, call: Call, rows: Rows, reading: Reading, aim: Rule | None = None) -> Result:
@@ -185,9 +184,12 @@ class _Doing:
     def done(self, rule: Rule, outcome: Outcome, doing: Consequence) -> Result:
         names, identity = self.names, self._identity(doing)
         names[NEW_IDENTITY] = identity
-        targets = [target for write in doing.writes for target in self._targets(write)]
-        counted = [target for target in targets if target.write.is_counted]
+        targets: list[_Target] = []
+        counted: list[_Target] = []
+        for write in doing.writes:
+            targets += self._targets(write)
         if outcome.instances is not None:
+            counted = [target for target in targets if target.write.is_counted]
             ones = (self.reading.either(target.is_chosen, 1, 0) for target in counted)
             names[ROWS_CHANGED] = reduce(lambda *two: self.reading.apply(Operation.ADD, list(two)), ones, 0)
         error: Fields = {}
@@ -202,7 +204,11 @@ class _Doing:
             else {}
         )
         names[Origin.RESPONSE] = response
-        events = tuple([event for emit in doing.emits for event in self._events(emit, counted)])
+        events: tuple[tuple[str, Fields], ...] = ()
+        for emit in doing.emits:
+            events += tuple(self._events(emit, counted))
+        if not targets:
+            return Result(rule, self.before, events, error, response, identity)
         names[Origin.PAYLOAD] = dict(events)
         rows, changed = self._stored(targets)
         is_certain = all(target.is_chosen is not None for target in targets)
@@ -225,7 +231,9 @@ class _Doing:
         return self.reading.completed(holder, fields, self._values(stated, names))
 
     def _values(self, stated: Mapping[str, Expr], names: Names) -> dict[str, Value]:
-        return {name: self.reading.value(each, names) for name, each in stated.items()}
+        # Most values of a message or a new row are left open, and need no call.
+        value = self.reading.value
+        return {name: OPEN if each is LEFT_OPEN else value(each, names) for name, each in stated.items()}
 
     def _events(self, emit: Emit, counted: list[_Target]) -> Iterator[tuple[str, Fields]]:
         places: list[Names] = [self.names]
@@ -261,16 +269,13 @@ class _Doing:
         return _Target(write, identity, own, self.reading.selects(write.where, {**self.names, **own}))
 
     def _stored(self, targets: list[_Target]) -> tuple[Rows, tuple[tuple[str, str], ...]]:
-        if not targets:
-            return self.before, ()
-        names = dict.fromkeys(target.write.entity.name for target in targets)
-        tables = {name: dict(self.before.get(name, NO_ROWS)) for name in names}
-        changed = [
-            (target.write.entity.name, key)
-            for target in targets
-            if target.is_chosen is not False
-            for key in self._write(target, tables[target.write.entity.name])
-        ]
+        tables: dict[str, dict[str, Row]] = {}
+        changed = []
+        for target in targets:
+            if (name := target.write.entity.name) not in tables:
+                tables[name] = dict(self.before.get(name, NO_ROWS))
+            for key in self._write(target, tables[name]) if target.is_chosen is not False else ():
+                changed.append((name, key))  # noqa: PERF401
         return {**self.before, **tables}, tuple(changed)
 
     def _write(self, target: _Target, stored: dict[str, Row]) -> list[str]:

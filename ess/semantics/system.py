@@ -119,7 +119,8 @@ class System:
     def _publish(self, events: Iterable[tuple[str, Fields]]) -> None:
         for name, payload in events:
             self.published.append((name, payload))
-            self.pending += ((each, _from_inside(payload)) for each in self.program.reactions(name))
+            if name in self.model.reactions:
+                self.pending += ((each, _from_inside(payload)) for each in self.program.reactions(name))
 
     def _settle(self, now: Value) -> None:
         if not self.pending and not self.program.level_steps:

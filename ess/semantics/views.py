@@ -29,6 +29,7 @@ from ess.semantics.expressions import (
     apply,
     defined,
     negate,
+    variables_read,
 )
 from ess.semantics.predicates import Place, field_of, lower, lower_term, on_row
 from ess.semantics.rules import NoAnswer, Rule
@@ -84,6 +85,11 @@ class Projection:
             *self.groups,
             *(each.key for each in self.ranks),
         ]
+
+    def reads(self, variable: str) -> bool:
+        """Such as `now` or `caller`."""
+        is_plain = self.view.filter is None and not (self.view.computed or self.measures)
+        return not is_plain and any(each.name == variable for each in variables_read(*self.expressions))
 
 
 def readers(model: Model, view: str) -> list[str | None]:

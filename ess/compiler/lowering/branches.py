@@ -11,7 +11,6 @@ from ess.compiler.lowering.index import Index
 from ess.compiler.lowering.invocation import Invocation
 from ess.compiler.places import Place
 from ess.model.commands import (
-    DEFAULT,
     Act,
     Command,
     Condition,
@@ -56,7 +55,7 @@ def check(call: Invocation, outcomes: tuple[Outcome, ...], at: Place) -> None:
     if at.holds("outcomes") or not all(each.condition.understood for each in outcomes):
         return
     name = call.command.name
-    defaults = [each.name for each in outcomes if each.condition == DEFAULT]
+    defaults = [each.name for each in outcomes if each.condition.is_default]
     if not outcomes:
         at.mistake(Code.EMPTY_DECLARATION, f"`{name}` has no outcomes", "outcomes")
     elif len(defaults) > 1:
@@ -183,6 +182,7 @@ def check_guards_are_decided(index: Index) -> None:
         (command.name, outcome.name, *found)
         for command in index.model.commands.values()
         for outcome in command.outcomes
+        if outcome.condition.subject or outcome.condition.related or outcome.affects
         for found in _tests_of_rows(command, outcome)
     ]
     absent = _may_be_absent(index.model) if tests else {}

@@ -38,9 +38,12 @@ def _command(index: Index, entry: Entry, *grouped: Entry) -> Command:
     if written.undeclared_fields and not (response or at.holds("response")):
         message = "`undeclared_fields` is about the `response`, and there is none"
         at.set_aside(Code.CONFLICTING_DECLARATION, message, "undeclared_fields")
-    return evolve(
-        call.command,
-        outcomes=outcomes,
+    return Command(
+        name,
+        domain,
+        inputs,
+        outcomes,
+        response,
         naming=naming(written.naming, name),
         refs=references(written.refs, at),
         fixture_inputs=_fixture_inputs(call, outcomes, at.below("fixture_inputs"))
@@ -127,7 +130,7 @@ def _outcomes(call: Invocation, placed: list[Placed]) -> tuple[Outcome, ...]:
         (entities[each.entity] for each in effects if each and each.addresses_row and each.instance), None
     )
     found = [outcome(call, written, acts, at) for (written, at), acts in zip(placed, effects, strict=True)]
-    defaults = [each for each in found if each.condition == DEFAULT]
+    defaults = [each for each in found if each.condition.is_default]
     if len(defaults) > 1:
         # What tells such outcomes apart can only be a key that is not modelled.
         unclear = {each.name for each in defaults if each.carried}

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from ess.compiler.diagnostics import Code, Nearest
 from ess.compiler.lowering.fields import fields
 from ess.compiler.lowering.index import Entry, Index, OpenFile, carried_by
 from ess.compiler.names import KEBAB, NAME, lies_inside, naming, summarised
+from ess.compiler.nodes import Node
 from ess.compiler.places import Place
 from ess.model.declarations import FAMILIES
 from ess.model.members import Actor, Domain, Message
@@ -30,9 +32,8 @@ def declare(index: Index) -> None:
     for file in index.files:
         for kind in _MEMBERS:
             for written, at in listed(file, FAMILIES[kind]):
-                _declare_member(
-                    index, kind, Entry(written, at, _domain_of(index, file, kind, written.name, at)), taken
-                )
+                domain = _domain_of(index, file, kind, written.name, at)
+                _declare_member(index, kind, Entry(written, at, domain), taken)
         for kind in _WIRING:
             for written, at in listed(file, FAMILIES[kind]):
                 KEBAB.check(written.name, at)
@@ -61,16 +62,17 @@ def listed(file: OpenFile, key: str) -> Iterator[tuple[Any, Place]]:
     """The declarations under a top-level key, each with its place."""
     declarations = getattr(file.written, key)
     if declarations:
-        # A misspelt key may have been read as this one.
-        first = declarations[0].node
-        key, nodes = next(
-            (spelt, nodes)
-            for spelt, nodes in [(key, file.written.node.get(key)), *file.written.node.items()]
-            if isinstance(nodes, list) and any(node is first for node in nodes)
-        )
-        numbers = {id(node): number for number, node in enumerate(nodes)}
+        node, first = file.written.node, declarations[0].node
+        if not _holds(node.get(key), first):
+            # A misspelt key was read as this one.
+            key = next(spelt for spelt, nodes in node.items() if _holds(nodes, first))
+        numbers = dict(zip(map(id, node[key]), count()))
         for written in declarations:
             yield written, file.at.enter(written, key, numbers[id(written.node)])
+
+
+def _holds(nodes: Node, item: Node) -> bool:
+    return isinstance(nodes, list) and id(item) in map(id, nodes)
 
 
 def register(index: Index, kind: Kind, name: str, entry: Entry) -> None:

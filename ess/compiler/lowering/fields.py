@@ -46,8 +46,10 @@ def fields(index: Index, written: Sequence[syntax.Field], at: Place, key: str) -
     if len(written) > 1 and len({each.name for each in written}) < len(written):
         written = list(at.distinct(((each.name, each) for each in written), "field", key))
     found = tuple([field(index, each, at, key, each.name) for each in written])
-    if any(each.naming.wire is not None for each in found):
-        check_wire_names(found, at.below(key), Gravity.MISTAKE)
+    for each in found:
+        if each.naming.wire is not None:
+            check_wire_names(found, at.below(key), Gravity.MISTAKE)
+            break
     return found
 
 

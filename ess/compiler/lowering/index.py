@@ -169,8 +169,10 @@ class Index:
         getattr(self.model, FAMILIES[kind])[declaration.name] = declaration
 
     def add_each(self, kind: Kind, step: Callable[[Index, Entry], Any]) -> None:
+        family = getattr(self.model, FAMILIES[kind])
         for entry in self.entries[kind].values():
-            self.add(kind, self.lowered(step, entry))
+            declaration = self.lowered(step, entry)
+            family[declaration.name] = declaration
 
     def lowered(self, step: Callable[..., _Lowered], entry: Entry, *more: object) -> _Lowered:
         """`step(self, entry, *more)`, or what that gave in another revision, if it must give the same.
@@ -190,7 +192,7 @@ class Index:
 
     def resolves(self, kind: Kind, name: str, at: Place, *steps: Step) -> bool:
         """Whether `name` is declared. If it is not, that is reported, and what `steps` lead to is carried."""
-        if self.declares(kind, name):
+        if kind in self.kinds.get(name, ()):
             return True
         at.carry(*steps)
         if self.is_whole and name not in self.unread:
@@ -249,7 +251,7 @@ class Index:
         return found[0]
 
     def declared(self, kind: Kind, names: Iterable[str], at: Place, *steps: Step) -> tuple[str, ...]:
-        return tuple(name for name in names if self.resolves(kind, name, at, *steps, name))
+        return tuple([name for name in names if self.resolves(kind, name, at, *steps, name)])
 
     def type(self, text: str | None, at: Place, *steps: Step) -> TypeRef:
         if text is None:

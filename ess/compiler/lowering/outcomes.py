@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from attrs import evolve
 
 from ess.compiler import syntax
@@ -34,12 +32,17 @@ def outcome(call: Invocation, written: syntax.Outcome, effect: Effect | None, at
     subject = entity if effect and effect.addresses_row else call.subject
     emits, emits_each = _emits(call, written, many, at)
     has_error = written.error and index.resolves(Kind.ERROR, written.error, at, "error")
+    # They are filled in last, since their sources are checked against the rest.
+    payload: dict[str, dict[str, Source]] = {}
+    sets: dict[str, Source] = {}
     found = Outcome(
         written.name,
         condition(call, written, subject, at),
         effect,
         emits,
         written.error if has_error else None,
+        payload,
+        sets,
         refuses=written.refuses,
         accepts_nothing=written.accepts is not None,
         returns=written.returns,
@@ -52,10 +55,10 @@ def outcome(call: Invocation, written: syntax.Outcome, effect: Effect | None, at
         one_time_response=_one_time(call, written, at) if written.one_time_response else (),
     )
     if written.payload or written.sets or at.carried:
-        sources = Sources(call, None if many or (effect and not effect.addresses_row) else subject)
-        payload = _payload(sources, written, found, at)
-        sets = _sets(sources, written, found, payload, entity, at) if entity and written.sets else {}
-        found = evolve(found, payload=payload, sets=sets, carried=at.all_carried())
+        read = None if many or (effect and not effect.addresses_row) else subject
+        payload |= _payload(call, read, written, found, at)
+        sets |= _sets(Sources(call, read), written, found, entity, at) if entity and written.sets else {}
+        found = evolve(found, carried=at.all_carried()) if at.carried else found
     return _checked(call, written, found, at)
 
 
@@ -72,12 +75,12 @@ def _emits(
             for_each[found[0]] = found[1]
         else:
             at.carry("emits")
-    if repeated := [name for name in for_each if names.count(name) > 1]:
+    if for_each and (repeated := [name for name in for_each if names.count(name) > 1]):
         at.set_aside(
             Code.DUPLICATE_DECLARATION, f"`{repeated[0]}` has `each`, and so is listed once", "emits"
         )
     emits = call.index.declared(Kind.EVENT, names, at, "emits")
-    return emits, {name: states for name, states in for_each.items() if name in emits}
+    return emits, for_each and {name: states for name, states in for_each.items() if name in emits}
 
 
 def _for_each(
@@ -116,20 +119,21 @@ def _one_time(call: Invocation, written: syntax.Outcome, at: Place) -> tuple[str
 
 
 def _payload(
-    sources: Sources, written: syntax.Outcome, found: Outcome, at: Place
+    call: Invocation, subject: Entity | None, written: syntax.Outcome, found: Outcome, at: Place
 ) -> dict[str, dict[str, Source]]:
-    model, filled = sources.model, {}
+    model, filled = call.index.model, {}
     many = model.entities[found.instances.entity] if found.instances else None
     for name, filling in (written.payload or {}).items():
         if name in found.emits:
             changed = many if name in found.emits_each else None
             here, message = (
-                evolve(sources, is_stored=False, counts_rows=bool(many), changed=changed),
+                Sources(call, subject, is_stored=False, counts_rows=bool(many), changed=changed),
                 model.events[name],
             )
         elif name == found.error:
             at.needs(19, "an error's payload", "payload", name)
-            here, message = evolve(sources, is_stored=False, refused_on=found.condition), model.errors[name]
+            here = Sources(call, subject, is_stored=False, refused_on=found.condition)
+            message = model.errors[name]
         elif at.holds("emits", "error"):
             at.carry("payload", name)
             continue
@@ -153,11 +157,10 @@ def _sets(
     sources: Sources,
     written: syntax.Outcome,
     found: Outcome,
-    payload: Mapping[str, Mapping[str, Source]],
     entity: Entity,
     at: Place,
 ) -> dict[str, Source]:
-    published = {name: payload[name] for name in found.emits if name in payload}
+    published = {name: found.payload[name] for name in found.emits if name in found.payload}
     targets = (entity.identity, *entity.fields) if written.updates else entity.fields
     return evolve(sources, published=published).assignments(
         written.sets or {}, targets, entity.name, at.below("sets")

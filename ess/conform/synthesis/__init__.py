@@ -134,8 +134,7 @@ def _written(
     writer = SuiteWriter(Program(model), thorough=thorough)
 
     def write(owner: Ref) -> tuple[dict[str, Scenario], list[Refusal], int]:
-        written, refused = _write(writer, owner)
-        step_count = sum(len(each.steps) for each in written.values())
+        written, refused, step_count = _write(writer, owner)
         return {name: keep(each) for name, each in written.items()}, refused, step_count
 
     scenarios: dict[str, Scenario] = {}
@@ -153,7 +152,7 @@ def _written(
     return scenarios, refusals
 
 
-def _write(writer: SuiteWriter, owner: Ref) -> tuple[dict[str, Scenario], list[Refusal]]:
+def _write(writer: SuiteWriter, owner: Ref) -> tuple[dict[str, Scenario], list[Refusal], int]:
     model, name = writer.model, owner.name
     if owner.kind is Kind.COMMAND:
         (of_command := CommandScenarios(writer, model.commands[name])).write()
@@ -230,10 +229,11 @@ def _fewest_scenarios(model: Model) -> int:
 def _unchecked(model: Model) -> Iterator[Unchecked]:
     yield from (Unchecked(Ref(Kind.SYSTEM, model.system), each.key) for each in model.carried)
     for kind in FAMILIES:
-        for name, declaration in model.family(kind).items():
-            yield from (Unchecked(Ref(kind, name), each.key) for each in declaration.carried)
-    for name, command in model.commands.items():
-        for outcome in command.outcomes:
-            yield from (
-                Unchecked(Ref(Kind.OUTCOME, name, outcome.name), each.key) for each in outcome.carried
-            )
+        declared = model.family(kind).items()
+        yield from (Unchecked(Ref(kind, name), each.key) for name, it in declared for each in it.carried)
+    yield from (
+        Unchecked(Ref(Kind.OUTCOME, name, outcome.name), each.key)
+        for name, command in model.commands.items()
+        for outcome in command.outcomes
+        for each in outcome.carried
+    )

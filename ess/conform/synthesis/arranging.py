@@ -36,7 +36,7 @@ from ess.model.data import OPEN, Value, with_value
 from ess.model.members import STATE, Entity
 from ess.model.predicates import Op
 from ess.model.refs import Kind, Ref
-from ess.semantics import Expr, Rule, value_at
+from ess.semantics import Call, Expr, Rule, value_at
 from ess.semantics.consequences import addressed
 from ess.semantics.evaluation import Names
 from ess.semantics.expressions import (
@@ -111,6 +111,7 @@ class Planner:
         self.sender, self.model, self.steering = sender, sender.model, Steering(sender)
         self.keys = Keys(sender)
         self._found: dict[tuple[str, str, bool], History | Untestable] = {}
+        self._beginnings: dict[object, tuple[Call, History]] = {}
         self.is_impossible = cache(self._is_impossible)
         self.cases_on = cache(self._cases_on)
 
@@ -160,6 +161,13 @@ class Planner:
             except Untestable as untestable:
                 self._found[key] = untestable
         return _raised(self._found[key])
+
+    def begun(self, opening: History, call: Call, rule: Rule) -> History | None:
+        """The routes with and without a bystander mostly begin with the very same call."""
+        key = opening, id(rule), id(call.input), id(call.caller)
+        if key not in self._beginnings and (history := self.steering.extended(opening, call, rule)):
+            self._beginnings[key] = call, history
+        return self._beginnings[key][1] if key in self._beginnings else None
 
     def by_some_route(
         self, command: Sendable, attempt: Callable[[Routes], History | None], *, alone: bool = False
@@ -544,6 +552,8 @@ class Routes:
         call = self.sender.call(command.command.name, given, rule.branch)
         if caller:
             call = evolve(call, caller=self.sender.caller(call.actor, caller))
+        if history is self.opening:
+            return self.planner.begun(history, call, rule)
         return self.planner.steering.extended(history, call, rule)
 
     def _with_related_rows(self, subject: Subject, command: Sendable, rule: Rule, is_apart: bool) -> History:

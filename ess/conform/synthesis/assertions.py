@@ -22,6 +22,7 @@ from ess.model.commands import Marker, Origin, Outcome, Read
 from ess.model.data import OPEN
 from ess.model.members import Consistency, View
 from ess.model.plain import labelled
+from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope, unwrap
 from ess.model.system import Model
 from ess.model.types import (
@@ -31,7 +32,7 @@ from ess.model.types import (
     fills,
 )
 from ess.semantics import Call, Expr, NoAnswer, Page, Program, Row, query, readers
-from ess.semantics.expressions import TRUE, entities_read, variables_read
+from ess.semantics.expressions import TRUE, entities_read
 from ess.semantics.query import view_names
 from ess.semantics.sources import NOW as CLOCK
 from ess.semantics.step import Fields
@@ -131,17 +132,16 @@ class ViewFacts:
     """What planning looks up about one view, worked out once."""
 
     def __init__(self, program: Program, sender: Sender, view: View) -> None:
-        self.view, self.projection = view, program.view(view.name)
+        self.view, self.projection, self.ref = view, program.view(view.name), Ref(Kind.VIEW, view.name)
         paging = (view.paging.page, view.paging.size) if view.paging else ()
         self.params = tuple(each for each in view.params if each.name not in paging)
         reader = readers(program.model, view.name)[0]
         self.attributes = program.model.actors[reader].attributes if reader else ()
         given = sender.stand_ins.starting(self.params, Style())
         self.call = Call(view.name, given, reader, sender.caller(reader), NOW, is_trusted=True)
-        expressions = self.projection.expressions
-        read = {each.name for each in variables_read(*expressions)}
-        self.reads_clock, self.can_be_asked = CLOCK in read, bool(self.params) or Origin.CALLER in read
-        self.entities = (view.source, *entities_read(*expressions))
+        self.reads_clock = self.projection.reads(CLOCK)
+        self.can_be_asked = bool(self.params) or self.projection.reads(Origin.CALLER)
+        self.entities = (view.source, *entities_read(*self.projection.expressions))
         carried = [f"{each.key}." for each in view.carried]
         self.fields = [
             each for each in view.fields if not any(key.startswith(f"fields.{each.name}.") for key in carried)
@@ -182,12 +182,11 @@ class Reader:
 
     def truth(self, history: History, call: Call, row: Row, test: Expr | None = None) -> bool | None:
         """Of the filter, as a running system decides it. `None` when that is open."""
-        facts, names = self.view(call.name), view_names(call, history.rows, row)
-        clocks = (NOW, LATE) if facts.reads_clock else (NOW,)
-        truths = {
-            self.sender.reading(history).selects(test or facts.projection.filter, {**names, CLOCK: each})
-            for each in clocks
-        }
+        facts = self.view(call.name)
+        if (test := test or facts.projection.filter) is TRUE:
+            return True
+        names, clocks = view_names(call, history.rows, row), (NOW, LATE) if facts.reads_clock else (NOW,)
+        truths = {self.sender.reading(history).selects(test, {**names, CLOCK: each}) for each in clocks}
         return truths.pop() if len(truths) == 1 else None
 
     def asking(self, history: History, view: str, row: Row, test: Expr | None = None) -> Call:
@@ -220,11 +219,10 @@ class Reader:
 
     def steps(self, history: History, call: Call, expectations: Iterable[Expectation]) -> list[Step]:
         facts = self.view(call.name)
-        asked: dict[str, Any] = {
-            "params": sent_terms(call.input or {}, history.names),
-            "reader": call.actor,
-            "caller": sent_terms(call.caller, history.names) or None,
-        }
+        asked: dict[str, Any] = {"reader": call.actor}
+        if call.input or call.caller:
+            asked["params"] = sent_terms(call.input or {}, history.names)
+            asked["caller"] = sent_terms(call.caller, history.names) or None
         if facts.view.consistency is Consistency.EVENTUAL or not history.backlog.rewritten.isdisjoint(
             facts.entities
         ):
@@ -250,14 +248,15 @@ class Reader:
                 for row in page.shown
             )
             rows = [{**row, **more} for row, more in zip(rows, extra, strict=True)]
-        is_ordered = self.is_ordered(history, read)
+        is_ordered = bool(view.order_by) and self._is_ordered(history, read)
         if len(rows) < page.total and not is_ordered:
             rows = [{} for _ in rows]
         total = page.total if view.paging and view.paging.total else None
-        open_fields = (each for each in facts.fields if any(each.name not in row for row in rows))
+        open_names = {each.name for row in rows for each in facts.fields if each.name not in row}
+        open_fields = [each for each in facts.fields if each.name in open_names]
         return Rows(tuple(rows), is_ordered and len(rows) > 1, total, **self.shapes.of(open_fields))
 
-    def is_ordered(self, history: History, read: ViewRead) -> bool:
+    def _is_ordered(self, history: History, read: ViewRead) -> bool:
         """Whether the specification says where each row stands, whatever the system generates."""
         facts, reading = read.facts, self.sender.reading(history)
         keys: list[tuple[object, ...]] = [() for _ in read.page.shown]

@@ -25,7 +25,7 @@ from ess.model.data import fingerprint
 from ess.model.members import STATE
 from ess.model.predicates import ALWAYS, Op
 from ess.model.refs import Kind, Ref
-from ess.model.scopes import fields_scope, unwrap
+from ess.model.scopes import unwrap
 from ess.model.system import Model
 from ess.model.types import Primitive
 from ess.semantics import Expr, NoAnswer, value_at
@@ -33,6 +33,7 @@ from ess.semantics.consequences import Write, addressed
 from ess.semantics.expressions import (
     LEFT_OPEN,
     Apply,
+    Constant,
     Let,
     Operation,
     Part,
@@ -69,6 +70,7 @@ class CommandScenarios:
         self.name, self.command = command.name, writer.sender.command(command.name)
         self._telling: dict[str, History] = {}
         self._drafts: dict[str, Draft] = {}
+        self._behind_a_refusal: dict[tuple[str, str | None, int], list[Ref]] = {}
         self._refusals: dict[str, SentCall] = {}
         """By entity: the first call that a state refused, which mostly serves for its other states too."""
 
@@ -202,7 +204,12 @@ class CommandScenarios:
             for _ in range(max(map(self._repeats_needed, writes), default=0)):
                 history = self._once_more(history)
             writes = writes or self._writes_refused(history)
-            wishes = [wish for write in writes for wish in (*_telling_rows(write), *_telling_operands(write))]
+            wishes = [
+                wish
+                for write in writes
+                if write.identity is None or (write.sets or {}).keys() - {STATE}
+                for wish in (*_telling_rows(write), *_telling_operands(write))
+            ]
             wishes += (
                 self._values_apart(history)
                 if outcome.error is None and len(self.command.command.input) > 1
@@ -217,8 +224,9 @@ class CommandScenarios:
 
     def _repeats_needed(self, write: Write) -> int:
         """A first increment of 0 cannot be told from a plain write, and twice a half has no fraction."""
-        types = fields_scope(write.entity.fields)
-        shapes = [unwrap(self.model, types[name]).shape for name in _built_on(write) if name in types]
+        if not (names := _built_on(write)):
+            return 0
+        shapes = [unwrap(self.model, each.type).shape for each in write.entity.fields if each.name in names]
         return 2 if Primitive.DECIMAL in shapes else min(len(shapes), 1)
 
     def _once_more(self, history: History) -> History:
@@ -306,10 +314,15 @@ class CommandScenarios:
     def _refused(self, entity: str, state: str, movers: list[Outcome]) -> Draft:
         history, writer = self.refusing(entity, state, movers), self.writer
         last, outcome = history.last, history.last.result.answer
-        source = [*history.source, Ref(Kind.ENTITY, entity), *writer.actor_of(history)]
-        source += [self.command.refs_of(each)[1] for each in movers]
-        if isinstance(outcome, Outcome):
-            source += [ref for ref in writer.said_by(outcome) if ref.kind is not Kind.TYPE]
+        if (key := (entity, last.call.actor, id(outcome))) not in self._behind_a_refusal:
+            said = writer.said_by(outcome) if isinstance(outcome, Outcome) else ()
+            self._behind_a_refusal[key] = [
+                Ref(Kind.ENTITY, entity),
+                *writer.actor_of(last.call.actor),
+                *(self.command.refs_of(each)[1] for each in movers),
+                *(ref for ref in said if ref.kind is not Kind.TYPE),
+            ]
+        source = [*history.source, *self._behind_a_refusal[key]]
         sent = (*last.before.steps, *last.sending, *writer.answers.of(last))
         if self.model.format == 1:
             return Draft(sent, source, history.setup)
@@ -368,7 +381,8 @@ def _built_on(write: Write) -> list[str]:
     """The fields of one row whose new values are worked out from those that it holds."""
     is_own = write.identity is not None and write.each is None and write.if_missing is None
     sets = (write.sets or {}).items() if is_own else ()
-    return [name for name, value in sets if Ref(Kind.FIELD, write.entity.name, name) in members_read(value)]
+    computed = [(name, value) for name, value in sets if not isinstance(value, Constant | Variable)]
+    return [name for name, it in computed if Ref(Kind.FIELD, write.entity.name, name) in members_read(it)]
 
 
 def _telling_operands(write: Write) -> Iterator[Expr]:

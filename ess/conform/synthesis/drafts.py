@@ -53,6 +53,8 @@ class Drafter:
         self.answers, self.reader = Answers(self.model, self.shapes), Reader(self.sender, self.shapes)
         self._types_reached = cache(self._reached)
         self._to_send = cache(lambda name: self.types_in(self.model.commands[name].input))
+        self._to_test: dict[tuple[str, str | None, int], list[Ref]] = {}
+        self.actor_of = cache(lambda actor: [Ref(Kind.ACTOR, actor)] if actor else [])
         self._unchanged: dict[tuple[History, str, int], list[tuple[View, list[Step]]]] = {}
         self._to_say = cache(self._needed_to_say)
 
@@ -82,7 +84,7 @@ class Drafter:
                     unread.append((Ref(Kind.VIEW, view.name), read))
                 else:
                     steps += read
-                    source.append(Ref(Kind.VIEW, view.name))
+                    source.append(self.reader.view(view.name).ref)
         if not changed and (self.model.format > 1 if even_if_unchanged is None else even_if_unchanged):
             return self.read_fewest(history, self.sender.command(last.call.name).writes)
         return Draft(steps, source, unread=unread)
@@ -100,7 +102,7 @@ class Drafter:
                 self._unchanged[key] = list(self._fewest_views(history, entity))
             for view, read in self._unchanged[key]:
                 steps += read
-                source.append(Ref(Kind.VIEW, view.name))
+                source.append(self.reader.view(view.name).ref)
         return Draft(steps, source)
 
     def _rows_concerned(self, history: History, entity: str) -> list[Row]:
@@ -124,10 +126,10 @@ class Drafter:
             except Untestable as untestable:
                 yield view, untestable
         askable = [
-            each for each in views if not each.is_aggregate and self.reader.view(each.name).can_be_asked
+            each for each in views if self.reader.view(each.name).can_be_asked and not each.is_aggregate
         ]
-        listing = [each for each in calls if not self.model.views[each.name].is_aggregate]
         for row in rows[1 : 1 + _OTHER_ROWS] if askable else ():
+            listing = (each for each in calls if not self.model.views[each.name].is_aggregate)
             if not any(self.reader.truth(history, each, row) for each in listing):
                 yield from self._one_that_shows(history, askable, row)
 
@@ -177,13 +179,11 @@ class Drafter:
     def under_test(self, history: History) -> list[Ref]:
         """What any scenario that tests the history's last call depends on."""
         call, outcome = history.last.call, history.last.result.answer
-        source = [*history.source, *self.actor_of(history), *self._to_send(call.name)]
-        effects = (outcome.effect, *outcome.rows_effects) if isinstance(outcome, Outcome) else ()
-        return source + [Ref(Kind.ENTITY, each.entity) for each in effects if each]
-
-    def actor_of(self, history: History) -> list[Ref]:
-        actor = history.last.call.actor
-        return [Ref(Kind.ACTOR, actor)] if actor else []
+        if (key := (call.name, call.actor, id(outcome))) not in self._to_test:
+            effects = (outcome.effect, *outcome.rows_effects) if isinstance(outcome, Outcome) else ()
+            entities = [Ref(Kind.ENTITY, each.entity) for each in effects if each]
+            self._to_test[key] = [*self.actor_of(call.actor), *self._to_send(call.name), *entities]
+        return [*history.source, *self._to_test[key]]
 
     def said_by(self, outcome: Outcome) -> list[Ref]:
         return self._to_say(outcome.emits, outcome.error)
@@ -254,10 +254,10 @@ class SuiteWriter(Drafter):
         self._steps += len(draft.steps)
         check_size(self.model, len(self.scenarios), self._steps)
 
-    def handed_over(self) -> tuple[dict[str, Scenario], list[Refusal]]:
-        """What has been written since it was last asked."""
-        written = self.scenarios, self.refusals
-        self.scenarios, self.refusals = {}, []
+    def handed_over(self) -> tuple[dict[str, Scenario], list[Refusal], int]:
+        """What has been written since it was last asked, and how many steps that has."""
+        written = self.scenarios, self.refusals, self._steps
+        self.scenarios, self.refusals, self._steps = {}, [], 0
         return written
 
     def refuse(self, name: str, construct: Ref, why: Untestable) -> None:

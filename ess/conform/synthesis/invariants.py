@@ -31,6 +31,7 @@ from ess.semantics import Row, evaluate
 class InvariantScenarios:
     def __init__(self, writer: SuiteWriter, entity: Entity) -> None:
         self.writer, self.entity, self.reader = writer, entity, writer.reader
+        self.ref = Ref(Kind.ENTITY, entity.name)
         self._copies, self._satisfies = cache(self._copied_by), cache(lambda test: Satisfies.of(test, {}))
         self.views = [each for each in writer.model.projections.get(entity.name, ()) if not each.is_aggregate]
         cases = writer.planner.cases_on(entity.name)
@@ -40,15 +41,13 @@ class InvariantScenarios:
 
     def write(self) -> None:
         entity = self.entity
-        checks = [(view, self._readable_in(view)) for view in self.views]
+        checks = [(view, tests) for view in self.views if (tests := self._readable_in(view))]
         for case in self.cases if entity.invariants else ():
             name, purpose = (
                 f"{entity.name}/invariant/after/{case}",
                 f"a `{entity.name}` meets its invariants after `{case}`",
             )
-            self.writer.write(
-                name, purpose, Ref(Kind.ENTITY, entity.name), partial(self._after, case, checks)
-            )
+            self.writer.write(name, purpose, self.ref, partial(self._after, case, checks))
         for view in self.views:
             for name, path, tests in _published(self.writer.model, view):
                 place = ".".join(path)
@@ -87,7 +86,7 @@ class InvariantScenarios:
                 yield from filter(None, [self.writer.steering.refined(history, goal)])
 
     def _after(self, case: Case, checks: list[tuple[View, list[Predicate]]]) -> Draft:
-        for history in self._histories(case, [view for view, tests in checks if tests]):
+        for history in self._histories(case, [view for view, _ in checks]):
             reads = [
                 (view, read) for view, tests in checks if (read := self._satisfying(history, view, tests))
             ]

@@ -44,7 +44,7 @@ from ess.model.commands import (
 )
 from ess.model.data import OPEN, Value, is_number, leaves
 from ess.model.members import STATE, Entity
-from ess.model.predicates import Op, facts_read
+from ess.model.predicates import Op
 from ess.model.refs import Kind, Ref, local_name
 from ess.model.scopes import fields_scope, is_required
 from ess.model.types import Struct, fills
@@ -74,6 +74,7 @@ from ess.semantics.values import is_malformed
 _BLIND = frozenset(Operation[name] for name in "ALL ANY NOT HOLDS AT_LEAST DEFINED LIST APPEND".split())  # noqa: SIM905
 """They come out the same whatever a stand-in or the clock is."""
 _LONGEST_OFFSET = 10**9
+_NO_FIELDS: Fields = {}
 
 
 class Cautious(Reading):
@@ -98,22 +99,25 @@ class Cautious(Reading):
     def apply(self, operation: Operation | Op, values: list[Value]) -> Value:
         if operation in _BLIND:
             return MEANINGS[operation](*values)
-        if self._turns_on_a_stand_in(operation, values) or self._turns_on_the_date(operation, values):
+        if self._turns_on_a_stand_in(operation, values) or (
+            self._sees_clock and self._turns_on_the_date(operation, values)
+        ):
             self._has_doubted = True
             return None if isinstance(operation, Op) else OPEN
         result = MEANINGS[operation](*values)
-        self._sees_clock |= operation is Operation.INSTANT and is_near_now(result)
+        if operation is Operation.INSTANT and is_near_now(result):
+            self._sees_clock = True
         return result
 
     def _turns_on_a_stand_in(self, operation: Operation | Op, values: list[Value]) -> bool:
-        if not self.names:
-            return False
-        others = [each for each in values if not is_stand_in(each, self.names)]
-        is_equality = operation is Op.EQ or operation is Op.NE
-        return len(others) < len(values) and (not is_equality or any(map(_may_be_assigned, others)))
+        for value in values:
+            if is_stand_in(value, self.names):
+                others = (each for each in values if not is_stand_in(each, self.names))
+                return operation not in (Op.EQ, Op.NE) or any(map(_may_be_assigned, others))
+        return False
 
     def _turns_on_the_date(self, operation: Operation | Op, values: list[Value]) -> bool:
-        if not self._sees_clock or sum(map(is_near_now, values)) != 1:
+        if sum(map(is_near_now, values)) != 1:
             return False
         if isinstance(operation, Op):
             earliest = [each - NOW_SECONDS + BEFORE_ANY_RUN if is_near_now(each) else each for each in values]
@@ -124,9 +128,10 @@ class Cautious(Reading):
 
     def lookup(self, rows: Rows, expr: Lookup, identity: Value) -> Value:
         row = super().lookup(rows, expr, identity)
-        is_unsure = row is None and _may_be_assigned(identity) and not is_stand_in(identity, self.names)
-        assigned = self.identities.get(expr.entity, ()) if is_unsure else ()
-        return OPEN if any(key in rows.get(expr.entity, {}) for key in assigned) else row
+        if row is not None or not _may_be_assigned(identity) or is_stand_in(identity, self.names):
+            return row
+        stored = rows.get(expr.entity, {})
+        return OPEN if any(key in stored for key in self.identities.get(expr.entity, ())) else None
 
     def selects(self, test: Expr, names: Variables) -> Value:
         self._has_doubted = False
@@ -164,8 +169,7 @@ class Sendable:
         self.actor = self.senders[0] if self.senders else None
         self.conditions = [each.condition for each in command.outcomes if each.condition.understood]
         self.related = [guard for each in self.conditions for guard in each.related]
-        tests = (test for each in self.conditions for test in each.predicates)
-        self.reads_clock = any(fact.path == ("now",) for test in tests for fact in facts_read(test))
+        self.reads_clock = self.rules.reads_clock
         self.reads_stored_values = bool(self.related) or any(each.subject for each in self.conditions)
         self._last_rules = {(id(each.answer), id(each.branch)): each for each in self.rules.rules}
         self.ref = Ref(Kind.COMMAND, command.name)
@@ -173,12 +177,10 @@ class Sendable:
             id(each): (self.ref, Ref(Kind.OUTCOME, command.name, each.name)) for each in command.outcomes
         }
         self.is_awaited = model.is_system_issued(command.name)
-        self._stand_ins, self._starting = stand_ins, dict[Style, Fields]()
+        self._stand_ins = stand_ins
 
     def starting(self, style: Style) -> Fields:
-        if style not in self._starting:
-            self._starting[style] = self._stand_ins.starting(self.command.input, style)
-        return self._starting[style]
+        return self._stand_ins.starting(self.command.input, style)
 
     def can_take(self, given: Value, paths: Iterable[Path]) -> bool:
         """Whether the inputs that these paths lead into are of their types."""
@@ -290,7 +292,7 @@ class Sender:
 
     def _caller(self, actor: str | None, serial: int = 0) -> Fields:
         attributes = self.model.actors[actor].attributes if actor else ()
-        return self.stand_ins.starting(attributes, Style(serial), "caller.")
+        return self.stand_ins.starting(attributes, Style(serial), "caller.") if attributes else _NO_FIELDS
 
     def reading(self, history: History) -> Cautious:
         return Cautious(self.stand_ins, history)
@@ -353,7 +355,8 @@ class Sender:
         fixtures: Mapping[str, str],
     ) -> History:
         outcome, command = result.answer, self.command(call.name)
-        sending = [*self._forcing(before, call), *self._request(before, call, result, fixtures)]
+        sending = self._forcing(before, call) if call.forced or call.forcing else []
+        sending += self._request(before, call, result, fixtures)
         closing: list[Step] = []
         names = reading.names
         if isinstance(outcome, Outcome) and not isinstance(sending[-1], steps.ExpectNotIssued):
@@ -454,7 +457,7 @@ class Sender:
     def _after_precondition(self, history: History, stated: Precondition) -> History:
         command = self.command(stated.command)
         required = [each for each in command.command.input if is_required(self.model, each.type)]
-        given = self.stand_ins.starting(required, Style())
+        given = {**self.stand_ins.starting(required, Style())}
         given |= {name: each.value for name, each in stated.input.items()}
         given |= {name: self._fixtures.values[each] for name, each in stated.fixtures.items()}
         actor = stated.actor or command.actor

@@ -9,7 +9,7 @@ from __future__ import annotations
 import base64
 import zlib
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -21,7 +21,7 @@ from ess.conform.terms import Given, Items, Now, Record, Term
 from ess.errors import LimitError
 from ess.logic import NoValueError, Possible, find, own_invariants
 from ess.logic.choices import Choices
-from ess.model.data import OPEN, Literal, Value, fingerprint, is_determined, is_number, shortest
+from ess.model.data import COMPOSITES, OPEN, Literal, Value, fingerprint, is_determined, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
 from ess.model.members import Entity
 from ess.model.plain import numbered
@@ -61,6 +61,7 @@ _STAND_IN_RANGES = ((900_000_000, 10_000), (LEAST_UNASSIGNED, 10), (900, 10), (7
 """For a whole number: where the stand-ins of a type that allows it begin, and how many each entity gets."""
 _PAST_ANY_STAND_IN = 5000
 
+_ONLY_GIVEN = frozenset({Given})
 _DEEPEST_COLLECTION = 2
 _MOST_MEMBERS = 100
 """In all the collections of one call. Those after that are left as small as they can be."""
@@ -103,6 +104,7 @@ class StandIns(Choices):
         super().__init__(model)
         self.model, self._places = model, {name: place for place, name in enumerate(model.entities)}
         self._drawn: dict[tuple[str, int], Value] = {}
+        self._starting: dict[Hashable, tuple[Sequence[Field], Mapping[str, Value]]] = {}
 
     def identity(self, entity: Entity, taken: Mapping[str, Value]) -> Value:
         key = entity.name, len(taken)
@@ -137,8 +139,15 @@ class StandIns(Choices):
             if candidate != plain and not misfit(self.model, type_ref, candidate):
                 yield candidate
 
-    def starting(self, fields: Iterable[Field], style: Style, prefix: str = "") -> dict[str, Value]:
+    def starting(self, fields: Sequence[Field], style: Style, prefix: str = "") -> Mapping[str, Value]:
         """Valid values, of which no two of one type are alike. Raises `NoValueError`."""
+        # Many commands take the very same fields.
+        key = (style, prefix, *map(id, fields))
+        if (found := self._starting.get(key)) is None:
+            found = self._starting[key] = fields, self._varied(fields, style, prefix)
+        return found[1]
+
+    def _varied(self, fields: Sequence[Field], style: Style, prefix: str) -> dict[str, Value]:
         varying, suffix = _Varying(self, style), f"-{style.serial + 1}" if style.serial else ""
         values = {}
         for each in fields:
@@ -301,15 +310,15 @@ def _scalars(shape: Primitive, plain: Value, turn: int) -> list[Value]:
 
 
 def name_key(value: Value) -> Hashable:
-    return (fingerprint(value),) if isinstance(value, dict | list) else value
+    return (fingerprint(value),) if isinstance(value, COMPOSITES) else value
 
 
 def term(value: Value, names: Names) -> Term | None:
     """`None` when some part of the value cannot be named."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, COMPOSITES):
         if value in names:
             return names[value]
-        if (seconds := from_now(value)) is None:
+        if type(value) is not str or (seconds := from_now(value)) is None:
             return None if value is OPEN else Given(value)
         return Now(int(seconds)) if seconds.denominator == 1 else None
     keyed = value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
@@ -317,7 +326,7 @@ def term(value: Value, names: Names) -> Term | None:
     if len(parts) < len(keyed):
         is_named = any(isinstance(key, tuple) for key in names) and is_determined(value)
         return names.get(name_key(value)) if is_named else None
-    if all(isinstance(part, Given) for part in parts.values()):
+    if _ONLY_GIVEN.issuperset(map(type, parts.values())):
         return Given(value)
     return Record(parts) if isinstance(value, dict) else Items(tuple(parts.values()))
 
@@ -326,6 +335,8 @@ def known(values: Mapping[str, Value], names: Names, below: str = "") -> dict[st
     """By dotted path, each largest part that can be named."""
     found: dict[str, Term] = {}
     for key, value in values.items():
+        if value is OPEN:
+            continue
         if (whole := term(value, names)) is not None:
             found[below + key] = whole
         elif isinstance(value, dict) and not any("." in member for member in value):
@@ -334,7 +345,7 @@ def known(values: Mapping[str, Value], names: Names, below: str = "") -> dict[st
 
 
 def is_stand_in(value: Value, names: Names) -> bool:
-    return not isinstance(value, dict | list) and value in names
+    return not isinstance(value, COMPOSITES) and value in names
 
 
 def is_near_now(seconds: Value) -> bool:

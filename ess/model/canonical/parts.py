@@ -72,6 +72,8 @@ def data(value: Value) -> Value:
 
 
 def carried(entries: tuple[Carried, ...]) -> Document:
+    if not entries:
+        return {}
     return {entry.key: data(entry.value) for entry in sorted(entries, key=lambda entry: entry.key)}
 
 
@@ -109,7 +111,7 @@ def field(member: Field) -> Document:
 
 
 def fields(members: Iterable[Field]) -> list[Document]:
-    return [field(member) for member in members]
+    return list(map(field, members))
 
 
 def invariants(stated: Iterable[Invariant]) -> list[Value]:
