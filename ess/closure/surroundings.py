@@ -15,6 +15,7 @@ from ess.conform.suite import Suite
 from ess.conform.synthesis import owner, synthesize
 from ess.conform.synthesis.grants import actors_tried_in
 from ess.conform.synthesis.sweeps import texts_in
+from ess.conform.synthesis.variations import has_few_entities
 from ess.delta import Delta
 from ess.model.progress import Progress
 from ess.model.refs import Kind, Ref
@@ -79,14 +80,16 @@ def _bearing(delta: Delta, dependents: Dependents, *, thorough: bool) -> set[Ref
 
 
 def _neighbours(ref: Ref, dependents: Dependents, revisions: tuple[Model, Model]) -> Iterator[Ref]:
-    """A thorough suite shows that each command leaves the other entities of its domain alone."""
+    """A thorough suite shows that each command leaves the other entities nearby alone."""
+    if ref.kind is Kind.ENTITY and any(map(has_few_entities, revisions)):
+        yield from (Ref(Kind.COMMAND, name) for model in revisions for name in model.commands)
     declared = (model.entities.get(ref.name) for model in revisions if ref.kind is Kind.ENTITY)
     for entity in filter(None, declared):
         yield from (each for each in dependents[Ref(Kind.DOMAIN, entity.domain)] if each.kind is Kind.COMMAND)
 
 
 def _with_other_texts(revisions: tuple[Model, Model]) -> Iterator[Ref]:
-    """A thorough suite sends each command the texts that its domain mentions."""
+    """A thorough suite sends each command texts that others mention."""
     was, now = map(texts_in, revisions)
     yield from (Ref(Kind.DOMAIN, each) for each in sorted({*was, *now}) if was.get(each) != now.get(each))
 

@@ -47,13 +47,15 @@ commands:
     input: [{name: room, type: Uuid}, {name: guest, type: String}, {name: tip, type: Decimal}]
     outcomes:
       - {name: barred, when: guest == Mallory, error: i.n.No}
+      - {name: never, when: [tip > 70, tip < 60], error: i.n.No}
       - {name: dormitory, when_subject: {predicate: beds > 20}, error: i.n.No}
       - {name: let, updates: i.n.Room, instance: room, sets: {rate: input.tip}, emits: [i.n.Aired]}
   - name: i.n.Charge
-    input: [{name: cash, type: Boolean}]
+    input: [{name: cash, type: Boolean}, {name: cards, type: Integer}]
     outcomes:
       - {name: in-cash, when: cash, emits: [i.n.Aired]}
       - {name: declined, external: the bank declines, error: i.n.No}
+      - {name: refused, external: the card is refused, when: cards > 5, error: i.n.No}
       - name: billed
         creates: i.n.Bill
         instance: bill
@@ -72,7 +74,7 @@ components:
 CASH = "      - {name: in-cash, when: cash, emits: [i.n.Aired]}\n"
 DECLINED = "      - {name: declined, external: the bank declines, error: i.n.No}\n"
 BILLING = """bindings:
-  - {id: bill, when: {event: i.n.Added}, invoke: {command: i.n.Charge}, mapping: {cash: false},
+  - {id: bill, when: {event: i.n.Added}, invoke: {command: i.n.Charge}, mapping: {cash: false, cards: 1},
      delivery: at_most_once, on_failure: drop}
 components:"""
 
@@ -100,6 +102,9 @@ def test_a_sound_system_passes(thorough):
         (False, "i.n.Air/outcome/aired", ("updates: i.n.Room, instance: room, sets: {rate: 1}, ", "")),
         (False, "i.n.Close/grant/denied", ("reached_by: network", "reached_by: in_process")),
         (False, "i.n.Add/outcome/added", ("value.count <= 30", "value.count <= 29")),
+        (False, "i.n.Let/outcome/let", ("guest == Mallory", "{any: [guest == Mallory, guest.count > 15]}")),
+        (False, "i.n.Let/outcome/let", ("[tip > 70, tip < 60]", "[tip > 70, tip < 80]")),
+        (True, "i.n.Charge/outcome/billed/despite/refused", (", when: cards > 5", "")),
         (False, "i.n.Let/outcome/let", ("beds > 20", "beds > 19")),
         (True, "i.n.Add/outcome/added/with/small-numbers", ("beds < 1,", "{any: [beds < 1, floor == 11]},")),
         (
@@ -109,7 +114,7 @@ def test_a_sound_system_passes(thorough):
         ),
         (
             True,
-            "i.n.Add/outcome/added/with/texts-of-the-domain",
+            "i.n.Add/outcome/added/with/known-texts",
             ("beds < 1,", "{any: [beds < 1, sign == Mallory]},"),
         ),
         (True, "i.n.Charge/outcome/in-cash/over/declined", (CASH + DECLINED, DECLINED + CASH)),
@@ -134,16 +139,16 @@ def test_a_view_of_another_entity_owes_the_scenario_that_reads_it():
     assert "i.n.Add/outcome/added/leaves-the-rest" in found.exercised
 
 
-def test_a_new_text_rewrites_the_sweeps_of_the_other_commands_of_its_domain():
+def test_a_new_text_rewrites_the_sweeps_of_other_commands():
     after = inn(
-        "input: [{name: cash, type: Boolean}]",
-        "input: [{name: cash, type: String}]",
+        "{name: cash, type: Boolean}",
+        "{name: cash, type: String}",
         "when: cash,",
         "when: cash == Euro,",
     )
     found = ess.impact(inn(), after, thorough=True, prove=False)
     assert found.new_suite == ess.synthesize(after, thorough=True)
-    assert "Euro" in str(found.new_suite.scenarios["i.n.Add/outcome/added/with/texts-of-the-domain"].steps)
+    assert "Euro" in str(found.new_suite.scenarios["i.n.Add/outcome/added/with/known-texts"].steps)
 
 
 def test_an_actor_of_another_domain_is_kept_out():
@@ -153,6 +158,25 @@ def test_an_actor_of_another_domain_is_kept_out():
 
     failed = ess.run(ess.synthesize(two_domains("")), Interpreter(two_domains("i.n.Air"))).not_passed
     assert list(failed) == ["i.n.Air/outcome/aired"]
+
+
+def test_a_write_to_another_domain_shows_in_a_small_system():
+    street = """
+domain: i.s
+events: [{name: i.s.Rang}]
+commands: [{name: i.s.Ring, outcomes: [{name: rang, emits: [i.s.Rang]}]}]
+"""
+    stray = BILLING.replace("i.n.Added", "i.s.Rang").removesuffix("components:")
+    sound, faulty = (load_texts({"system.yaml": INN, "street.yaml": street + each}) for each in ("", stray))
+    name = "i.s.Ring/outcome/rang/leaves-the-rest"
+    assert not ess.run(ess.synthesize(sound, thorough=True), Interpreter(faulty), only=[name]).passed
+
+
+def test_an_example_is_never_replaced_by_an_end():
+    with_example = inn("{name: guest, type: String}", "{name: guest, type: String, example: Ada}")
+    steps = ess.synthesize(with_example).scenarios["i.n.Let/outcome/let"].steps
+    guests = {step.input["guest"].value for step in steps if getattr(step, "command", "") == "i.n.Let"}
+    assert guests == {"Ada"}
 
 
 def test_a_target_that_cannot_ask_as_a_trespasser_leaves_that_unchecked():

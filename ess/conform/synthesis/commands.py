@@ -151,10 +151,12 @@ class CommandScenarios:
         after = Sequels(self.planner, history).without_optionals() or history
         history = history if after is history else after.calls()[history.length].before
         sequels, draft = Sequels(self.planner, history), self.writer.answered(history)
-        for ends in sweeps.ends(self.command, history) if outcome.sets else ():
+        is_kept = sequels.can_vary and (outcome.sets or outcome.emits)
+        for ends in sweeps.ends(self.command, history) if is_kept else ():
             then = sequels.with_values(after, ends)
             after = then if then and not then.backlog.blocks(self.command.touches) else after
-        after = sequels.along_the_edges(after, outcome)
+        for guarded in (outcome, *(self._unanswered if outcome is self._last_answered else ())):
+            after = sequels.along_the_edges(after, guarded)
         more = list(after.steps[len(history.steps) :])
         if after.rows is not history.rows and not after.backlog.unsettled:
             read = self.writer.read_back(after)
@@ -176,6 +178,12 @@ class CommandScenarios:
     def _last_answered(self) -> Outcome | None:
         found = self.histories()
         return next((each for each in reversed(self.command.rules.branches) if each.name in found), None)
+
+    @cached_property
+    def _unanswered(self) -> list[Outcome]:
+        """They have no scenario in which their guards would be probed."""
+        found, tried = self.histories(), self.command.rules.branches
+        return [each for each in tried if each.name not in found and each.condition.when]
 
     def _on_a_missing_row(self, history: History, outcome: Outcome) -> list[Step]:
         """Where no outcome answers for one, and so no scenario shows that nothing is published."""

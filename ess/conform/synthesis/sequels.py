@@ -58,9 +58,11 @@ class Sequels:
         goals = [goal for _, goal, _ in islice(probes.of_condition(rules, outcome), _MOST_EDGES)]
         earlier = takewhile(lambda each: each.branch is not outcome, rules.rules if goals else ())
         is_tried, sent = all_of(negate(each.guard) for each in earlier), [self.history, after]
-        if outcome.error and after is self.history and (varied := self._varied(after))[1] != self.last.call:
+        if after is self.history and outcome.error and outcome is self.last.result.answer:
             with suppress(Untestable):
-                sent += filter(None, [self.sender.send(*varied, self.last.result.rule)])
+                before, call = self._varied(after)
+                if call != self.last.call and (then := self.sender.send(before, call, self.last.result.rule)):
+                    sent.append(then)
         final = None
         for goal in goals:
             if not any(self.steering.meets(each, goal) for each in sent):
@@ -80,7 +82,7 @@ class Sequels:
 
     def with_values(self, after: History, changes: Changes) -> History | None:
         """The same answer to a call with these values, or with those of them that leave it the same."""
-        if not (changes and self.can_vary):
+        if not changes or self.last.call.input is None:
             return None
         with suppress(Untestable):
             before, start = self._anew(after)

@@ -13,31 +13,32 @@ from ess.conform.synthesis import probes
 from ess.conform.synthesis.history import History
 from ess.conform.synthesis.sending import Sendable
 from ess.conform.synthesis.values import from_end_to_end
-from ess.logic import own_invariants
 from ess.model.commands import sources_in
 from ess.model.data import OPEN, Literal, Value
 from ess.model.predicates import Compare, OneOf, atoms
 from ess.model.scopes import Unwrapped
 from ess.model.system import Model
-from ess.model.types import NUMBERS, Enumeration, Primitive
+from ess.model.types import NUMBERS, Enumeration, Primitive, Struct
 from ess.semantics import Path, row_key, value_at
 
 Changes: TypeAlias = Mapping[Path, Value]
 
+_MODEST_NUMBERS, _MODEST_TEXT = (1, 25), 24
 _LARGEST_SMALL_NUMBER = 12
 _HALF = Decimal("0.5")
 _MOST_TEXTS = 12
 
 
 def ends(command: Sendable, history: History) -> Iterator[Changes]:
-    """The least value of each type that states a bound, and then the greatest."""
+    """The least values and then the greatest: at a type's bounds, or else ones that any system takes."""
     least, greatest, given = dict[Path, Value](), dict[Path, Value](), history.last.call.input
     for path, place, held in _free_places(command, history):
-        if own_invariants(place, "it") and place.newtypes and place.shape in (*NUMBERS, Primitive.STRING):
-            row = from_end_to_end(place, held)
-            valid = [each for each in row if command.can_take(probes.replaced(given, path, each), [path])]
-            least |= {path: valid[0]} if valid and valid[0] != row[0] else {}
-            greatest |= {path: valid[-1]} if valid and valid[-1] != row[-1] else {}
+        row = from_end_to_end(place, held, _MODEST_NUMBERS, _MODEST_TEXT)
+        valid = [each for each in row if command.can_take(probes.replaced(given, path, each), [path])]
+        if valid and place.shape is not Primitive.TIMESTAMP:
+            greatest[path] = valid[-1]
+            # Many systems want a few characters, though their specifications do not say so.
+            least |= {} if place.shape is Primitive.STRING and valid[0] == row[0] else {path: valid[0]}
     yield from filter(None, (least, greatest))
 
 
@@ -57,13 +58,15 @@ def texts(command: Sendable, history: History, mentioned: Iterable[str]) -> Iter
 
 
 def texts_in(model: Model) -> dict[str, list[str]]:
-    """By domain: the first few that its guards and filters compare with, or that its commands write."""
+    """By domain: those that guards, filters and writes mention. Of many, only the first few of its own."""
     bodies = (each.body for each in model.types.values())
     variants = {name for each in bodies if isinstance(each, Enumeration) for name in each.names}
     found: dict[str, set[str]] = {}
     for domain, written in _literals(model):
         if isinstance(written.value, str) and written.value not in variants:
             found.setdefault(domain, set()).add(written.value)
+    if len(everywhere := set[str]().union(*found.values())) <= _MOST_TEXTS:
+        return dict.fromkeys(model.domains if everywhere else (), sorted(everywhere))
     return {domain: sorted(each)[:_MOST_TEXTS] for domain, each in found.items()}
 
 
@@ -82,10 +85,14 @@ def _literals(model: Model) -> Iterator[tuple[str, Literal]]:
 
 
 def _free_places(command: Sendable, history: History) -> Iterator[tuple[Path, Unwrapped, Value]]:
-    """Those of the last call's input that hold a value which names no row."""
+    """Those of the last call's input that name no row. An `example` may stand for a rule, so it stays."""
     given, stored = history.last.call.input, {key for rows in history.rows.values() for key in rows}
-    named = {path[0] for path in command.keys}
-    for path, place in probes.places(command.model, command.command.input):
-        held = value_at(given, path)
-        if held is not None and held is not OPEN and path[0] not in named and row_key(held) not in stored:
+    inputs = command.command.input
+    kept = {*(path[:1] for path in command.keys), *((each.name,) for each in inputs if each.example)}
+    for path, place in probes.places(command.model, inputs):
+        if path in kept or path[:-1] in kept:
+            kept.add(path)
+        elif isinstance(place.shape, Struct):
+            kept.update((*path, each.name) for each in place.shape.fields if each.example)
+        elif (held := value_at(given, path)) is not None and held is not OPEN and row_key(held) not in stored:
             yield path, place, held

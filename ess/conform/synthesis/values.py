@@ -214,7 +214,8 @@ class _Varying:
                 labels = [f"{label}.{index}" for index in range(_LONGEST_LIST * is_high)]
                 yield self._new(place.shape.of, labels, depth + 1)
             else:
-                yield from from_end_to_end(place, plain)[:: -1 if is_high else 1]
+                row = from_end_to_end(place, plain, (-_FARTHEST_NUMBER, _FARTHEST_NUMBER), _LONGEST_TEXT)
+                yield from reversed(row) if is_high else row
         yield from self._candidates(place, plain, label, depth)
 
     def _candidates(self, place: Unwrapped, plain: Value, label: str, depth: int) -> Iterable[Value]:
@@ -271,8 +272,8 @@ class _Varying:
         return self._ordinal(kind) + 4 * (self.style.serial % 6)
 
 
-def from_end_to_end(place: Unwrapped, plain: Value) -> list[Value]:
-    """Far-off values and those beside each bound of the type, in rising order. Some break its rules."""
+def from_end_to_end(place: Unwrapped, plain: Value, numbers: Iterable[int], longest: int) -> list[Value]:
+    """Values as far off as these, and those beside each bound of the type, rising. Some break its rules."""
     tests = (atom for each in own_invariants(place, "it") for atom in atoms(each))
     bounds = (each.right for each in tests if isinstance(each, Compare))
     limits = (int(each.value) for each in bounds if isinstance(each, Literal) and is_number(each.value))
@@ -286,9 +287,9 @@ def from_end_to_end(place: Unwrapped, plain: Value) -> list[Value]:
             return list(_FARTHEST_INSTANTS)
         case Primitive.STRING if plain:
             least = 1 + max((len(each.prefix or "") for each in place.newtypes), default=0)
-            lengths = sorted(each for each in {least, _LONGEST_TEXT, *near} if each >= least)
+            lengths = sorted(each for each in {least, longest, *near} if each >= least)
             return [plain.ljust(each, plain[-1])[:each] for each in lengths]
-    return sorted({-_FARTHEST_NUMBER, _FARTHEST_NUMBER, *near}) if place.shape in tuple(NUMBERS) else []
+    return sorted({*numbers, *near}) if place.shape in tuple(NUMBERS) else []
 
 
 def _scalars(shape: Primitive, plain: Value, turn: int) -> list[Value]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import product
@@ -48,8 +48,9 @@ _MOST_NEIGHBOURS = 6
 _UNPLANNED = (Untestable, NoValueError, LimitError)
 
 
-def entities_in(model: Model, domain: str) -> list[str]:
-    return [name for name, each in model.entities.items() if each.domain == domain]
+def has_few_entities(model: Model) -> bool:
+    """Then each command is shown to leave them all alone, and not only those of its domain."""
+    return len(model.entities) <= _MOST_NEIGHBOURS
 
 
 class CommandVariations:
@@ -65,19 +66,41 @@ class CommandVariations:
         self.histories = {name: each for name, each in found.items() if each.last.call.input is not None}
         self.accepted = {name: each for name, each in self.histories.items() if each.last.result.is_accepted}
         self._seen = {exact_json.encode(each.steps) for each in found.values()}
+        self._despite = dict(self._despite_a_cause())
+
+    def _despite_a_cause(self) -> Iterator[tuple[str, History]]:
+        """The answer that comes next when an outside cause holds, and the guard beside it does not."""
+        for place, outcome in enumerate(self.rules.branches):
+            stated = outcome.condition
+            if stated.external and (stated.when or stated.subject) and not outcome.replays:
+                later = (self.histories.get(each.name) for each in self.rules.branches[place + 1 :])
+                for last in (each.last for each in later if each and not each.last.call.forced):
+                    forced = AimedCall(evolve(last.call, forced=outcome.name), last.result.rule)
+                    with suppress(*_UNPLANNED):
+                        if history := self.steering.solved(last.before, [forced]):
+                            yield f"{last.result.answer.name}/despite/{outcome.name}", history
+                            break
 
     def write(self) -> None:
+        for name in self._despite:
+            self._add(
+                name,
+                "`{}` despite the cause of `{}`".format(*name.split("/despite/")),
+                partial(self._despite.get, name),
+            )
         for outcome in self.rules.branches:
             self._write_guard(outcome)
+        varied = {**self.histories, **self._despite}
         for probe in probes.of_inputs(self.model, self.command.command.input):
             goal = self.rules.sources().on_input(probe.whole)
-            for name, history in self.histories.items():
+            for name, history in varied.items():
                 self._add_probed(name, probe, partial(self.steering.refined, history, goal))
-        for (name, history), (label, style) in product(self.histories.items(), EXTREMES.items()):
+        for (name, history), (label, style) in product(varied.items(), EXTREMES.items()):
             find = partial(self.steering.restyled, history, style)
             self._add(f"{name}/with/{label}", f"`{name}` with {label.replace('-', ' ')}", find)
         for name, history in self.histories.items():
             self._write_precedence(name, history)
+        for name, history in varied.items():
             self._write_sweeps(name, history)
         for name, history in self.accepted.items():
             self._write_collections(name, history)
@@ -135,6 +158,7 @@ class CommandVariations:
         later = [each.name for each in self.rules.branches[self.rules.branches.index(outcome) + 1 :]]
         names = [outcome.name, *sorted(later, key=lambda name: name not in self.accepted)]
         histories = [(name, self.histories[name]) for name in names if name in self.histories]
+        histories[1:1] = [each for each in self._despite.items() if each[1].last.call.forced == outcome.name]
         for probe, goal, entity in probes.of_condition(self.rules, outcome):
             for reach in (self._steered, self._with_more_rows, self._sought):
                 if any(
@@ -186,7 +210,7 @@ class CommandVariations:
         """For a system that treats one value in a way of its own."""
         kinds = {
             "small-numbers": sweeps.small_numbers(self.command, history),
-            "texts-of-the-domain": sweeps.texts(
+            "known-texts": sweeps.texts(
                 self.command, history, self.writer.texts.get(self.command.command.domain, ())
             ),
         }
@@ -259,10 +283,11 @@ class CommandVariations:
                 self._add(label, f"`{name}` where the guard of `{other.name}` holds too", find)
 
     def _leaving_the_rest(self, history: History) -> Draft | None:
-        """With a row of each other entity of the domain, for a system that does more than it should."""
+        """With a row of each other entity nearby, for a system that does more than it should."""
         last, routes, before = history.last, self.planner.plain, history.last.before
-        own = self.command.writes
-        others = [each for each in entities_in(self.model, self.command.command.domain) if each not in own]
+        is_small, domain = has_few_entities(self.model), self.command.command.domain
+        near = (name for name, each in self.model.entities.items() if is_small or each.domain == domain)
+        others = [each for each in near if each not in self.command.writes]
         for entity in (others := others[:_MOST_NEIGHBOURS]):
             made = None if before.rows.get(entity) else routes.another(before, entity)
             before = made.history if made and not made.history.backlog.unsettled else before
