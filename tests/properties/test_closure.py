@@ -149,7 +149,7 @@ def test_of_many_actors_one_who_enters_a_domain_is_tried_on_all_of_it(monkeypatc
     guest = "{domain: k.b, actors: [{name: k.b.Guest, may: [%s]}]}"
     before, after = (load_texts({**files, "b.yaml": guest % may}) for may in ("", "k.a.One"))
     assert "k.a.Two/grant/denied/k.b.Guest" in ess.synthesize(before, thorough=True).scenarios
-    monkeypatch.setattr("ess.conform.synthesis.variations._FEW_ACTORS", 1)
+    monkeypatch.setattr("ess.conform.synthesis.grants._FEW_ACTORS", 1)
     found = ess.impact(before, after, thorough=True, prove=False)
     assert "k.a.Two/grant/denied/k.b.Guest" in found.new
     assert found.new_suite == ess.synthesize(after, thorough=True)
