@@ -9,7 +9,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -45,7 +44,8 @@ _MOST_EXPANDED = 2 * MAX_STEPS
 """Those of the set-ups count too."""
 
 _MALFORMED = (ValueError, ArithmeticError, RecursionError, msgspec.DecodeError, EssError)
-_Read = TypeVar("_Read")
+_Key = TypeVar("_Key")
+_Made = TypeVar("_Made")
 
 
 class _TransitionName(Struct, forbid_unknown_fields=True):
@@ -165,26 +165,28 @@ def _worded(problem: BaseException) -> str:
     return "a number is out of range" if isinstance(problem, ArithmeticError) else str(problem)
 
 
-class _Shared(dict[bytes, _Read], Generic[_Read]):
-    """Most steps and references recur in many scenarios, so each spelling is read once."""
+class _Memo(dict[_Key, _Made], Generic[_Key, _Made]):
+    """Most steps and references recur in many scenarios, so each is read, or written, once."""
 
-    def __init__(self, read: Callable[[bytes], _Read]) -> None:
-        self.read = read
+    def __init__(self, make: Callable[[_Key], _Made]) -> None:
+        self.make = make
 
-    def __missing__(self, written: bytes) -> _Read:
-        self[written] = found = self.read(written)
+    def __missing__(self, key: _Key) -> _Made:
+        self[key] = found = self.make(key)
         return found
 
-    def all(self, written: list[Raw]) -> tuple[_Read, ...]:
-        return tuple(map(self.__getitem__, map(bytes, written)))
+
+def _all_read(memo: _Memo[bytes, _Made], written: list[Raw]) -> tuple[_Made, ...]:
+    return tuple(map(memo.__getitem__, map(bytes, written)))
 
 
 class _ScenarioReader:
     def __init__(self, setups: Mapping[str, _WrittenSetup]) -> None:
         self.scenario = msgspec.json.Decoder(_WrittenScenario)
         self.step = msgspec.json.Decoder(Step, float_hook=Decimal)
-        self.steps = _Shared(self._step)
-        self.refs = _Shared(lambda written: _ref(msgspec.json.decode(written, type=_WrittenRef)))
+        self.steps = _Memo(self._step)
+        self.ref = msgspec.json.Decoder(_WrittenRef)
+        self.refs = _Memo[bytes, Ref](lambda written: _ref(self.ref.decode(written)))
         self._setups: dict[str | None, tuple[tuple[Step, ...], tuple[Ref, ...]]] = {None: ((), ())}
         self._count = 0
         for name, written in setups.items():
@@ -201,7 +203,7 @@ class _ScenarioReader:
         self._count += max(len(steps), len(source)) + len(written.steps)
         if self._count > _MOST_EXPANDED:
             raise ValueError(f"the suite has more than the limit of {MAX_STEPS:,} steps")
-        return steps + self.steps.all(written.steps), source + self.refs.all(written.source)
+        return steps + _all_read(self.steps, written.steps), source + _all_read(self.refs, written.source)
 
     def read(self, name: str, raw: Raw) -> Scenario:
         try:
@@ -280,7 +282,7 @@ class _Setup:
 
 
 class _Packed(Scenario, frozen=True, gc=False):
-    """It is good only for writing, since `text` takes the place of its steps and its source."""
+    """It is good only for writing, since `text` takes the place of all else."""
 
     text: bytes = b""
 
@@ -289,7 +291,7 @@ class Packer:
     """Encodes steps and references, each once, since scenarios share most of theirs."""
 
     def __init__(self) -> None:
-        self._ref = cache(lambda ref: exact_json.encode(ref_document(ref)))
+        self._ref = _Memo[Ref, bytes](lambda ref: exact_json.encode(ref_document(ref))).__getitem__
         self._by_id: dict[int, bytes] = {}
         self._kept: list[tuple[Step, ...]] = []
 
@@ -297,9 +299,11 @@ class Packer:
         """Bytes are far quicker to hand to another process. One that may share a set-up is left as it is."""
         if len(scenario.steps) > _SETUP_STEPS:
             return scenario
-        return _Packed(
-            scenario.purpose, (), (), scenario.setup, text=self.rest(None, scenario.steps, scenario.source)
-        )
+        return _Packed("", (), (), text=self.whole(scenario, None, scenario.steps))
+
+    def whole(self, scenario: Scenario, after: _Setup | None, own: tuple[Step, ...]) -> bytes:
+        purpose, rest = exact_json.encode(scenario.purpose), self.rest(after, own, scenario.source)
+        return b'{"purpose":%b,%b%b}' % (purpose, _optional_members(scenario), rest)
 
     def rest(self, after: _Setup | None, steps: tuple[Step, ...], source: tuple[Ref, ...]) -> bytes:
         refs = b",".join(map(self._ref, source[len(after.source) :] if after else source))
@@ -313,30 +317,33 @@ class Packer:
 
 class _Writer:
     def __init__(self, suite: Suite) -> None:
-        self.suite, self._root, self._setups, self._rest = suite, _Setup(), list[_Setup](), Packer().rest
+        self.suite, self._root, self._setups, self._packer = suite, _Setup(), list[_Setup](), Packer()
 
     def pieces(self) -> Iterator[bytes]:
         suite, encode = self.suite, exact_json.encode
         can_share = suite.provenance.suite_version == SUITE_VERSION
-        chains = [self._chain(each) if can_share else [] for each in suite.scenarios.values()]
+        long = (each for each in suite.scenarios.items() if can_share and len(each[1].steps) > _SETUP_STEPS)
+        chains = {name: self._chain(each) for name, each in long}
         yield b'{\n"provenance":%b,\n' % encode(suite.provenance)
         if shared := [each for each in self._setups if each.uses > 1]:
             entries = (
-                b"%b:{%b}" % (encode(each.name), self._rest(each.after, each.steps, each.source))
+                b"%b:{%b}" % (encode(each.name), self._packer.rest(each.after, each.steps, each.source))
                 for each in shared
             )
             yield b'"setups":{\n%b\n},\n' % b",\n".join(entries)
         yield b'"scenarios":{'
-        for index, ((name, scenario), chain) in enumerate(zip(suite.scenarios.items(), chains, strict=True)):
-            comma, purpose = b"," if index else b"", encode(scenario.purpose)
-            yield b'%b\n%b:{"purpose":%b,%b' % (comma, encode(name), purpose, _optional_members(scenario))
-            links = [each for each in chain if each.uses > 1]
-            last, own = links[-1] if links else None, scenario.steps[len(links) * _SETUP_STEPS :]
-            yield scenario.text if isinstance(scenario, _Packed) else self._rest(last, own, scenario.source)
-            yield b"}"
+        for index, (name, scenario) in enumerate(suite.scenarios.items()):
+            yield b"%b\n%b:%b" % (b"," if index else b"", encode(name), self._text(name, scenario, chains))
         yield b'\n},\n"refusals":%b,' % _notes(suite.refusals)
         yield b'\n"unchecked":%b' % _notes(suite.unchecked)
         yield b',\n"seal":%b\n}\n' % encode(suite.seal) if suite.seal else b"\n}\n"
+
+    def _text(self, name: str, scenario: Scenario, chains: Mapping[str, list[_Setup]]) -> bytes:
+        if isinstance(scenario, _Packed):
+            return scenario.text
+        links = [each for each in chains.get(name, ()) if each.uses > 1]
+        own = scenario.steps[len(links) * _SETUP_STEPS :]
+        return self._packer.whole(scenario, links[-1] if links else None, own)
 
     def _chain(self, scenario: Scenario) -> list[_Setup]:
         chain, link = [], self._root

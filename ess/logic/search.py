@@ -13,7 +13,7 @@ from ess.model.plain import plain_value
 from ess.model.predicates import Defined, Fact, Predicate
 from ess.model.scopes import Scope, Unwrapped, unwrap
 from ess.model.system import Model
-from ess.model.types import ListOf, MapOf, Struct, TaggedUnion, TypeRef
+from ess.model.types import ListOf, MapOf, Primitive, Struct, TaggedUnion, TypeRef
 from ess.semantics import Expr, Path, misfit
 from ess.semantics.predicates import lowered
 
@@ -52,7 +52,7 @@ def _lowered(tests: Sequence[Expr | Predicate]) -> list[Expr]:
 def valid_value(model: Model, type_ref: TypeRef | Struct, path: str) -> Value:
     """The plain value, mended to meet its invariants. Raises `NoValueError` when none is found."""
     value = plain_value(model, type_ref, path)
-    if misfit(model, type_ref, value) is None:
+    if isinstance(type_ref, Primitive) or misfit(model, type_ref, value) is None:
         return value
     value = _Search(model).mended(type_ref, value, (path,), frozenset())
     if problem := misfit(model, type_ref, value, path):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from typing import Any, TypeAlias, assert_never, cast, final
 
-from attrs import evolve, field, fields, frozen
+from attrs import define, evolve, field, fields, frozen
 
 from ess.model.data import OPEN, Value, fingerprint
 from ess.model.predicates import Op
@@ -79,13 +79,13 @@ def _identity_of(value: Value) -> object:
 
 
 @final
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Constant:
     value: Value = field(eq=_identity_of)
 
 
 @final
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Variable:
     """The part at `path` of a named value. It is absent past anything absent."""
 
@@ -95,7 +95,7 @@ class Variable:
 
 
 @final
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Part:
     of: Expr
     path: Path
@@ -103,13 +103,13 @@ class Part:
 
 
 @final
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Apply:
     operation: Operation | Op
     of: tuple[Expr, ...]
 
 
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Choice:
     """Open when the test is unknown."""
 
@@ -118,19 +118,19 @@ class Choice:
     otherwise: Expr
 
 
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Record:
     members: tuple[tuple[str, Expr], ...]
 
 
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Let:
     name: str
     value: Expr
     within: Expr
 
 
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Some:
     """At least so many of a list's items, or of a map's values, pass the test."""
 
@@ -140,7 +140,7 @@ class Some:
     at_least: int = 1
 
 
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class First:
     """The first item that passes the test. Absent if none does, and open if an earlier one may."""
 
@@ -149,7 +149,7 @@ class First:
     test: Expr
 
 
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Stored:
     """An entity's rows, as a list."""
 
@@ -157,7 +157,7 @@ class Stored:
 
 
 @final
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Lookup:
     """The row whose field `key` is `identity`. Absent if there is none."""
 
@@ -193,7 +193,7 @@ def is_declared_alike(type_ref: TypeRef | Struct, one: Model, other: Model) -> b
 
 
 @final
-@frozen(cache_hash=True)
+@define(unsafe_hash=True, cache_hash=True)
 class Noting:
     """Evaluating `of` touches `member`."""
 

@@ -123,6 +123,8 @@ class Sources:
         return self.place((source.origin, *source.path))
 
     def type_of(self, source: Read) -> TypeRef | Struct | None:
+        if source.origin is Origin.INPUT and len(source.path) == 1:
+            return fields_scope(self.command.input).get(source.path[0])
         roots = {Origin.INPUT: self.command.input, Origin.RESPONSE: self.command.response}
         roots |= {Origin.SUBJECT: self.subject[0].readable} if self.subject else {}
         roots |= {Origin.ROW: self.row.readable} if self.row else {}
