@@ -18,7 +18,7 @@ entities:
   - name: i.n.Room
     identity: {name: room, type: Uuid}
     fields: [{name: beds, type: Integer}, {name: host, type: String}, {name: rate, type: Decimal},
-             {name: sign, type: i.n.Sign}]
+             {name: sign, type: i.n.Sign}, {name: stays, type: Integer}]
     lifecycle: {initial: Free, states: [Free], terminal: [Free]}
   - name: i.n.Bill
     identity: {name: bill, type: Uuid}
@@ -37,7 +37,7 @@ commands:
       - name: added
         creates: i.n.Room
         instance: room
-        sets: {beds: input.beds, host: {caller: name}, rate: 1, sign: input.sign}
+        sets: {beds: input.beds, host: {caller: name}, rate: 1, sign: input.sign, stays: 0}
         emits: [i.n.Added]
         payload: {i.n.Added: {room: {generated: true}}}
   - name: i.n.Air
@@ -49,7 +49,8 @@ commands:
       - {name: barred, when: guest == Mallory, error: i.n.No}
       - {name: never, when: [tip > 70, tip < 60], error: i.n.No}
       - {name: dormitory, when_subject: {predicate: beds > 20}, error: i.n.No}
-      - {name: let, updates: i.n.Room, instance: room, sets: {rate: input.tip}, emits: [i.n.Aired]}
+      - {name: let, updates: i.n.Room, instance: room, emits: [i.n.Aired],
+         sets: {rate: input.tip, stays: {increment: 1}}}
   - name: i.n.Charge
     input: [{name: cash, type: Boolean}, {name: cards, type: Integer}]
     outcomes:
@@ -65,9 +66,14 @@ commands:
 views:
   - {name: i.n.Rooms, source: i.n.Room, fields: [{name: room, type: Uuid}]}
   - {name: i.n.Large, source: i.n.Room, filter: [beds > 40, beds < 60], fields: [{name: beds, type: Integer}]}
+  - name: i.n.Popular
+    source: i.n.Room
+    order_by: [stays desc]
+    fields: [{name: room, type: Uuid}, {name: stays, type: Integer}]
   - {name: i.n.Bills, source: i.n.Bill, fields: [{name: bill, type: Uuid}]}
 actors:
   - {name: i.n.Host, attributes: [{name: name, type: String}], may: [i.n.Add, i.n.Air, i.n.Charge]}
+  - {name: i.n.Porter, may: []}
 components:
   - {component: desk, owns: {domains: [i.n]}, accepts: {commands: [i.n.Close]}, reached_by: network}
 """
@@ -116,6 +122,13 @@ def test_a_sound_system_passes(thorough):
             True,
             "i.n.Add/outcome/added/with/known-texts",
             ("beds < 1,", "{any: [beds < 1, sign == Mallory]},"),
+        ),
+        (False, "i.n.Close/grant/denied", ("may: []", "may: [i.n.Close]")),
+        (False, "i.n.Popular/view/order/stays", ("[stays desc]", "[stays]")),
+        (
+            True,
+            "i.n.Let/outcome/let/with/small-numbers",
+            ("Rooms, source: i.n.Room,", "Rooms, source: i.n.Room, filter: rate != 3.5,"),
         ),
         (True, "i.n.Charge/outcome/in-cash/over/declined", (CASH + DECLINED, DECLINED + CASH)),
         (True, "i.n.Add/outcome/added/leaves-the-rest", ("components:", BILLING)),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from attrs import evolve
 from msgspec.structs import replace
 
 from ess.conform import steps
@@ -34,9 +33,13 @@ def actors_tried_in(model: Model, domain: str) -> list[Actor]:
 
 
 def denied_to_all(writer: SuiteWriter, command: Command) -> Draft:
-    actor = next(iter(actors_tried_in(writer.model, command.domain) or writer.model.actors.values()))
-    named, nobody = (_asking(writer, command, each, is_denied=True) for each in (actor, None))
-    return evolve(named, steps=(*named.steps, replace(nobody.steps[0], trespasses=True), nobody.steps[1]))
+    first, *others = actors_tried_in(writer.model, command.domain) or list(writer.model.actors.values())[:1]
+    draft = _asking(writer, command, first, is_denied=True)
+    for actor in (*others, None):
+        request, denial = _asking(writer, command, actor, is_denied=True).steps
+        more = replace(request, trespasses=True), denial
+        draft = Draft((*draft.steps, *more), (*draft.source, *request.refs))
+    return draft
 
 
 def by_other_actors(writer: SuiteWriter, command: Sendable) -> Iterator[steps.Step]:

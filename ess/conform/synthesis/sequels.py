@@ -93,16 +93,16 @@ class Sequels:
             return None if then is None or self.steering.breaks_an_invariant(then) else then
         return None
 
-    def sweeping(self, rounds: Iterable[Changes]) -> Iterator[History]:
-        """A call for each round, in as few histories as they can follow each other in."""
-        after = self.history
+    def sweeping(self, rounds: Iterable[Changes]) -> Iterator[list[History]]:
+        """A call for each round, in as few runs as they can follow each other in."""
+        run: list[History] = []
         for changes in rounds:
-            if then := self.with_values(after, changes):
-                after = then
+            if then := self.with_values(run[-1] if run else self.history, changes):
+                run.append(then)
             elif apart := self.with_values(self.last.before, changes):
-                yield from [after] * (after is not self.history)
-                after = apart
-        yield from [after] * (after is not self.history)
+                yield from filter(None, [run])
+                run = [apart]
+        yield from filter(None, [run])
 
     def _changed(self, before: History, call: Call, changes: Changes) -> Call:
         """The call itself, if the changes are not valid or bring another answer."""

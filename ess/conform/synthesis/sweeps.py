@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import TypeAlias
 
+import attrs
+
 from ess.conform.synthesis import probes
 from ess.conform.synthesis.history import History
 from ess.conform.synthesis.sending import Sendable
 from ess.conform.synthesis.values import from_end_to_end
-from ess.model.commands import sources_in
-from ess.model.data import OPEN, Literal, Value
-from ess.model.predicates import Compare, OneOf, atoms
+from ess.model.data import OPEN, Literal, Value, leaves
 from ess.model.scopes import Unwrapped
 from ess.model.system import Model
-from ess.model.types import NUMBERS, Enumeration, Primitive, Struct
+from ess.model.types import NUMBERS, Enumeration, Field, Primitive, Struct
 from ess.semantics import Path, row_key, value_at
 
 Changes: TypeAlias = Mapping[Path, Value]
@@ -58,30 +58,31 @@ def texts(command: Sendable, history: History, mentioned: Iterable[str]) -> Iter
 
 
 def texts_in(model: Model) -> dict[str, list[str]]:
-    """By domain: those that guards, filters and writes mention. Of many, only the first few of its own."""
+    """By domain: those that commands, views and bindings mention. Of many, only the first few of its own."""
     bodies = (each.body for each in model.types.values())
     variants = {name for each in bodies if isinstance(each, Enumeration) for name in each.names}
     found: dict[str, set[str]] = {}
-    for domain, written in _literals(model):
-        if isinstance(written.value, str) and written.value not in variants:
-            found.setdefault(domain, set()).add(written.value)
+    mentions: list[tuple[str, object]] = [(each.domain, each) for each in model.commands.values()]
+    mentions += [(each.domain, each) for each in model.views.values()]
+    mentions += [(model.commands[it.command].domain, it) for it in model.bindings.values() if it.command]
+    for domain, declared in mentions:
+        if texts := {each for each in _literals(declared) if isinstance(each, str)} - variants:
+            found.setdefault(domain, set()).update(texts)
     if len(everywhere := set[str]().union(*found.values())) <= _MOST_TEXTS:
         return dict.fromkeys(model.domains if everywhere else (), sorted(everywhere))
     return {domain: sorted(each)[:_MOST_TEXTS] for domain, each in found.items()}
 
 
-def _literals(model: Model) -> Iterator[tuple[str, Literal]]:
-    tests = [(each.domain, each.filter) for each in model.views.values() if each.filter]
-    for command in model.commands.values():
-        for outcome in command.outcomes:
-            tests += [(command.domain, each) for each in outcome.condition.predicates]
-            yield from ((command.domain, each) for each in sources_in(outcome) if isinstance(each, Literal))
-    for domain, test in tests:
-        for atom in atoms(test):
-            if isinstance(atom, OneOf):
-                yield from ((domain, each) for each in atom.values)
-            elif isinstance(atom, Compare) and isinstance(atom.right, Literal):
-                yield domain, atom.right
+def _literals(declared: object) -> Iterator[Value]:
+    """At any depth, but for the examples of fields."""
+    pending = [declared]
+    while pending:
+        if isinstance(part := pending.pop(), Literal):
+            yield from leaves(part.value)
+        elif isinstance(part, tuple | dict):
+            pending += part.values() if isinstance(part, dict) else part
+        elif attrs.has(type(part)) and not isinstance(part, Field):
+            pending += attrs.astuple(part, recurse=False)  # type: ignore[arg-type]
 
 
 def _free_places(command: Sendable, history: History) -> Iterator[tuple[Path, Unwrapped, Value]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 
 from attrs import evolve
 
@@ -218,8 +218,17 @@ class CommandVariations:
             with suppress(*_UNPLANNED):
                 for swept in Sequels(self.planner, history).sweeping(rounds):
                     purpose = f"`{self.name}` answers `{name}` with {label.replace('-', ' ')}"
-                    draft = partial(self.writer.answered, swept, reads_back=True)
+                    draft = partial(self._swept, swept)
                     self.writer.vary(f"{self.name}/outcome/{name}/with/{label}", purpose, draft)
+
+    def _swept(self, run: list[History]) -> Draft:
+        """A value is read back before the next call writes over it."""
+        draft = self.writer.answered(run[-1], reads_back=True)
+        steps = list(draft.steps)
+        for history, then in reversed(list(pairwise(run))):
+            if not set(history.last.result.changed).isdisjoint(then.last.result.changed):
+                steps[len(history.steps) : len(history.steps)] = self.writer.read_back(history).steps
+        return evolve(draft, steps=steps)
 
     def _write_collections(self, name: str, history: History) -> None:
         """The whole history again, with other numbers of members in its collections, and other variants."""

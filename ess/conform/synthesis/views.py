@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice, pairwise, product
+from itertools import chain, islice, pairwise, product
 
 from attrs import evolve
 
@@ -13,19 +13,21 @@ from ess.conform.expectations import Counts, Expectation, PageOf, Ranked
 from ess.conform.steps import Step
 from ess.conform.suite import Obstacle
 from ess.conform.synthesis import probes
+from ess.conform.synthesis.arranging import Case
 from ess.conform.synthesis.drafts import Draft, SuiteWriter
 from ess.conform.synthesis.history import History, Subject, Untestable
 from ess.conform.synthesis.steering import afterwards
 from ess.conform.synthesis.values import is_stand_in
 from ess.logic.setups import Goal
 from ess.model.commands import Origin
-from ess.model.data import OPEN, is_number
+from ess.model.data import OPEN, Value, is_number
 from ess.model.members import STATE, View
 from ess.model.predicates import Op, facts_read
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import fields_scope, is_required
 from ess.model.types import Struct
 from ess.semantics import Call, Expr, Row, misfit
+from ess.semantics.consequences import addressed
 from ess.semantics.expressions import (
     TRUE,
     Constant,
@@ -43,6 +45,8 @@ from ess.semantics.expressions import (
 from ess.semantics.views import PARAM, filter_of
 
 _DETOURS = 60
+_TURNS = {2: [[0]], 3: [[1, 1, 0], [2, 2, 0]]}
+"""By the number of rows: which of them are changed, in turn, so that no two are alike."""
 _MOST_BOUNDS = 4
 """Of a filter, that get a row in its default scenario."""
 
@@ -269,32 +273,52 @@ class ViewScenarios:
             for history, call, places in self.crowd(
                 count, is_bare=is_bare, out_of_order=is_identity, is_apart=is_apart
             ):
-                if found := self._told_apart(history, call, places, depth):
-                    return found, call, places
+                for rows in chain([history], self._worked_on(history, places, field)):
+                    if found := self._told_apart(rows, call, places, depth):
+                        return found, call, places
         mend = "fill it from an input with `sets`; an enum or a boolean has no known order"
         mend = "drop it, if no two rows can tie on the keys before it" if depth and is_ranked else mend
         raise Untestable(
             f"no two rows were found that `{field}` surely tells apart", mend, Obstacle.NOT_FOUND
         )
 
+    def _worked_on(self, history: History, places: list[int], field: str) -> Iterator[History]:
+        """For a key that starts alike in every row, such as a count: after calls that change it in some."""
+        identities = [history.stored(self.entity.name)[each][self.entity.identity.name] for each in places]
+        for case in self.writer.planner.cases_on(self.entity.name):
+            if field in case.outcome.sets and addressed(case.outcome):
+                for turns in _TURNS[len(places)]:
+                    with suppress(Untestable):
+                        if then := self._after(history, case, [identities[each] for each in turns]):
+                            yield then
+
+    def _after(self, history: History, case: Case, identities: list[Value]) -> History | None:
+        for identity in identities:
+            subject, rule = Subject(history, self.entity.name, identity), case.rule
+            then = self.writer.planner.plain.attempt(subject, case.command, rule) if rule else None
+            if then is None or then.backlog.unsettled or then.row(subject.entity, identity) is None:
+                return None
+            history = then
+        return history
+
     def _told_apart(self, history: History, call: Call, places: list[int], depth: int) -> History | None:
         *earlier, rank = self.projection.ranks[: depth + 1]
 
-        def chain(op: Op, key: Expr, order: Sequence[int]) -> list[Expr]:
+        def along(op: Op, key: Expr, order: Sequence[int]) -> list[Expr]:
             return [
                 apply(op, *(of_row(self.view, call, each, key) for each in pair)) for pair in pairwise(order)
             ]
 
         kept = [
             *self._showing(call, places),
-            *(tie for each in earlier for tie in chain(Op.EQ, each.key, places)),
+            *(tie for each in earlier for tie in along(Op.EQ, each.key, places)),
         ]
         if self._is_generated(history, self.view.order_by[depth].field):
             return self.steering.refined(history, all_of(kept))
-        against_age = chain(
+        against_age = along(
             Op.GT if rank.descending else Op.LT, rank.key, [places[1], places[0], *places[2:]]
         )
-        goals = [against_age, chain(Op.NE, rank.key, [*places, *places[: len(places) - 2]])]
+        goals = [against_age, along(Op.NE, rank.key, [*places, *places[: len(places) - 2]])]
         one, other = (of_row(self.view, call, each, rank.key) for each in places[:2])
         if is_number(history.stored(self.entity.name)[places[0]].get(self.view.order_by[depth].field)):
             # As text, 9 would come after 10.
