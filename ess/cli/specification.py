@@ -32,7 +32,9 @@ def validate(path: str, scenarios: str | None, strict: bool, output_format: str)
     warnings: list[Diagnostic] = []
     try:
         compiled = compile_at(path)
-        warnings += [*compiled.warnings, *(compiled.warning(*each) for each in lint(compiled.model))]
+        warnings += compiled.warnings
+        for each in lint(compiled.model):
+            warnings.append(compiled.warning(each.code, each.message, each.construct, each.key))
         if lists_scenarios(compiled.findings):
             warnings += _check_scenarios(compiled.tree, compiled.model)
         if scenarios is not None:

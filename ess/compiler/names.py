@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from attrs import frozen
 
 from ess.compiler import syntax
 from ess.compiler.diagnostics import Code
@@ -16,7 +17,8 @@ QUALIFIED = re.compile(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)*", re.ASCII)
 _REFERENCE = re.compile(r"[a-z0-9-]+:(?!//)\S(.*\S)?")
 
 
-class NameRule(NamedTuple):
+@frozen
+class NameRule:
     what: str
     pattern: re.Pattern[str]
     rule: str

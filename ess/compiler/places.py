@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from attrs import frozen
 
 from ess.compiler.diagnostics import Code, Gravity, Hint, Tolerance, Unreadable
 from ess.compiler.nodes import Again, Node, Step, Steps, as_data, descend, dotted
@@ -13,7 +15,8 @@ from ess.model.data import Carried, Unmodelled, Value
 _Item = TypeVar("_Item")
 
 
-class Finding(NamedTuple):
+@frozen
+class Finding:
     """A diagnostic that has not been given its line yet."""
 
     gravity: Gravity

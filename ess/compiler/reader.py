@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from sys import intern
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
+from attrs import frozen
 from ruamel.yaml import YAML, CBaseLoader, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -26,7 +27,8 @@ _NO_KEY: Any = object()
 _STILL_OPEN: Any = object()
 
 
-class Flaw(NamedTuple):
+@frozen
+class Flaw:
     code: Code
     message: str
     position: Position
@@ -34,7 +36,8 @@ class Flaw(NamedTuple):
     gravity: Gravity = Gravity.FATAL
 
 
-class Document(NamedTuple):
+@frozen
+class Document:
     root: Node
     flaws: tuple[Flaw, ...] = ()
     is_broken: bool = False

@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from inspect import get_annotations
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
+
+from attrs import evolve, frozen
 
 from ess.compiler.diagnostics import Code, Hint, Nearest, listed
 from ess.compiler.nodes import BOOLEANS, Node, Quoted, Step, describe, name_of
@@ -24,7 +26,8 @@ _UNIONS: tuple[object, ...] = (Union, UnionType)
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 
 
-class Key(NamedTuple):
+@frozen
+class Key:
     name: str
     attribute: str
     type: Any
@@ -37,7 +40,7 @@ class _Partial(Exception):
         self.result, self.oddities = result, oddities
 
     def under(self, step: Step) -> list[Oddity]:
-        return [oddity._replace(steps=(step, *oddity.steps)) for oddity in self.oddities]
+        return [evolve(oddity, steps=(step, *oddity.steps)) for oddity in self.oddities]
 
 
 class UnknownKey(Exception):
@@ -230,5 +233,5 @@ class _RecordHook:
             message, hint = f"{owner} has no `{spelt[-1]}`", self.cls.instead.get(attribute)
             oddities.append(Oddity((spelt[-1],), None, Code.MISSING_KEY, message, hint))
         if not values.keys() >= self.needed:
-            whole = [each._replace(steps=(), node=node, below=each.steps + each.below) for each in oddities]
+            whole = [evolve(each, steps=(), node=node, below=each.steps + each.below) for each in oddities]
             raise _Partial(_NOTHING, whole)

@@ -8,7 +8,9 @@ rest; one marked `expected` is required too, but the declaration is still known 
 # ruff: noqa: RUF012
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, dataclass_transform
+from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
+
+from attrs import frozen
 
 from ess.compiler.diagnostics import Code, Hint
 from ess.compiler.nodes import Node, Steps
@@ -29,7 +31,8 @@ Names = tuple[str, ...]
 UndeclaredFields = Literal["ignored", "refused"]
 
 
-class Oddity(NamedTuple):
+@frozen
+class Oddity:
     """Something that was not read."""
 
     steps: Steps

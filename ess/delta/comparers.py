@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
+
+from attrs import evolve, frozen
 
 from ess.delta.changes import Added, Change, Locations, Removed, Reordered, Unclassified
 from ess.model.refs import Location, Ref
@@ -14,7 +16,8 @@ Reader: TypeAlias = str | Callable[[Any], Any]
 """A dotted attribute, or a function of the construct."""
 
 
-class Site(NamedTuple):
+@frozen
+class Site:
     """Where a comparison stands: in which declaration, in which part of it, and under which YAML keys."""
 
     before: Model
@@ -26,7 +29,7 @@ class Site(NamedTuple):
 
     def inside(self, part: str, at: str, member: str = "") -> Site:
         steps = (step for step in (*at.split("."), member) if step)
-        return self._replace(part=part, member=member, path=(*self.path, *steps))
+        return evolve(self, part=part, member=member, path=(*self.path, *steps))
 
     def change(
         self, sort: type[Change], aspect: str, before: Any, after: Any, at: Sequence[str] = ()

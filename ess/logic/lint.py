@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from ess.logic.questions import Impossible, Possible
 from ess.logic.rewriting import is_modelled
@@ -25,7 +26,8 @@ WRITTEN_ORDER = "written_order"
 _ORDER_IS_A_RULE = 29
 
 
-class Lint(NamedTuple):
+@frozen
+class Lint:
     code: str
     message: str
     construct: Ref

@@ -11,7 +11,8 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import combinations, islice, permutations, product
-from typing import NamedTuple
+
+from attrs import frozen
 
 from ess.logic.terms import Script, Solution, Term, being, equal, every, negated, number, plus, related, some
 from ess.model.predicates import TEXT_OPS, Op, Reading
@@ -25,7 +26,8 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _MARK = 4
 
 
-class Spelling(NamedTuple):
+@frozen
+class Spelling:
     """What the newtypes around a text ask of its characters."""
 
     prefixes: tuple[str, ...] = ()
@@ -72,14 +74,16 @@ _FEW_WORDS = 40
 _PAST_EVERY_CHARACTER = 0x110000
 
 
-class Text(NamedTuple):
+@frozen
+class Text:
     point: Term
     present: Term
     spelling: Spelling
     start: str
 
 
-class Test(NamedTuple):
+@frozen
+class Test:
     """A comparison of a text with a literal or another text, and the constant for its truth."""
 
     left: Text

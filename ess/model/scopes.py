@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
+from attrs import frozen
+
 from ess.model.commands import Command
 from ess.model.data import Unmodelled
 from ess.model.members import Entity, View
@@ -41,7 +43,8 @@ _WRAPPERS = (OptionalOf, Named)
 _BARE = {each: Unwrapped(each, False, ()) for each in Primitive}
 
 
-class Found(NamedTuple):
+@frozen
+class Found:
     """The end of a path. `optional` says whether anything on the way there may be absent."""
 
     type: TypeRef | Struct
@@ -96,6 +99,11 @@ def find(model: Model, scope: Scope, path: tuple[str, ...]) -> Found | int:
     return Found(
         here, optional or may_be_absent, Reading.INSTANT if shape is Primitive.TIMESTAMP else Reading.VALUE
     )
+
+
+def is_list_at(model: Model, fields: Iterable[Field], path: tuple[str, ...]) -> bool:
+    found = find(model, fields_scope(fields), path)
+    return isinstance(found, Found) and isinstance(unwrap(model, found.type).shape, ListOf)
 
 
 def _can_measure(shape: Shape, segment: str) -> bool:

@@ -31,7 +31,7 @@ from ess.model.predicates import Calculation, Op, Predicate
 from ess.model.refs import Kind, Ref
 from ess.model.scopes import Scope, fields_scope, unwrap
 from ess.model.system import Model
-from ess.model.types import Field, ListOf, Primitive, Struct, TypeRef, fills
+from ess.model.types import Field, Primitive, Struct, TypeRef, fills
 from ess.semantics.expressions import (
     ABSENT,
     LEFT_OPEN,
@@ -166,8 +166,7 @@ class Sources:
         holder = (
             self.subject[0].readable if via.origin is Origin.SUBJECT and self.subject else self.command.input
         )
-        found = scopes.find(self.model, fields_scope(holder), via.path)
-        return not isinstance(found, int) and isinstance(unwrap(self.model, found.type).shape, ListOf)
+        return scopes.is_list_at(self.model, holder, via.path)
 
     def filled(
         self, fields: tuple[Field, ...], sources: Mapping[str, Source], below: Path = ()

@@ -13,7 +13,10 @@ from ess.compiler import load_texts
 
 LINES = Path(__file__).with_name("frozen.jsonl").read_text(encoding="utf-8").splitlines()
 FOUND_SINCE = {
-    "generated-8": [f"demo.area0.List34/view/{each}" for each in ("paging", "order/id6", "order/desk")]
+    "generated-8": [
+        *(f"demo.area0.List34/view/{each}" for each in ("paging", "order/id6", "order/desk")),
+        "demo.area0.List67/view/order/desk",
+    ]
 }
 
 

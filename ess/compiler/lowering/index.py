@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
+from attrs import frozen
+
 from ess.compiler import limits, syntax
 from ess.compiler.diagnostics import Code, Gravity, Nearest, Unreadable, listed
 from ess.compiler.findings import Findings
@@ -33,7 +35,8 @@ _FORMAT = re.compile(r"ess/([1-9]\d{0,8})", re.ASCII)
 _VERSION = re.compile(r"v?([1-9]\d{0,8})", re.ASCII)
 
 
-class OpenFile(NamedTuple):
+@frozen
+class OpenFile:
     written: syntax.File
     at: Place
 

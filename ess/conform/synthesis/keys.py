@@ -19,8 +19,7 @@ from ess.model.commands import (
 )
 from ess.model.data import OPEN, Value, is_number, with_value
 from ess.model.members import STATE, Entity, ReferencedField
-from ess.model.scopes import fields_scope, find, unwrap
-from ess.model.types import ListOf
+from ess.model.scopes import fields_scope, find, is_list_at
 from ess.semantics import Expr, Path, Rule, value_at
 from ess.semantics.consequences import addressed
 from ess.semantics.evaluation import EVALUATOR
@@ -156,7 +155,7 @@ class Keys:
                 value = [
                     {**item, key.member: each} for item, each in zip(start or (), identities, strict=False)
                 ]
-            elif self._is_list(command, path):
+            elif is_list_at(self.model, command.command.input, path):
                 value = named[:2] if path in needs else [*named[:1], of_no_row(value_at(start, ("0",)))]
             elif path in needs and named:
                 taken.append(value := named[0])
@@ -179,10 +178,6 @@ class Keys:
         if is_number(start) and any(is_stand_in(each, history.names) for each in held):
             start = stand_ins.never_assigned(entity, history.length) or start
         return stand_ins.unused(entity, start, ".".join(path), held)
-
-    def _is_list(self, command: Sendable, path: Path) -> bool:
-        found = find(self.model, fields_scope(command.command.input), path)
-        return not isinstance(found, int) and isinstance(unwrap(self.model, found.type).shape, ListOf)
 
     def _is_optional(self, command: Sendable, path: Path) -> bool:
         found = find(self.model, fields_scope(command.command.input), path)
