@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
 from ess.cli.conventions import echo_json, echo_lines, format_option, progress, prove_option
 from ess.cli.gating import Gating, conclude, gate_options
 from ess.cli.loading import Revisions, revision_options
-from ess.delta import Delta, diff
-from ess.delta.gate import Ruling
-from ess.report import delta_text
-from ess.report.terminal import painter
+
+if TYPE_CHECKING:
+    from ess.delta import Delta
+    from ess.delta.gate import Ruling
 
 
 @click.command("diff")
@@ -20,6 +22,8 @@ from ess.report.terminal import painter
 @format_option("markdown", "github", "html")
 def command(revisions: Revisions, gating: Gating, prove: bool, output_format: str) -> None:
     """Say what changed between two revisions, which way it goes, and whom it breaks."""
+    from ess.delta import diff
+
     gating.guard(revisions)
     with revisions.digesting():
         delta = diff(revisions.before, revisions.after, prove=prove, progress=progress)
@@ -47,4 +51,7 @@ def _print(delta: Delta, ruling: Ruling | None, output_format: str, revisions: R
 
             click.echo(page(delta, ruling=ruling))
         case _:
+            from ess.report import delta_text
+            from ess.report.terminal import painter
+
             echo_lines(delta_text.lines(delta, painter()))

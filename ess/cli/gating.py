@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from attrs import frozen
 
 from ess.cli.conventions import GATE_FAILED, guard_outputs, tell, warn
 from ess.cli.loading import Revisions
-from ess.delta import Delta, Dimension, acknowledgements
-from ess.delta.authority import last_grants
+from ess.delta import Dimension
 from ess.delta.gate import BREAKING_OR_UNKNOWN, IMPACT_WORDS, WORDS, Gate, Ruling
-from ess.delta.patterns import doubt, flaw
-from ess.report.delta_text import gate_lines
+
+if TYPE_CHECKING:
+    from ess.delta import Delta
 
 _Verb = Callable[..., None]
 _REVIEW = "review the changes, and write it again with --acknowledge"
@@ -46,6 +46,8 @@ class Gating:
         untested: Mapping[str, str] | None = None,
     ) -> Ruling | None:
         """Only `impact` has `dropped` and `untested`, which are as `Gate.offences` takes them."""
+        from ess.delta import acknowledgements
+
         if revisions.is_new:
             return None
         offences = list(self.gate.offences(delta, dropped or {}, untested or {}))
@@ -65,6 +67,10 @@ class Gating:
 
 def conclude(delta: Delta, ruling: Ruling | None) -> None:
     """Warn on standard error, say what the gate decided, and exit if it failed."""
+    from ess.delta.authority import last_grants
+    from ess.delta.patterns import doubt
+    from ess.report.delta_text import gate_lines
+
     for warning in last_grants(delta):
         warn(warning.message)
     if ruling is not None:
@@ -139,6 +145,8 @@ def _gate(conditions: Sequence[str], dimensions: Sequence[str], words: Sequence[
 
 
 def _condition(stated: str, words: Sequence[str]) -> str:
+    from ess.delta.patterns import flaw
+
     if stated.lower() in words:
         return stated.lower()
     problem = f"only `ess impact` knows what is {stated}" if stated in IMPACT_WORDS else flaw(stated, words)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _WORTH_A_FORK = 500
 """Commands."""
-_FOR_VERDICTS = ("ess.delta.compatibility", "ess.delta.proofs", "ess.logic.encoding")
+_FOR_VERDICTS = ("ess.delta.compatibility", "ess.delta.proofs", "ess.logic.encoding", "ess.report.delta_text")
 PLACE = "a file, a folder or REF:PATH"
 
 

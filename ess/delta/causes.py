@@ -375,8 +375,8 @@ def _reroutes(change: Change, end: str) -> bool:
     )
 
 
-def _types_of(fields: Iterable[Field]) -> Iterator[str]:
-    return (name for each in fields for name in names_in(each.type))
+def _types_of(fields: Iterable[Field]) -> list[str]:
+    return [name for each in fields for name in names_in(each.type)]
 
 
 def _named_by(declared: Command | View) -> set[str]:
@@ -387,5 +387,5 @@ def _named_by(declared: Command | View) -> set[str]:
             *_types_of((*declared.params, *declared.fields)),
             declared.shape or "",
         }
-    messages = (name for each in declared.outcomes for name in (*each.emits, each.error or ""))
+    messages = [name for each in declared.outcomes for name in (*each.emits, each.error or "")]
     return {*entities_of(declared), *_types_of((*declared.input, *declared.response)), *messages}

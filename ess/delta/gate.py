@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from ess.delta.authority import widening
-from ess.delta.changes import Change
-from ess.delta.differ import Delta
 from ess.delta.findings import Dimension, Verdict
-from ess.delta.patterns import matches
+
+if TYPE_CHECKING:
+    from ess.delta.changes import Change
+    from ess.delta.differ import Delta
 
 BREAKING = "breaking"
 BREAKING_OR_UNKNOWN = "breaking-or-unknown"
@@ -73,6 +74,9 @@ class Gate:
         )
 
     def _why(self, condition: str, delta: Delta, change: Change) -> Iterator[str]:
+        from ess.delta.authority import widening
+        from ess.delta.patterns import matches
+
         if condition in _VERDICTS:
             for verdict in _VERDICTS[condition]:
                 if hit := [

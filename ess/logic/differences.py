@@ -29,7 +29,16 @@ from ess.logic.ways import (
     every,
     unless,
 )
-from ess.model.commands import Command, FirstMissing, Origin, Outcome, QueriedField, RelatedField, sources_in
+from ess.model.commands import (
+    Command,
+    FirstMissing,
+    Origin,
+    Outcome,
+    QueriedField,
+    RelatedField,
+    RowsEffect,
+    sources_in,
+)
 from ess.model.members import ReferencedField, View
 from ess.model.predicates import entities_read as entities_tested
 from ess.model.refs import Kind, Ref
@@ -73,18 +82,17 @@ def entities_of(declared: Command | View) -> set[str]:
     else:
         tests, found = [], set()
         for outcome in declared.outcomes:
-            rows = [
-                each for each in (outcome.effect, *outcome.rows_effects, *outcome.condition.related) if each
-            ]
-            sources = list(sources_in(outcome))
-            found.update(each.entity for each in rows)
-            found.update(
-                each.entity
-                for each in sources
-                if isinstance(each, RelatedField | QueriedField | FirstMissing)
-            )
-            tests += [*outcome.condition.predicates, *(each.where for each in outcome.rows_effects)]
-            tests += [each.where for each in sources if isinstance(each, QueriedField)]
+            for rows in (outcome.effect, *outcome.rows_effects, *outcome.condition.related):
+                if rows:
+                    found.add(rows.entity)
+                if isinstance(rows, RowsEffect):
+                    tests.append(rows.where)
+            for source in sources_in(outcome):
+                if isinstance(source, (RelatedField, QueriedField, FirstMissing)):
+                    found.add(source.entity)
+                if isinstance(source, QueriedField):
+                    tests.append(source.where)
+            tests += outcome.condition.predicates
     return found | {name for test in tests if test is not None for name in entities_tested(test)}
 
 

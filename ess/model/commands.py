@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -198,8 +198,11 @@ class Condition:
 
     @property
     def predicates(self) -> list[Predicate]:
-        own = [test for test in (self.when, self.subject) if test is not None]
-        return own + [test for guard in self.related for test in tests_of(guard)]
+        found = [] if self.when is None else [self.when]
+        found += () if self.subject is None else (self.subject,)
+        for guard in self.related:
+            found += tests_of(guard)
+        return found
 
 
 DEFAULT = Condition()
@@ -309,18 +312,21 @@ class Outcome:
         return (self.instances, *self.affects) if self.instances else self.affects
 
 
-def sources_in(outcome: Outcome) -> Iterator[Source]:
+def sources_in(outcome: Outcome) -> list[Source]:
     """Every source of its `sets` and `payload`, the nested ones too."""
-    fillings = (outcome.sets, *outcome.payload.values(), *(rows.sets for rows in outcome.rows_effects))
-    pending = [source for filled in fillings for source in filled.values()]
-    for source in pending:
-        yield source
+    found = list(outcome.sets.values())
+    for filled in outcome.payload.values():
+        found += filled.values()
+    for rows in outcome.rows_effects:
+        found += rows.sets.values()
+    for source in found:
         if isinstance(source, Members):
-            pending += source.sources.values()
+            found += source.sources.values()
         elif isinstance(source, Read) and source.otherwise is not None:
-            pending.append(source.otherwise)
+            found.append(source.otherwise)
         elif isinstance(source, Append):
-            pending.append(source.item)
+            found.append(source.item)
+    return found
 
 
 @frozen

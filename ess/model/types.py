@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from functools import cached_property
 from typing import TypeAlias
@@ -180,14 +180,13 @@ class TypeDeclaration:
     """Keys that no running system can observe, as they were written. Only the digest reads this."""
 
 
-def names_in(type_ref: TypeRef | None) -> Iterator[str]:
+def names_in(type_ref: TypeRef | None) -> tuple[str, ...]:
     """The declared types that an expression names."""
-    while isinstance(type_ref, OptionalOf | ListOf | MapOf):
-        if isinstance(type_ref, MapOf):
-            yield from names_in(type_ref.key)
-        type_ref = type_ref.of
     if isinstance(type_ref, Named):
-        yield type_ref.name
+        return (type_ref.name,)
+    if isinstance(type_ref, MapOf):
+        return names_in(type_ref.key) + names_in(type_ref.of)
+    return names_in(type_ref.of) if isinstance(type_ref, (OptionalOf, ListOf)) else ()
 
 
 def parts_of(body: TypeBody) -> list[TypeRef]:

@@ -169,8 +169,7 @@ class CommandRules:
     @property
     def reads_clock(self) -> bool:
         """In a guard."""
-        guarded = [each.condition for each in self._outcomes if each.condition is not DEFAULT]
-        tests = [test for each in guarded if not each.marker for test in each.predicates]
+        tests = [test for each in self._outcomes for test in each.condition.predicates]
         return bool(tests) and any(fact.path == (NOW,) for test in tests for fact in facts_read(test))
 
     @property

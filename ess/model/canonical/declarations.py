@@ -246,9 +246,8 @@ def _outcome(model: Declarations, owner: Command, outcome: Outcome) -> Document:
         "test_strategy": strategy,
         "emits": outcome.emits,
         **where_used(
-            payload=[
-                _payload(model, owner, outcome, name) for name in sorted(outcome.payload, key=name_order)
-            ],
+            payload=outcome.payload
+            and [_payload(model, owner, outcome, name) for name in sorted(outcome.payload, key=name_order)],
             error=outcome.error,
             summary=outcome.summary,
             sets=outcome.sets and assignments(model, outcome.sets, stored, owner.input),
@@ -256,10 +255,10 @@ def _outcome(model: Declarations, owner: Command, outcome: Outcome) -> Document:
             accepts_nothing=outcome.accepts_nothing,
             returns=outcome.returns,
             refs=outcome.refs,
-            carried=carried(outcome.carried),
+            carried=outcome.carried and carried(outcome.carried),
             instances=outcome.instances and _rows(model, owner, outcome.instances),
-            affects=[_rows(model, owner, each) for each in outcome.affects],
-            emits_each=dict(sorted(outcome.emits_each.items())),
+            affects=outcome.affects and [_rows(model, owner, each) for each in outcome.affects],
+            emits_each=outcome.emits_each and dict(sorted(outcome.emits_each.items())),
             replays=outcome.replays,
             one_time_response=outcome.one_time_response,
         ),

@@ -101,7 +101,7 @@ def field(member: Field) -> Document:
     written = {
         "name": member.name,
         "type_ref": type_ref(member.type),
-        "naming": naming(member.naming, member.name),
+        "naming": {} if member.naming is UNNAMED else naming(member.naming, member.name),
     }
     if member.presence is not None:
         written["presence"] = member.presence
