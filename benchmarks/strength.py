@@ -43,6 +43,9 @@ def mutants(seed: int) -> list[Mutant]:
     with suppress(NoChoice):
         before = specification(dice)
         default, thorough = ess.synthesize(before.model), ess.synthesize(before.model, thorough=True)
+        # Such a suite would seem to notice every edit.
+        if _notices(thorough, before.model):
+            raise SystemExit(f"the suite of seed {seed} fails on its own model")
         found += (
             mutant(seed, kind, before.model, after.model, (default, thorough))
             for kind in (dice.shuffled(EDITS)[:EDITS_OF_EACH] if default.scenarios else ())
@@ -111,8 +114,8 @@ def _noticed(found: list[Mutant]) -> tuple[int, int, int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--specifications", type=int, default=150)
-    parser.add_argument("--first-seed", type=int, default=160, help="The suites were tuned on those below.")
+    parser.add_argument("--specifications", type=int, default=300)
+    parser.add_argument("--first-seed", type=int, default=900, help="The suites were tuned on those below.")
     parser.add_argument("--jobs", type=int)
     asked = parser.parse_args()
     with ProcessPoolExecutor(asked.jobs) as pool:

@@ -1,6 +1,7 @@
 """The one expression type. Guards, value sources, filters and computed fields are all lowered to it.
 
 Logic has three values: `True`, `False`, and `None` for unknown. Only true satisfies.
+A node is shared and hashed, so nothing may change one. They are not frozen only since that is slower.
 """
 
 from __future__ import annotations

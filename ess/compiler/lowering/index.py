@@ -172,10 +172,8 @@ class Index:
         getattr(self.model, FAMILIES[kind])[declaration.name] = declaration
 
     def add_each(self, kind: Kind, step: Callable[[Index, Entry], Any]) -> None:
-        family = getattr(self.model, FAMILIES[kind])
         for entry in self.entries[kind].values():
-            declaration = self.lowered(step, entry)
-            family[declaration.name] = declaration
+            self.add(kind, self.lowered(step, entry))
 
     def lowered(self, step: Callable[..., _Lowered], entry: Entry, *more: object) -> _Lowered:
         """`step(self, entry, *more)`, or what that gave in another revision, if it must give the same.

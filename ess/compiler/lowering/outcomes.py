@@ -32,7 +32,7 @@ def outcome(call: Invocation, written: syntax.Outcome, effect: Effect | None, at
     subject = entity if effect and effect.addresses_row else call.subject
     emits, emits_each = _emits(call, written, many, at)
     has_error = written.error and index.resolves(Kind.ERROR, written.error, at, "error")
-    # They are filled in last, since their sources are checked against the rest.
+    # These are filled in last, since their sources are checked against the rest. `sets` can read `payload`.
     payload: dict[str, dict[str, Source]] = {}
     sets: dict[str, Source] = {}
     found = Outcome(

@@ -34,7 +34,9 @@ class Sequels:
         self.planner, self.steering, self.sender = planner, planner.steering, planner.sender
         self.history, self.last = history, history.last
         self.command: Sendable = self.sender.command(self.last.call.name)
-        self.can_vary = self.last.call.input is not None and not self.last.call.forced
+        self._is_chosen = self.last.call.input is not None and not self.command.is_awaited
+        """Whether the input is the scenario's to choose."""
+        self.can_vary = self._is_chosen and not self.last.call.forced
 
     def without_optionals(self) -> History | None:
         """The same answer to a call that leaves them out. Making room for it may change the set-up."""
@@ -43,10 +45,10 @@ class Sequels:
         if not (optional and self.can_vary and self.last.result.is_accepted):
             return None
         with suppress(Untestable):
-            before, call = self._anew(self.history)
+            before, call = self._anew(self.history, may_rearrange=True)
             bare = evolve(call, input={**(call.input or {}), **dict.fromkeys(optional)})
             again = self.steering.extended(before, bare, self.last.result.rule)
-            if again and not again.backlog.unsettled and not self.steering.breaks_an_invariant(again):
+            if again and not again.backlog.unsettled and self._is_sound(again):
                 return again if None in map((again.last.call.input or {}).get, optional) else None
         return None
 
@@ -76,21 +78,21 @@ class Sequels:
     def _meeting(self, after: History, goal: Expr) -> History | None:
         with suppress(Untestable):
             then = self.steering.followed_by(*self._varied(after), goal)
-            if then and then.is_specified and not self.steering.breaks_an_invariant(then):
+            if then and self._is_sound(then):
                 return then
         return None
 
     def with_values(self, after: History, changes: Changes) -> History | None:
         """The same answer to a call with these values, or with those of them that leave it the same."""
-        if not changes or self.last.call.input is None:
+        if not (changes and self._is_chosen):
             return None
         with suppress(Untestable):
-            before, start = self._anew(after)
+            before, start = self._varied(after)
             if (call := self._changed(before, start, changes)) is start and len(changes) > 1:
                 for path, value in islice(changes.items(), _MOST_TRIED_ALONE):
                     call = self._changed(before, call, {path: value})
             then = self.sender.send(before, call, self.last.result.rule) if call is not start else None
-            return None if then is None or self.steering.breaks_an_invariant(then) else then
+            return then if then and self._is_sound(then) else None
         return None
 
     def sweeping(self, rounds: Iterable[Changes]) -> Iterator[list[History]]:
@@ -103,6 +105,12 @@ class Sequels:
                 yield from filter(None, [run])
                 run = [apart]
         yield from filter(None, [run])
+
+    def _is_sound(self, history: History) -> bool:
+        """Nothing says what becomes of a row that is created twice, as one named after its caller may be."""
+        last, creates = history.last, history.last.result.rule.consequence.creates
+        is_made_twice = creates is not None and last.before.row(creates[0], last.result.identity) is not None
+        return history.is_specified and not is_made_twice and not self.steering.breaks_an_invariant(history)
 
     def _changed(self, before: History, call: Call, changes: Changes) -> Call:
         """The call itself, if the changes are not valid or bring another answer."""
@@ -123,7 +131,7 @@ class Sequels:
         free = (name for name in self.command.unguarded if row_key(given.get(name)) not in stored)
         return before, evolve(call, input={**given, **{name: others[name] for name in free}})
 
-    def _anew(self, after: History) -> tuple[History, Call]:
+    def _anew(self, after: History, *, may_rearrange: bool = False) -> tuple[History, Call]:
         """The same call, but with a new identity for a row that it creates, and a new row for one used up."""
         last, subject, given = self.last, self.command.rules.subject, self.last.call.input or {}
         for outcome in self.command.command.outcomes:
@@ -135,6 +143,8 @@ class Sequels:
         if subject and (was := last.before.row(subject.entity, given.get(subject.instance))):
             now = after.row(subject.entity, given[subject.instance])
             is_used_up = now is None or now[STATE] != was[STATE]
-            if is_used_up and (twin := self.planner.plain.another(after, subject.entity, [was[STATE]])):
+            twin = self.planner.plain.another(after, subject.entity, [was[STATE]]) if is_used_up else None
+            # Making a row can change the values of earlier calls, whose steps are already written.
+            if twin and (may_rearrange or twin.history.steps[: len(after.steps)] == after.steps):
                 after, given = twin.history, {**given, subject.instance: twin.identity}
         return after, evolve(last.call, input=given)

@@ -89,7 +89,8 @@ def _free_places(command: Sendable, history: History) -> Iterator[tuple[Path, Un
     """Those of the last call's input that name no row. An `example` may stand for a rule, so it stays."""
     given, stored = history.last.call.input, {key for rows in history.rows.values() for key in rows}
     inputs = command.command.input
-    kept = {*(path[:1] for path in command.keys), *((each.name,) for each in inputs if each.example)}
+    fixed = (each.name for each in inputs if each.example or each.name in command.command.fixture_inputs)
+    kept = {*(path[:1] for path in command.keys), *((name,) for name in fixed)}
     for path, place in probes.places(command.model, inputs):
         if path in kept or path[:-1] in kept:
             kept.add(path)

@@ -69,6 +69,8 @@ _TRUTHS = ((True, False), (False, True), (True, True), (False, False))
 """No two booleans of a command agree in both of two calls, as far as four can differ."""
 _FARTHEST_NUMBER, _LONGEST_TEXT, _LONGEST_LIST = 1000, 40, 3
 """Far from the usual values, yet a product of several such numbers overflows nothing."""
+_FARTHEST_BOUND, _LONGEST_BOUND = 1_000_000, 10_000
+"""A type's bound that lies beyond these is no end to send."""
 _FARTHEST_INSTANTS = ("1975-03-04T05:06:07Z", "2085-10-11T12:13:14Z")
 
 
@@ -276,8 +278,10 @@ def from_end_to_end(place: Unwrapped, plain: Value, numbers: Iterable[int], long
     """Values as far off as these, and those beside each bound of the type, rising. Some break its rules."""
     tests = (atom for each in own_invariants(place, "it") for atom in atoms(each))
     bounds = (each.right for each in tests if isinstance(each, Compare))
-    limits = (int(each.value) for each in bounds if isinstance(each, Literal) and is_number(each.value))
-    near = {each + step for each in limits if abs(each) < _FARTHEST_NUMBER for step in (-1, 0, 1)}
+    limits = (each.value for each in bounds if isinstance(each, Literal) and is_number(each.value))
+    farthest = _LONGEST_BOUND if place.shape is Primitive.STRING else _FARTHEST_BOUND
+    stated = [each for each in limits if abs(each) <= farthest]
+    near = {int(each) + step for each in stated for step in (-1, 0, 1)}
     match place.shape:
         case Enumeration():
             return list(place.shape.names)
@@ -289,7 +293,7 @@ def from_end_to_end(place: Unwrapped, plain: Value, numbers: Iterable[int], long
             least = 1 + max((len(each.prefix or "") for each in place.newtypes), default=0)
             lengths = sorted(each for each in {least, longest, *near} if each >= least)
             return [plain.ljust(each, plain[-1])[:each] for each in lengths]
-    return sorted({*numbers, *near}) if place.shape in tuple(NUMBERS) else []
+    return sorted({*numbers, *near, *stated}) if place.shape in tuple(NUMBERS) else []
 
 
 def _scalars(shape: Primitive, plain: Value, turn: int) -> list[Value]:

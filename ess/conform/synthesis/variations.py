@@ -426,8 +426,9 @@ class CommandVariations:
         history = next(iter({**self.accepted, **self.histories}.values()), None)
         if history is None:
             return
-        last = history.last
-        for label, path, value in probes.forbidden(self.model, self.command.command.input, last.call.input):
+        last, unchosen = history.last, self.writer.sender.unchosen(self.name)
+        inputs = tuple(each for each in self.command.command.input if each.name not in unchosen)
+        for label, path, value in probes.forbidden(self.model, inputs, last.call.input):
             call = evolve(
                 last.call, input=probes.replaced(last.call.input, path, value), forced=None, is_trusted=False
             )
