@@ -11,11 +11,13 @@ from itertools import islice
 from attrs import frozen
 from msgspec.structs import replace
 
+from ess import exact_json
 from ess.conform.interpreter import Interpreter
 from ess.conform.runner import Problem, Status, run
 from ess.conform.steps import ConfigureExternalOutcome, DeliverEvent, ExecuteCommand, QueryView
 from ess.conform.suite import SUITE_VERSION, Provenance, Scenario, Suite
 from ess.conform.synthesis import NOW, StandIns, Untestable, scenario_of, synthesize
+from ess.conform.synthesis.drafts import Drafter
 from ess.conform.synthesis.values import LATE
 from ess.delta import Added, Change, Delta, Direction, Proof, Reconstrained, Respelled, Retyped
 from ess.delta.causes import is_all_behaviour
@@ -123,6 +125,7 @@ class _Finder:
         self.delta, self.behaviour = delta, delta.behaviour
         self._lockstep = Lockstep(self.behaviour.one_step, StandIns, (NOW, LATE))
         self._by_way: dict[Way, Witness | Unwitnessed] = {}
+        self._by_steps: dict[bytes, Witness] = {}
         self._found: list[_Found] = []
         self._variants: Counter[Ref] = Counter()
         self._uses = (
@@ -156,6 +159,10 @@ class _Finder:
         blocked = (_blocked(obstacle) for way, obstacle in hidden if self._is_real(way))
         return next(iter(missed), None) or next(blocked, None) or self._by_itself(change)
 
+    @cached_property
+    def _drafter(self) -> Drafter:
+        return Drafter(self.behaviour.differences.programs[Side.NEW])
+
     def _is_real(self, way: Way) -> bool:
         return not self.behaviour.is_unseen(way) and self.behaviour.one_step.is_open(way, *Side)
 
@@ -181,7 +188,7 @@ class _Finder:
         after, seen, told = self.delta.after, example.discrepancy, Telling(example)
         is_counted = seen.is_set_off and seen.about is not None and seen.about.kind is Kind.EVENT
         scenario = scenario_of(
-            self.behaviour.differences.programs[Side.NEW],
+            self._drafter,
             example.calls,
             f"Gives {told.now}, where the earlier revision gave {told.was}.",
             silent=[
@@ -193,13 +200,12 @@ class _Finder:
             if is_counted and seen.about and seen.about.name in after.events
             else [],
         )
-        if known := next(
-            (each.witness for each in self._found if each.witness.scenario.steps == scenario.steps), None
-        ):
+        if known := self._by_steps.get(written := exact_json.encode(scenario.steps)):
             return known
         if (confirmed := self._confirmed(scenario)) is None:
             return None
         witness = Witness(PREFIX + change.id, confirmed[0], told.lines, told.was, told.now)
+        self._by_steps[written] = witness
         _, new, touched = self._interpreters
         held = [
             [dict(call.input or {}) for call in example.calls],

@@ -119,7 +119,7 @@ class _Builder:
                     if event.anchor:
                         self.anchors[event.anchor] = key
                     continue
-                value = intern(event.value)
+                value: Node = intern(event.value)
                 if event.style or event.ctag:
                     value = self._marked_scalar(event)
                 elif value in _NULLS:

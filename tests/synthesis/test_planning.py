@@ -10,6 +10,7 @@ from ess.conform import suite_file
 from ess.conform.suite import Obstacle, SuiteError
 from ess.conform.suite_file import parse_suite, suite_pieces
 from ess.conform.synthesis import StandIns, owner, scenario_of
+from ess.conform.synthesis.drafts import Drafter
 from ess.errors import LimitError
 from ess.semantics import Call, Program
 from ess.target import Interpreter
@@ -107,7 +108,7 @@ def test_a_scenario_of_given_calls_asserts_each_answer():
         Call("k.s.Fire", {"pot": pot}, "k.s.Stoker"),
         Call("k.s.Pots"),
     ]
-    scenario = scenario_of(Program(model), calls, "A pot is fired.")
+    scenario = scenario_of(Drafter(Program(model)), calls, "A pot is fired.")
     steps = [str(each).replace("k.s.", "") for each in scenario.steps]
     assert {"expect it to be rejected", "expect it to be denied", "expect event PotFired"} <= set(steps)
     assert steps[-1].startswith('expect in Pots just {pot: <pot>, firings: 1, size: {"height": 5')

@@ -18,14 +18,14 @@ from ess.conform.synthesis.sending import sent_terms
 from ess.conform.synthesis.values import NOW, known
 from ess.model.refs import Kind, Ref
 from ess.model.wiring import Binding, Policy
-from ess.semantics import Call, NoAnswer, Program, query
+from ess.semantics import Call, NoAnswer, query
 
 _SILENT = (NoAnswer.WRONG_STATE, NoAnswer.UNKNOWN_INSTANCE)
 """No outcome answers, and nothing may change."""
 
 
 def scenario_of(
-    program: Program,
+    drafter: Drafter,
     calls: Sequence[Call],
     purpose: str,
     *,
@@ -38,8 +38,7 @@ def scenario_of(
     off is asserted too. The `silent` bindings make no call, and of each `counted` event there are
     just as many as the model publishes. Raises `Untestable`.
     """
-    drafter = Drafter(program)
-    history = drafter.sender.opening()
+    program, history = drafter.sender.program, drafter.sender.opening()
     written, source = list(history.steps), list(history.source)
     last = max(
         (number for number, each in enumerate(calls) if each.name in program.model.commands), default=0
