@@ -7,18 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from ess import second_core
-from ess.cli.conventions import (
-    GATE_FAILED,
-    echo_json,
-    echo_lines,
-    format_option,
-    guard_outputs,
-    progress,
-    tell,
-)
+from ess.cli.conventions import format_option, guard_outputs, progress
 from ess.cli.loading import (
     PLACE,
     compile_current,
@@ -29,11 +20,6 @@ from ess.cli.loading import (
     scenarios_option,
     thorough_option,
 )
-from ess.conform.settings import is_thorough
-from ess.conform.suite import SUITE_VERSION, Provenance, Suite
-from ess.conform.suite_file import FILE_NAME, Packer, read_suite, suite_pieces, write_suite
-from ess.files import write_atomically
-from ess.report import suite as report
 
 
 def _writing_options(verb: Callable[..., None]) -> Callable[..., None]:
@@ -42,7 +28,7 @@ def _writing_options(verb: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--out",
             type=click.Path(path_type=Path),
-            help=f"FILE.json, or a folder for {FILE_NAME}.  [default: write nothing]",
+            help="FILE.json, or a folder for suite.json.  [default: write nothing]",
         ),
         click.option(
             "--check", is_flag=True, help="Write nothing, and exit 4 unless --out holds this suite."
@@ -62,20 +48,23 @@ def _writing_options(verb: Callable[..., None]) -> Callable[..., None]:
 @thorough_option("Also try boundaries, variants, states and denied actors.")
 @scenarios_option
 @_writing_options
-def command(path: str, thorough: bool | None, scenarios: str | None, **writing: Any) -> None:
+def command(
+    path: str, thorough: bool | None, scenarios: str | None, out: Path | None, check: bool, **writing: Any
+) -> None:
     """Write the suite that a specification obliges, and list what could not be tested."""
+    file = _file_for(out, check, files_of(path, scenarios))
+    second_core.will_import("ess.conform.synthesis", "ess.cli.suite_output")
+    compiled = compile_current(path)
+    if scenarios is None:
+        mention_scenarios_left_out(compiled)
+    from ess.cli.suite_output import deliver
+    from ess.conform.settings import is_thorough
+    from ess.conform.suite_file import Packer
+    from ess.conform.synthesis import synthesize_with
 
-    def suite() -> Suite:
-        second_core.will_import("ess.conform.synthesis")
-        compiled = compile_current(path)
-        if scenarios is None:
-            mention_scenarios_left_out(compiled)
-        from ess.conform.synthesis import synthesize_with
-
-        is_wide = is_thorough(Path(path), thorough)
-        return synthesize_with(Packer().packed, compiled.model, is_wide, scenarios, None, progress)
-
-    _deliver(suite, files_of(path, scenarios), **writing)
+    is_wide = is_thorough(Path(path), thorough)
+    suite = synthesize_with(Packer().packed, compiled.model, is_wide, scenarios, None, progress)
+    deliver(suite, file, check=check, **writing)
 
 
 @click.command("author")
@@ -84,65 +73,27 @@ def command(path: str, thorough: bool | None, scenarios: str | None, **writing: 
     "--scenarios", required=True, type=click.Path(), metavar="PLACE", help=f"The scenario files: {PLACE}."
 )
 @_writing_options
-def author(path: str, scenarios: str, **writing: Any) -> None:
+def author(path: str, scenarios: str, out: Path | None, check: bool, **writing: Any) -> None:
     """Write a suite of the authored scenarios alone."""
+    from ess.cli.suite_output import deliver
+    from ess.conform.authored import ScenarioFiles
+    from ess.conform.suite import SUITE_VERSION, Provenance, Suite
+    from ess.conform.synthesis import Refused
 
-    def suite() -> Suite:
-        from ess.conform.authored import ScenarioFiles
-        from ess.conform.synthesis import Refused
-
-        model = load_model(path)
-        authored = ScenarioFiles.at(scenarios).compiled(model)
-        authored.check_covers(Refused(model))
-        return authored.joined(
-            Suite(Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest), {})
-        )
-
-    _deliver(suite, files_of(path, scenarios), **writing)
+    file, model = _file_for(out, check, files_of(path, scenarios)), load_model(path)
+    authored = ScenarioFiles.at(scenarios).compiled(model)
+    authored.check_covers(Refused(model))
+    empty = Suite(Provenance(SUITE_VERSION, model.system, f"v{model.version}", model.digest), {})
+    deliver(authored.joined(empty), file, check=check, **writing)
 
 
-def _deliver(
-    made: Callable[[], Suite],
-    inputs: list[Path],
-    *,
-    out: Path | None,
-    check: bool,
-    compact: bool,
-    output_format: str,
-) -> None:
-    if check and out is None:
-        raise click.UsageError("--check needs --out, the suite to compare with")
-    file = out and _file_for(out)
-    if file is not None and not check:
+def _file_for(out: Path | None, check: bool, inputs: list[Path]) -> Path | None:
+    """Misuse is refused before any work is done."""
+    if out is None:
+        if check:
+            raise click.UsageError("--check needs --out, the suite to compare with")
+        return None
+    file = out if out.suffix.lower() == ".json" and not out.is_dir() else out / "suite.json"
+    if not check:
         guard_outputs([file], inputs)
-    suite = made()
-    if file is not None and check:
-        _check(suite, file)
-    elif file is not None:
-        _write(suite, file, compact)
-    if output_format == "json":
-        echo_json(report.document(suite, file))
-    else:
-        echo_lines(report.lines(suite, file))
-
-
-def _file_for(out: Path) -> Path:
-    return out if out.suffix.lower() == ".json" and not out.is_dir() else out / FILE_NAME
-
-
-def _write(suite: Suite, file: Path, compact: bool) -> None:
-    if compact:
-        # JSON has no raw line end inside a text, so each one is layout.
-        lines = (line.lstrip() for piece in suite_pieces(suite) for line in piece.split(b"\n"))
-        write_atomically(file, [*lines, b"\n"])
-    else:
-        write_suite(suite, file)
-
-
-def _check(suite: Suite, file: Path) -> None:
-    """Layout and line ends do not count, and neither does which version of `ess` sealed it."""
-    stored = replace(read_suite(file), seal=suite.seal) if file.exists() else None
-    if stored is None or list(suite_pieces(stored)) != list(suite_pieces(suite)):
-        state = "is not this specification's suite" if file.exists() else "is missing"
-        tell(f"{file} {state}; write it by leaving out --check")
-        raise click.exceptions.Exit(GATE_FAILED)
+    return file
