@@ -20,6 +20,7 @@ from ess.cli.loading import (
     scenarios_option,
     thorough_option,
 )
+from ess.conform import SUITE_FILE
 
 
 def _writing_options(verb: Callable[..., None]) -> Callable[..., None]:
@@ -28,7 +29,7 @@ def _writing_options(verb: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--out",
             type=click.Path(path_type=Path),
-            help="FILE.json, or a folder for suite.json.  [default: write nothing]",
+            help=f"FILE.json, or a folder for {SUITE_FILE}.  [default: write nothing]",
         ),
         click.option(
             "--check", is_flag=True, help="Write nothing, and exit 4 unless --out holds this suite."
@@ -93,7 +94,7 @@ def _file_for(out: Path | None, check: bool, inputs: list[Path]) -> Path | None:
         if check:
             raise click.UsageError("--check needs --out, the suite to compare with")
         return None
-    file = out if out.suffix.lower() == ".json" and not out.is_dir() else out / "suite.json"
+    file = out if out.suffix.lower() == ".json" and not out.is_dir() else out / SUITE_FILE
     if not check:
         guard_outputs([file], inputs)
     return file

@@ -17,6 +17,7 @@ from attrs import define, field
 from msgspec import Raw, Struct
 
 from ess import exact_json
+from ess.conform import SUITE_FILE
 from ess.conform.expectations import Satisfies
 from ess.conform.steps import ExecuteCommand, ExpectOutcome, OutcomeName, Step
 from ess.conform.suite import (
@@ -37,7 +38,6 @@ from ess.files import MEGABYTE, read_text, write_atomically
 from ess.model.refs import Kind, Ref
 
 MAX_SUITE_BYTES = 512 * MEGABYTE
-FILE_NAME = "suite.json"
 _SETUP_STEPS = 24
 """In each link of a shared set-up. A scenario that is shorter is written whole, to be read at a glance."""
 _MOST_EXPANDED = 2 * MAX_STEPS
@@ -108,7 +108,7 @@ class _Header(Struct):
 
 def suite_path(path: str | os.PathLike[str]) -> Path:
     """The file itself, or the one in a folder."""
-    return Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
+    return Path(path, SUITE_FILE) if Path(path).is_dir() else Path(path)
 
 
 def read_suite(path: str | os.PathLike[str]) -> Suite:

@@ -15,7 +15,7 @@ from itertools import combinations, islice, permutations, product
 from attrs import frozen
 
 from ess.logic.terms import Script, Solution, Term, being, equal, every, negated, number, plus, related, some
-from ess.model.predicates import TEXT_OPS, Op, Reading
+from ess.model.predicates import ORDERINGS, TEXT_OPS, Op, Reading
 from ess.model.types import Newtype
 from ess.semantics.operations import OPERATORS
 
@@ -234,7 +234,6 @@ def merged(head: str, tail: str) -> str:
     return head + tail[shared:]
 
 
-_ORDERINGS = frozenset({Op.LT, Op.LE, Op.GT, Op.GE})
 _WIDER = {1: "é", 2: "€", 3: "😀"}
 """By the bytes that it takes beyond one."""
 _SHORT_WORDS = 200
@@ -280,7 +279,7 @@ class _Writer:
         self.tests = [
             test for test in mine if None not in (self._side(test.left, ""), self._side(test.right, ""))
         ]
-        self.is_ordered = any(test.op in _ORDERINGS for test in mine)
+        self.is_ordered = any(test.op in ORDERINGS for test in mine)
         self.below = max((at for at in written if at < self.place), default=None)
         self.above = min((at for at in written if at > self.place), default=None)
 

@@ -102,6 +102,7 @@ class Op(StrEnum):
     CONTAINS = "contains"
 
 
+ORDERINGS = (Op.LT, Op.LE, Op.GT, Op.GE)
 TEXT_OPS = (Op.STARTS_WITH, Op.ENDS_WITH, Op.CONTAINS)
 
 

@@ -182,7 +182,6 @@ def check_guards_are_decided(index: Index) -> None:
         (command.name, outcome.name, *found)
         for command in index.model.commands.values()
         for outcome in command.outcomes
-        if outcome.condition.subject or outcome.condition.related or outcome.affects
         for found in _tests_of_rows(command, outcome)
     ]
     absent = _may_be_absent(index.model) if tests else {}

@@ -125,6 +125,10 @@ class History:
         """The oldest first."""
         return list(self.rows.get(entity, {}).values())
 
+    def row_keys(self) -> set[str]:
+        """Of every entity's rows."""
+        return {key for rows in self.rows.values() for key in rows}
+
     def addressable(self, entity: str, key: str) -> Iterator[Value]:
         """The identities, in the field `key`, that a step can name. The newest come first."""
         identities = (row[key] for row in reversed(self.stored(entity)))

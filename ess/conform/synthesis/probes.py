@@ -14,6 +14,7 @@ from ess.model.commands import EveryRow, Outcome, Related, RowByIdentity, RowCou
 from ess.model.data import Literal, Value, is_number, shortest
 from ess.model.instants import format_instant, parse_instant
 from ess.model.predicates import (
+    ORDERINGS,
     AllOf,
     AnyOf,
     Calculation,
@@ -49,7 +50,6 @@ MAX_PLACES = 1000
 """Fields of one command's input, at any depth, that are varied one by one."""
 _FINE_STEP = Decimal("0.001")
 _LONGEST_EDGE = 100_000
-_ORDERINGS = (Op.LT, Op.LE, Op.GT, Op.GE)
 _DAY = 24 * 60
 _NOT_OF_ITS_KIND = "no-such-value"
 
@@ -82,7 +82,7 @@ def of_guard(
 def of_bounds(guard: Predicate) -> Iterator[Probe]:
     """The value at which each `<` differs from `<=`."""
     for clause, rest in _clauses(guard, ()):
-        if isinstance(clause, Compare) and clause.op in _ORDERINGS:
+        if isinstance(clause, Compare) and clause.op in ORDERINGS:
             yield Probe(evolve(clause, op=Op.EQ), rest)
 
 
@@ -104,7 +104,7 @@ def beside_stored_bounds(rules: CommandRules, outcome: Outcome) -> Iterator[Expr
 
 def _beside_bounds(model: Model, scope: Scope, guard: Predicate) -> Iterator[Predicate]:
     for clause, rest in _clauses(guard, ()):
-        if isinstance(clause, Compare) and clause.op in _ORDERINGS:
+        if isinstance(clause, Compare) and clause.op in ORDERINGS:
             edges = [it for it in _edges(model, scope, clause) if isinstance(it, Compare) and it.op is Op.EQ]
             if len(edges) == 3:
                 at, below, above = edges

@@ -75,6 +75,7 @@ _BLIND = frozenset(Operation[name] for name in "ALL ANY NOT HOLDS AT_LEAST DEFIN
 """They come out the same whatever a stand-in or the clock is."""
 _LONGEST_OFFSET = 10**9
 _NO_FIELDS: Fields = {}
+"""One object, so that `Planner.begun` takes callers without attributes for the same."""
 
 
 class Cautious(Reading):

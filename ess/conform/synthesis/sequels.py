@@ -126,7 +126,7 @@ class Sequels:
     def _varied(self, after: History) -> tuple[History, Call]:
         """With other values in the inputs that no guard reads, for a system whose guards do."""
         before, call = self._anew(after)
-        stored = {key for rows in before.rows.values() for key in rows}
+        stored = before.row_keys()
         others, given = self.command.starting(Style(before.length)), call.input or {}
         free = (name for name in self.command.unguarded if row_key(given.get(name)) not in stored)
         return before, evolve(call, input={**given, **{name: others[name] for name in free}})

@@ -33,9 +33,11 @@ def ends(command: Sendable, history: History) -> Iterator[Changes]:
     """The least values and then the greatest: at a type's bounds, or else ones that any system takes."""
     least, greatest, given = dict[Path, Value](), dict[Path, Value](), history.last.call.input
     for path, place, held in _free_places(command, history):
+        if place.shape is Primitive.TIMESTAMP:
+            continue
         row = from_end_to_end(place, held, _MODEST_NUMBERS, _MODEST_TEXT)
         valid = [each for each in row if command.can_take(probes.replaced(given, path, each), [path])]
-        if valid and place.shape is not Primitive.TIMESTAMP:
+        if valid:
             greatest[path] = valid[-1]
             # Many systems want a few characters, though their specifications do not say so.
             least |= {} if place.shape is Primitive.STRING and valid[0] == row[0] else {path: valid[0]}
@@ -87,7 +89,7 @@ def _literals(declared: object) -> Iterator[Value]:
 
 def _free_places(command: Sendable, history: History) -> Iterator[tuple[Path, Unwrapped, Value]]:
     """Those of the last call's input that name no row. An `example` may stand for a rule, so it stays."""
-    given, stored = history.last.call.input, {key for rows in history.rows.values() for key in rows}
+    given, stored = history.last.call.input, history.row_keys()
     inputs = command.command.input
     fixed = (each.name for each in inputs if each.example or each.name in command.command.fixture_inputs)
     kept = {*(path[:1] for path in command.keys), *((name,) for name in fixed)}

@@ -255,7 +255,7 @@ def _outcome(model: Declarations, owner: Command, outcome: Outcome) -> Document:
             accepts_nothing=outcome.accepts_nothing,
             returns=outcome.returns,
             refs=outcome.refs,
-            carried=outcome.carried and carried(outcome.carried),
+            carried=carried(outcome.carried),
             instances=outcome.instances and _rows(model, owner, outcome.instances),
             affects=outcome.affects and [_rows(model, owner, each) for each in outcome.affects],
             emits_each=outcome.emits_each and dict(sorted(outcome.emits_each.items())),
